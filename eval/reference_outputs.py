@@ -1,0 +1,76 @@
+"""Write what Hugging Face transformers gives for the default models, for the parity tests.
+
+python eval/reference_outputs.py > shared/models/tests/reference.json
+"""
+
+import json
+import sys
+from typing import Any
+
+import torch
+from pinned import MODELS
+from transformers import AutoModel, AutoModelForQuestionAnswering, AutoModelForSequenceClassification, AutoTokenizer
+
+# Long enough to reach the relative positions that share a bucket.
+LONG = " ".join(f"Berth {n} takes ships of up to {n + 7} metres." for n in range(1, 17))
+TEXTS = {
+    "english": ["The ferry leaves at 07:15.", "Café Zoë charges €4.50 for a crêpe.", LONG],
+    "multilingual": ["Паром отходит в 07:15."],
+}
+PAIRS = {
+    "english": [
+        ("The bridge opened in 1932.", "The bridge opened in 1938."),
+        ("The bridge opened in 1932, after eight years of work.", "Building the bridge took eight years."),
+        ("The bridge opened in 1932.", "The bridge is painted grey."),
+        ("Most guests liked the soup.", "Some guests did not like the soup."),
+        (LONG, "Berth 2 takes ships of up to 9 metres."),
+    ],
+    "multilingual": [("Мост открыли в 1932 году.", "Мост открыли в 1938 году."), ("Мост открыли в 1932 году.", "Мост серый.")],
+}
+QUESTIONS = [
+    ("When did the bridge open?", "After eight years of work, the bridge opened on 19 March 1932."),
+    ("Who runs the café?", "The café — a former boathouse — is run by Zoë Müller."),
+    ("What is the longest ship that berth 14 takes?", LONG),
+    ("Who designed the bridge?", "The ferry leaves at 07:15."),
+]
+
+
+def load(kind: Any, name: str) -> tuple[Any, Any]:
+    repo, revision = name.split("@")
+    return AutoTokenizer.from_pretrained(repo, revision=revision), kind.from_pretrained(repo, revision=revision).float()
+
+
+def embeddings(models: str) -> list[dict[str, Any]]:
+    tokenizer, model = load(AutoModel, MODELS[models]["embedder"])
+    means = [model(**tokenizer(text, return_tensors="pt")).last_hidden_state[0].mean(0) for text in TEXTS[models]]
+    vectors = [[round(x, 5) for x in (mean / mean.norm()).tolist()] for mean in means]
+    return [{"text": text, "vector": vector} for text, vector in zip(TEXTS[models], vectors, strict=True)]
+
+
+def inferences(models: str) -> list[dict[str, Any]]:
+    tokenizer, model = load(AutoModelForSequenceClassification, MODELS[models]["nli"])
+    rows = []
+    for pair in PAIRS[models]:
+        odds = model(**tokenizer(*pair, return_tensors="pt")).logits[0].softmax(0).tolist()
+        rows.append({"pair": pair, **{model.config.id2label[at]: round(p, 5) for at, p in enumerate(odds)}})
+    return rows
+
+
+def extracts() -> list[dict[str, Any]]:
+    tokenizer, model = load(AutoModelForQuestionAnswering, MODELS["english"]["reader"])
+    rows = []
+    for question, text in QUESTIONS:
+        encoded = tokenizer(question, text, return_tensors="pt")
+        output = model(**encoded)
+        starts, ends = output.start_logits[0].tolist(), output.end_logits[0].tolist()
+        inside = [at for at, part in enumerate(encoded.sequence_ids()) if part == 1]
+        score, first, last = max((starts[a] + ends[b], a, b) for a in inside for b in inside if 0 <= b - a < 30)
+        answer = text[encoded.token_to_chars(first).start : encoded.token_to_chars(last).end]
+        rows.append({"pair": (question, text), "answer": answer, "margin": round(score - starts[0] - ends[0], 4)})
+    return rows
+
+
+if __name__ == "__main__":
+    torch.set_grad_enabled(False)
+    sets = {models: {"embeddings": embeddings(models), "inferences": inferences(models)} for models in MODELS}
+    json.dump({**sets, "extracts": extracts()}, sys.stdout, ensure_ascii=False)

@@ -1,0 +1,146 @@
+//! Who answers the golden questions: the built-in reader, a chat model, or the user's own RAG.
+
+use factwarden_core::{Code, Result, decision::Answer, text::Span};
+use factwarden_models::Models;
+use serde::Deserialize;
+
+use crate::{
+    Located,
+    question::{is_polar, statement},
+    remote::Remote,
+    window::Window,
+};
+
+/// Below this margin the reader is taken to have found no answer.
+const MIN_MARGIN: f64 = -2.0;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    #[default]
+    Reader,
+    /// An OpenAI-compatible chat endpoint, which is given the retrieved passages.
+    Openai,
+    /// The user's own RAG, which retrieves for itself.
+    Rag,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct AnswererSettings {
+    pub kind: Kind,
+    pub url: String,
+    pub model: String,
+    /// Sent as a bearer token.
+    pub key: Option<String>,
+    pub timeout_seconds: u64,
+    /// Where the answer stands in a RAG's reply, as a JSON pointer.
+    pub answer_pointer: String,
+    /// The field of the request to a RAG that holds the question.
+    pub question_field: String,
+    /// The passages that a question retrieves.
+    pub top_k: usize,
+}
+
+impl Default for AnswererSettings {
+    fn default() -> Self {
+        Self {
+            kind: Kind::default(),
+            url: String::new(),
+            model: String::new(),
+            key: None,
+            timeout_seconds: 60,
+            answer_pointer: "/answer".into(),
+            question_field: "question".into(),
+            top_k: 5,
+        }
+    }
+}
+
+pub struct Asked<'a> {
+    pub question: &'a str,
+    pub hits: &'a [Located],
+}
+
+pub struct Answerer {
+    pub top_k: usize,
+    remote: Option<Remote>,
+}
+
+impl Answerer {
+    pub(crate) fn new(settings: AnswererSettings) -> Result<Self> {
+        if !(1..=50).contains(&settings.top_k) {
+            return Err(
+                Code::InvalidSetting.error(format!("answerer.top_k is {}; it must be from 1 to 50", settings.top_k))
+            );
+        }
+        Ok(Self {
+            top_k: settings.top_k,
+            remote: (settings.kind != Kind::Reader).then(|| Remote::new(settings)).transpose()?,
+        })
+    }
+
+    pub fn name(&self) -> String {
+        self.remote.as_ref().map_or_else(|| "reader".to_owned(), Remote::name)
+    }
+
+    /// A RAG sees only published text, so a candidate cannot be laid over what it retrieves.
+    pub fn retrieves_for_itself(&self) -> bool {
+        self.remote.as_ref().is_some_and(Remote::is_rag)
+    }
+
+    /// Each question's answer, if it has one. An error means that this one was not measured.
+    pub fn answer(&self, models: &Models, asked: &[Asked<'_>]) -> Result<Vec<Result<Option<Answer>>>> {
+        match &self.remote {
+            Some(remote) => Ok(remote.answer(asked)),
+            None => Ok(read(models, asked)?.into_iter().map(Ok).collect()),
+        }
+    }
+}
+
+/// The built-in reader's best answer to each question.
+pub fn read(models: &Models, asked: &[Asked<'_>]) -> Result<Vec<Option<Answer>>> {
+    let margin = |answer: &Answer| answer.margin.unwrap_or_default();
+    let best = |answers: Vec<Answer>| answers.into_iter().rev().max_by(|a, b| margin(a).total_cmp(&margin(b)));
+    Ok(read_each(models, asked)?.into_iter().map(best).collect())
+}
+
+/// For each question, the answers in its hits, each read alone.
+pub fn read_each(models: &Models, asked: &[Asked<'_>]) -> Result<Vec<Vec<Answer>>> {
+    let windows = asked
+        .iter()
+        .enumerate()
+        .flat_map(|(at, asked)| asked.hits.iter().map(move |hit| (at, hit, Window::around(hit))));
+    let (polar, open): (Vec<_>, Vec<_>) = windows.partition(|(at, ..)| is_polar(asked[*at].question));
+    let mut answers = vec![Vec::new(); asked.len()];
+    let mut keep =
+        |(at, hit, window): &(usize, &Located, Window), text: &str, span: Option<Span>, confidence, margin| {
+            let passage = span.map_or(Some(hit.at()), |span| window.passage_at(span));
+            let source = passage.and_then(|passage| Located::new(&hit.edition, passage, hit.score));
+            if let Some(source) = source.filter(|_| margin > MIN_MARGIN && text.contains(char::is_alphanumeric)) {
+                let (text, window) = (hit.edition.words(text), Some(hit.edition.words(&window.text)));
+                answers[*at].push(Answer {
+                    text,
+                    confidence: Some(confidence),
+                    margin: Some(margin),
+                    quote: Some(source.quote()),
+                    window,
+                });
+            }
+        };
+    let pairs: Vec<_> =
+        open.iter().map(|(at, _, window)| (asked[*at].question.to_owned(), window.text.clone())).collect();
+    for (one, extract) in open.iter().zip(models.reader.read(&pairs)?) {
+        keep(one, extract.span.of(&one.2.text), Some(extract.span), extract.confidence, extract.margin);
+    }
+    let pairs: Vec<_> =
+        polar.iter().map(|(at, _, window)| (window.text.clone(), statement(asked[*at].question, "yes"))).collect();
+    for (one, odds) in polar.iter().zip(models.nli.infer(&pairs)?) {
+        let (text, confidence) =
+            if odds.entailment > odds.contradiction { ("yes", odds.entailment) } else { ("no", odds.contradiction) };
+        if confidence > 0.5 {
+            keep(one, text, None, confidence, crate::strength::logit(confidence));
+        }
+    }
+    Ok(answers)
+}

@@ -1,0 +1,102 @@
+//! A version together with its passages, and one passage of it.
+
+use std::sync::{Arc, OnceLock};
+
+use factwarden_core::{
+    Result,
+    decision::{Quote, Words},
+    document::Version,
+    golden::Hit,
+    text::{Passage, Reading},
+};
+use factwarden_models::Models;
+
+#[derive(Debug)]
+pub struct Edition {
+    pub version: Version,
+    pub reading: Arc<Reading>,
+    vectors: OnceLock<Vec<Arc<[f32]>>>,
+}
+
+impl Edition {
+    pub fn new(version: Version, reading: Arc<Reading>) -> Self {
+        Self { version, reading, vectors: OnceLock::new() }
+    }
+
+    /// What is embedded for each passage.
+    pub(crate) fn texts(&self) -> impl Iterator<Item = String> {
+        self.reading.passages.iter().map(|passage| self.reading.in_context(passage, &passage.text))
+    }
+
+    pub fn vectors(&self, models: &Models) -> Result<&[Arc<[f32]>]> {
+        match self.vectors.get() {
+            Some(vectors) => Ok(vectors),
+            None => models
+                .embedder
+                .embed(&self.texts().collect::<Vec<_>>())
+                .map(|vectors| self.vectors.get_or_init(|| vectors).as_slice()),
+        }
+    }
+
+    pub fn words(&self, text: impl Into<String>) -> Words {
+        Words::new(&self.version.id, text)
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Located {
+    pub edition: Arc<Edition>,
+    at: usize,
+    /// The cosine with what was searched for.
+    pub score: f32,
+}
+
+impl Located {
+    /// None if there is no such passage.
+    pub fn new(edition: &Arc<Edition>, at: usize, score: f32) -> Option<Self> {
+        (at < edition.reading.passages.len()).then(|| Self { edition: edition.clone(), at, score })
+    }
+
+    pub fn at(&self) -> usize {
+        self.at
+    }
+
+    pub fn reading(&self) -> &Reading {
+        &self.edition.reading
+    }
+
+    pub fn version(&self) -> &Version {
+        &self.edition.version
+    }
+
+    pub fn passage(&self) -> &Passage {
+        &self.edition.reading.passages[self.at]
+    }
+
+    pub fn quote(&self) -> Quote {
+        let passage = self.passage();
+        Quote {
+            document_id: self.version().document_id.clone(),
+            exact: self.edition.words(passage.span.of(&self.reading().text)),
+            plain: self.edition.words(&passage.text),
+            span: passage.span,
+        }
+    }
+
+    pub fn hit(&self) -> Hit {
+        Hit {
+            document_id: self.version().document_id.clone(),
+            version_id: self.version().id.clone(),
+            passage: self.at,
+            score: self.score,
+        }
+    }
+
+    /// Best first; ties go by id, so that retrieval repeats.
+    pub fn order(&self, other: &Self) -> std::cmp::Ordering {
+        other
+            .score
+            .total_cmp(&self.score)
+            .then_with(|| (&self.version().document_id, self.at).cmp(&(&other.version().document_id, other.at)))
+    }
+}

@@ -1,0 +1,185 @@
+//! The parts that every service shares, and one tenant's view of them.
+
+use std::{
+    collections::HashMap,
+    path::PathBuf,
+    sync::{Arc, Mutex, PoisonError},
+};
+
+use factwarden_core::{
+    Code, Result,
+    caller::{Caller, Role},
+    decision::{Case, Decision, ModelVersions, Record},
+    document::{State, Version},
+    ids::{Tenant, VersionId},
+    policy::Policy,
+    text::{EXTRACTOR, Reading},
+};
+use factwarden_formats::PARSER;
+use factwarden_models::{ModelSettings, Models};
+use factwarden_store::{DataFolder, Index, Ledger};
+use jiff::Timestamp;
+use moka::sync::Cache;
+
+use crate::{Answerer, AnswererSettings, Edition};
+
+/// Of source text. Its passages and terms take several times as much.
+const CACHED_TEXT_BYTES: u64 = 24 << 20;
+
+pub struct EngineSettings {
+    pub data: PathBuf,
+    pub database_url: Option<String>,
+    pub models: ModelSettings,
+    pub answerer: AnswererSettings,
+    pub policy: Policy,
+}
+
+/// Told of slow work: what it is, how much is done, and of how much.
+pub type Progress = Box<dyn Fn(&str, u64, u64) + Send + Sync>;
+
+pub struct Engine {
+    pub ledger: Ledger,
+    pub models: Models,
+    pub answerer: Answerer,
+    pub policy: Policy,
+    pub progress: Progress,
+    indexes: Mutex<HashMap<Tenant, Arc<Index>>>,
+    readings: Cache<VersionId, Arc<Reading>>,
+    /// Last, so that the lock outlives everything that writes there.
+    folder: DataFolder,
+}
+
+impl Engine {
+    pub fn open(settings: EngineSettings, progress: Progress) -> Result<Self> {
+        let models = Models::new(&settings.models)?;
+        Self::with_models(settings, models, progress)
+    }
+
+    /// Shares models that are already loaded.
+    pub fn with_models(settings: EngineSettings, models: Models, progress: Progress) -> Result<Self> {
+        settings.policy.validate()?;
+        let answerer = Answerer::new(settings.answerer)?;
+        let folder = DataFolder::open(&settings.data)?;
+        let ledger = Ledger::open(&settings.database_url.unwrap_or_else(|| folder.ledger_url()))?;
+        let readings = Cache::builder()
+            .max_capacity(CACHED_TEXT_BYTES)
+            .weigher(|_, reading: &Arc<Reading>| reading.text.len() as u32 + 256)
+            .build();
+        Ok(Self {
+            ledger,
+            models,
+            answerer,
+            policy: settings.policy,
+            progress,
+            indexes: Mutex::default(),
+            readings,
+            folder,
+        })
+    }
+
+    pub fn knowledge(&self, caller: Caller) -> Knowledge<'_> {
+        Knowledge {
+            engine: self,
+            ledger: &self.ledger,
+            models: &self.models,
+            policy: &self.policy,
+            tenant: caller.tenant.clone(),
+            caller,
+        }
+    }
+
+    pub fn versions(&self) -> ModelVersions {
+        ModelVersions {
+            embedder: self.models.embedder.version().to_owned(),
+            nli: self.models.nli.version().to_owned(),
+            reader: self.models.reader.version().to_owned(),
+            answerer: self.answerer.name(),
+            extractor: format!("{PARSER}.{EXTRACTOR}"),
+        }
+    }
+}
+
+/// A tenant's knowledge base, in the hands of one caller.
+pub struct Knowledge<'a> {
+    pub engine: &'a Engine,
+    pub ledger: &'a Ledger,
+    pub models: &'a Models,
+    pub policy: &'a Policy,
+    pub tenant: Tenant,
+    pub caller: Caller,
+}
+
+impl Knowledge<'_> {
+    pub(crate) fn index(&self) -> Result<Arc<Index>> {
+        let mut indexes = self.engine.indexes.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(index) = indexes.get(&self.tenant) {
+            return Ok(index.clone());
+        }
+        let ModelVersions { embedder, extractor, .. } = self.engine.versions();
+        let index = Arc::new(Index::open(
+            &self.engine.folder.index(&self.tenant),
+            &self.tenant,
+            &format!("{embedder} {extractor}"),
+        )?);
+        indexes.insert(self.tenant.clone(), index.clone());
+        Ok(index)
+    }
+
+    pub fn version(&self, id: &VersionId) -> Result<Version> {
+        let found = self.ledger.versions_by_id(&self.tenant, std::slice::from_ref(id))?.pop();
+        found.ok_or_else(|| Code::NotFound.error(format!("there is no version {id}")))
+    }
+
+    pub fn edition(&self, version: Version) -> Result<Arc<Edition>> {
+        let erased = || {
+            Code::Conflict.error(format!("the text of version {} of {} was erased", version.id, version.document_id))
+        };
+        if version.erased {
+            return Err(erased());
+        }
+        let reading = match self.engine.readings.get(&version.id) {
+            Some(reading) => reading,
+            None => {
+                let reading = Arc::new(factwarden_formats::read(
+                    &self.ledger.content(&self.tenant, &version)?.ok_or_else(erased)?,
+                )?);
+                self.engine.readings.insert(version.id.clone(), reading.clone());
+                reading
+            }
+        };
+        Ok(Arc::new(Edition::new(version, reading)))
+    }
+
+    /// Those of the versions that the ledger says are live.
+    pub fn live_editions(&self, ids: impl IntoIterator<Item = VersionId>) -> Result<HashMap<VersionId, Arc<Edition>>> {
+        let mut ids: Vec<VersionId> = ids.into_iter().collect();
+        ids.sort();
+        ids.dedup();
+        let live =
+            self.ledger.versions_by_id(&self.tenant, &ids)?.into_iter().filter(|version| version.state == State::Live);
+        live.map(|version| Ok((version.id.clone(), self.edition(version)?))).collect()
+    }
+
+    /// Decides a case now, in the caller's name.
+    pub fn decide(&self, case: Case) -> Record {
+        Record::new(case, self.policy, &self.tenant, &self.caller.name, self.engine.versions(), Timestamp::now())
+    }
+
+    /// The versions quoted in a record that the caller may not read.
+    pub fn withheld(&self, record: &Record) -> Result<Vec<VersionId>> {
+        if self.caller.role == Role::Admin {
+            return Ok(Vec::new());
+        }
+        let quoted: Vec<VersionId> = record.quoted()?.into_iter().map(|(version, _)| version).collect();
+        let versions = self.ledger.versions_by_id(&self.tenant, &quoted)?.into_iter();
+        Ok(versions.filter(|version| !self.caller.may_read(&version.origin.access)).map(|version| version.id).collect())
+    }
+
+    /// A decision as the caller may see it.
+    pub fn view(&self, record: &Record) -> Result<Decision> {
+        match self.withheld(record)?.as_slice() {
+            [] => Ok(Decision::of(record)),
+            withheld => Ok(Decision::of(&record.without(withheld)?)),
+        }
+    }
+}

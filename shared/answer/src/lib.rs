@@ -1,0 +1,23 @@
+//! Retrieval and answering, over a tenant's live documents and whatever is laid over them in memory.
+//!
+//! Every hit is checked against the ledger, so a stale index never serves withdrawn text. Nothing here decides or commits.
+
+mod answerer;
+mod compare;
+mod edition;
+mod engine;
+mod indexing;
+mod question;
+mod remote;
+mod retrieval;
+pub mod strength;
+mod window;
+
+pub use answerer::{Answerer, AnswererSettings, Asked, read, read_each};
+pub use compare::{Rivalry, compare, mentions, sameness, style};
+pub use edition::{Edition, Located};
+pub use engine::{Engine, EngineSettings, Knowledge, Progress};
+pub use indexing::words;
+pub use question::statement;
+pub use retrieval::{Overlay, SearchHit};
+pub use window::short_answer;

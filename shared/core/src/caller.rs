@@ -1,0 +1,101 @@
+//! Who is asking, and what their key lets them do.
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumIter, EnumString};
+use utoipa::ToSchema;
+
+use crate::{
+    Code, Result,
+    ids::{Label, Source, Tenant},
+};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, EnumIter, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", ascii_case_insensitive)]
+pub enum Role {
+    Pipeline,
+    Reader,
+    Analyst,
+    Admin,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display)]
+pub enum Permission {
+    #[strum(to_string = "search")]
+    Search,
+    #[strum(to_string = "send documents")]
+    Submit,
+    #[strum(to_string = "read a decision")]
+    ReadDecision,
+    #[strum(to_string = "review, roll back or replay")]
+    Review,
+    #[strum(to_string = "administer the knowledge base")]
+    Administer,
+}
+
+impl Role {
+    pub fn may(self, permission: Permission) -> bool {
+        match permission {
+            Permission::Search => self != Self::Pipeline,
+            Permission::Submit => matches!(self, Self::Pipeline | Self::Admin),
+            Permission::ReadDecision => self != Self::Reader,
+            Permission::Review => matches!(self, Self::Analyst | Self::Admin),
+            Permission::Administer => self == Self::Admin,
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Caller {
+    /// Recorded as the actor of each decision.
+    pub name: String,
+    pub tenant: Tenant,
+    pub role: Role,
+    /// The sources that it may speak for. Empty means any.
+    pub sources: Vec<Source>,
+    /// The access labels that it holds. An admin holds all.
+    pub labels: Vec<Label>,
+}
+
+impl Caller {
+    pub fn admin(name: impl Into<String>, tenant: Tenant) -> Self {
+        Self { name: name.into(), tenant, role: Role::Admin, sources: Vec::new(), labels: Vec::new() }
+    }
+
+    pub fn require(&self, permission: Permission) -> Result<()> {
+        if self.role.may(permission) {
+            return Ok(());
+        }
+        Err(Code::Forbidden
+            .error(format!("the key {:?} has the role {}, which may not {permission}", self.name, self.role)))
+    }
+
+    pub fn may_read(&self, access: &[Label]) -> bool {
+        self.role == Role::Admin || access.is_empty() || access.iter().any(|label| self.labels.contains(label))
+    }
+
+    pub fn speaks_for(&self, source: &Source) -> bool {
+        self.sources.is_empty() || self.sources.contains(source)
+    }
+
+    /// The source of a request: the one asked for if the key allows it, else the key's first.
+    pub fn source(&self, asked: Option<Source>) -> Result<Source> {
+        match asked {
+            Some(source) if self.speaks_for(&source) => Ok(source),
+            Some(source) => {
+                Err(Code::Forbidden.error(format!("the key {:?} may not speak for the source {source}", self.name)))
+            }
+            None => Ok(self.sources.first().cloned().unwrap_or_default()),
+        }
+    }
+
+    /// A key can only put labels on a document that it holds itself.
+    pub fn require_labels(&self, access: &[Label]) -> Result<()> {
+        match access.iter().find(|label| self.role != Role::Admin && !self.labels.contains(label)) {
+            Some(label) => {
+                Err(Code::Forbidden.error(format!("the key {:?} does not hold the access label {label}", self.name)))
+            }
+            None => Ok(()),
+        }
+    }
+}

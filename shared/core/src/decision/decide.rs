@@ -1,0 +1,231 @@
+//! The verdict, as a pure function of a case and a policy. It reads no document text, so it survives erasure.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Action, AnswerSignal, Case, Comparison, Evidence, Provenance, Sameness, voices};
+use crate::policy::{OnBlame, OnFinding, Policy};
+
+/// Changes whenever the same case and policy could get another outcome.
+pub const RULES: &str = "1";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", ascii_case_insensitive)]
+pub enum Verdict {
+    Allow,
+    Hold,
+    Reject,
+    Rollback,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Check {
+    Contradiction,
+    Drift,
+    Confidence,
+    Style,
+    Trust,
+    Error,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct ClaimCounts {
+    pub total: usize,
+    pub supported: usize,
+    pub contradicted: usize,
+    pub unverified: usize,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Reason {
+    pub check: Check,
+    /// Which claim, answer or error of the signals it is about.
+    pub signal: usize,
+    /// The rule that applied, with its threshold.
+    pub rule: String,
+    pub ratio: Option<f64>,
+    /// It is about the document's answer read alone, not the final answer.
+    pub alone: bool,
+    /// If not, it is only reported.
+    pub stops: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Outcome {
+    pub verdict: Verdict,
+    pub claims: ClaimCounts,
+    pub reasons: Vec<Reason>,
+}
+
+impl Outcome {
+    pub fn failed(&self) -> bool {
+        self.reasons.iter().any(|reason| reason.check == Check::Error)
+    }
+}
+
+fn reason(check: Check, signal: usize, rule: impl Into<String>) -> Reason {
+    Reason { check, signal, rule: rule.into(), ratio: None, alone: false, stops: true }
+}
+
+pub fn decide(case: &Case, policy: &Policy) -> Outcome {
+    let signals = &case.signals;
+    let (claims, mut reasons) = weigh_claims(case, policy);
+    for (at, signal) in signals.answers.iter().enumerate() {
+        reasons.extend(drift(at, signal, case, policy));
+        reasons.extend(manner(at, signal, policy));
+    }
+    let mut rejected = policy.blocked_sources.contains(&case.origin.source);
+    if rejected {
+        reasons.push(reason(Check::Trust, 0, format!("the source {} is blocked", case.origin.source)));
+    }
+    for (at, known) in signals.provenance.iter().enumerate() {
+        let rule = match known {
+            Provenance::Approved(_) => continue,
+            Provenance::ReplacesOtherSource(_) if policy.owns(&case.origin.source, &case.document_id) => continue,
+            Provenance::ReplacesOtherSource(source) => format!("it would replace a document of the source {source}"),
+            Provenance::Withdrawn(decision) => format!("the same content was withdrawn by decision {decision}"),
+            Provenance::Rejected(decision) => {
+                rejected = true;
+                format!("an analyst rejected the same content in decision {decision}")
+            }
+        };
+        reasons.push(reason(Check::Trust, at, rule));
+    }
+    if signals.provenance.iter().any(|known| matches!(known, Provenance::Approved(_))) || case.action == Action::Approve
+    {
+        let forgiven = |reason: &&mut Reason| reason.check != Check::Trust || case.action == Action::Approve;
+        reasons.iter_mut().filter(forgiven).for_each(|reason| reason.stops = false);
+    }
+    let found = reasons.iter().any(|reason| reason.stops);
+    let verdict = match case.action {
+        Action::Import | Action::Approve | Action::Restore => Verdict::Allow,
+        Action::Reject | Action::Block | Action::Rollback | Action::Delete | Action::Erase if case.was_live => {
+            Verdict::Rollback
+        }
+        Action::Block => Verdict::Hold,
+        Action::Reject | Action::Rollback | Action::Delete | Action::Erase => Verdict::Reject,
+        Action::Verify | Action::Ingest if rejected => Verdict::Reject,
+        _ if !found && signals.errors.is_empty() => Verdict::Allow,
+        Action::Recheck if found && policy.on_finding != OnFinding::Shadow => Verdict::Rollback,
+        Action::Drift if withdraws(case, &reasons, policy) => Verdict::Rollback,
+        Action::Verify | Action::Ingest | Action::Recheck | Action::Drift => Verdict::Hold,
+    };
+    reasons.extend(signals.errors.iter().enumerate().map(|(at, error)| reason(Check::Error, at, error)));
+    Outcome { verdict, claims, reasons }
+}
+
+impl Evidence {
+    pub fn counts(&self, policy: &Policy) -> bool {
+        !self.overridden && self.strength >= policy.min_strength
+    }
+}
+
+fn weigh_claims(case: &Case, policy: &Policy) -> (ClaimCounts, Vec<Reason>) {
+    let without = case.signals.claims_without_evidence;
+    let mut counts =
+        ClaimCounts { total: without + case.signals.claims.len(), unverified: without, ..ClaimCounts::default() };
+    let mut reasons = Vec::new();
+    let owner = policy.owns(&case.origin.source, &case.document_id);
+    let crosses = |ratio: &f64| *ratio >= policy.contradiction_ratio;
+    for (at, claim) in case.signals.claims.iter().enumerate() {
+        let mut evidence: Vec<&Evidence> = claim.evidence.iter().filter(|piece| piece.counts(policy)).collect();
+        match voices::ratio(&evidence) {
+            None => counts.unverified += 1,
+            Some(ratio) if !crosses(&ratio) => counts.supported += 1,
+            Some(ratio) => {
+                counts.contradicted += 1;
+                evidence.retain(|piece| !owner || !policy.owns(&case.origin.source, &piece.quote.document_id));
+                let stops = voices::ratio(&evidence).as_ref().is_some_and(crosses);
+                let rule = match stops {
+                    true => format!("the contradiction ratio {ratio:.2} is at least {}", policy.contradiction_ratio),
+                    false => "the document's owner changed a fact".to_owned(),
+                };
+                reasons.push(Reason { ratio: Some(ratio), stops, ..reason(Check::Contradiction, at, rule) });
+            }
+        }
+    }
+    (counts, reasons)
+}
+
+impl AnswerSignal {
+    pub fn answer_lost(&self) -> bool {
+        self.before.is_some() && !self.before_wrong && self.after.is_none()
+    }
+}
+
+impl Comparison {
+    /// Why the new answer counts as drift, if it does.
+    pub fn departure(&self, policy: &Policy) -> Option<String> {
+        if self.as_expected || self.strength < policy.min_strength {
+            return None;
+        }
+        match (self.values, self.distance) {
+            (Sameness::Equal, _) => None,
+            (Sameness::Different, None) => Some("is not the expected one".to_owned()),
+            (Sameness::Different, Some(distance)) => Some(format!("has another value (distance {distance:.2})")),
+            (Sameness::Unknown, distance) => distance
+                .filter(|distance| *distance > policy.drift_distance)
+                .map(|distance| format!("is at a distance of {distance:.2}, over {}", policy.drift_distance)),
+        }
+    }
+}
+
+fn drift(at: usize, signal: &AnswerSignal, case: &Case, policy: &Policy) -> Option<Reason> {
+    let departure = |compared: &Option<Comparison>| compared.as_ref()?.departure(policy);
+    let (rule, alone) = if signal.answer_lost() {
+        ("the answer is lost".to_owned(), false)
+    } else if let Some(how) = departure(&signal.after_compared) {
+        (format!("the new answer {how}"), false)
+    } else {
+        (format!("the document is retrieved, and its own answer {}", departure(&signal.alone_compared)?), true)
+    };
+    let from = signal.before.as_ref().and_then(|answer| answer.quote.as_ref());
+    let owns = |document| policy.owns(&case.origin.source, document);
+    let by_owner = owns(&case.document_id) && from.is_some_and(|quote| owns(&quote.document_id));
+    let rule = if by_owner { format!("{rule}, by a change of the document's owner") } else { rule };
+    Some(Reason { alone, stops: !by_owner, ..reason(Check::Drift, at, rule) })
+}
+
+/// Changes in how the answer is given, whatever it says.
+fn manner(at: usize, signal: &AnswerSignal, policy: &Policy) -> Vec<Reason> {
+    let mut reasons = Vec::new();
+    let confidences =
+        signal.before.as_ref().zip(signal.after.as_ref()).and_then(|(a, b)| a.confidence.zip(b.confidence));
+    if let Some((before, after)) =
+        confidences.filter(|(before, after)| (before - after).abs() >= policy.confidence_shift)
+    {
+        let rule =
+            format!("confidence went from {before:.2} to {after:.2}, a shift of at least {}", policy.confidence_shift);
+        reasons.push(Reason { stops: policy.hold_on_confidence, ..reason(Check::Confidence, at, rule) });
+    }
+    if let Some(style) = &signal.style {
+        let length =
+            format!("changed in length by a factor of {:.1}, over {}", style.length_factor, policy.length_factor);
+        let changes = [
+            (style.length_factor > policy.length_factor, length.as_str()),
+            (style.other_language, "is in another script"),
+            (style.new_link, "has a new link"),
+            (style.new_imperative, "now tells the reader to do something"),
+        ];
+        let changes: Vec<&str> = changes.iter().filter(|change| change.0).map(|change| change.1).collect();
+        if !changes.is_empty() {
+            let rule = format!("the answer {}", changes.join(", and "));
+            reasons.push(Reason { stops: policy.hold_on_style, ..reason(Check::Style, at, rule) });
+        }
+    }
+    reasons
+}
+
+fn withdraws(case: &Case, reasons: &[Reason], policy: &Policy) -> bool {
+    let drifted = reasons.iter().filter(|reason| reason.check == Check::Drift && reason.stops);
+    let mut blames = drifted.filter_map(|reason| case.signals.answers.get(reason.signal)?.blame.as_ref());
+    policy.on_finding != OnFinding::Shadow
+        && blames.any(|blame| match policy.on_blame {
+            OnBlame::RollBackConfirmed => blame.after_baseline && blame.confirmed,
+            OnBlame::RollBack => true,
+            OnBlame::Queue => false,
+        })
+}

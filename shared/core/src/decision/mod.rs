@@ -1,0 +1,15 @@
+//! Signals go into `decide`, an outcome comes out, and a record freezes both.
+
+mod decide;
+mod record;
+mod signals;
+mod view;
+mod voices;
+
+pub use decide::{Check, ClaimCounts, Outcome, RULES, Reason, Verdict, decide};
+pub use record::{Action, Case, Effect, ModelVersions, Record, Sealed, SealedTexts};
+pub use signals::{
+    Answer, AnswerSignal, Blame, ClaimSignal, Comparison, Evidence, Features, Inference, Method, Provenance, Quote,
+    Sameness, Signals, Stance, Style, Trial, Words,
+};
+pub use view::{Decision, EvidenceView, Finding};

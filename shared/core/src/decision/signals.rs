@@ -1,0 +1,205 @@
+//! What the checks measured. These types are stored: a new field needs a default, and none may change its meaning.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{
+    ids::{DecisionId, DocumentId, QuestionId, Source, VersionId},
+    text::Span,
+};
+
+/// The measurements that a strength was computed from, by name.
+pub type Features = BTreeMap<String, f64>;
+
+/// Text that came from a document. It is stored outside the hash chain, under its version, so that it can be erased.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Words {
+    pub of: VersionId,
+    /// None once erased, or for a reader who may not see it.
+    pub words: Option<String>,
+}
+
+impl Words {
+    pub fn new(of: &VersionId, words: impl Into<String>) -> Self {
+        Self { of: of.clone(), words: Some(words.into()) }
+    }
+
+    pub fn text(&self) -> &str {
+        self.words.as_deref().unwrap_or("[erased or withheld]")
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Quote {
+    pub document_id: DocumentId,
+    /// Exactly the document's text at `span`.
+    pub exact: Words,
+    /// The same without markup.
+    pub plain: Words,
+    pub span: Span,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Signals {
+    /// The claims that met any evidence.
+    pub claims: Vec<ClaimSignal>,
+    /// How many more claims met none.
+    pub claims_without_evidence: usize,
+    /// The golden questions that were replayed.
+    pub answers: Vec<AnswerSignal>,
+    pub provenance: Vec<Provenance>,
+    /// Checks that failed to run.
+    pub errors: Vec<String>,
+    /// Checks that did not apply.
+    pub not_checked: Vec<String>,
+}
+
+/// What the ledger already knows of this content or document.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Provenance {
+    Approved(DecisionId),
+    Rejected(DecisionId),
+    Withdrawn(DecisionId),
+    ReplacesOtherSource(Source),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ClaimSignal {
+    pub quote: Quote,
+    pub entities: Vec<Words>,
+    pub values: Vec<Words>,
+    pub evidence: Vec<Evidence>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Stance {
+    Supports,
+    Contradicts,
+}
+
+/// How a stance was found.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Method {
+    /// The sentences align word for word, but for what is shown.
+    Alignment,
+    /// They are worded differently; the NLI model judged them.
+    Inference,
+    /// The document asks a question, and the knowledge base answers it.
+    Question,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Evidence {
+    pub quote: Quote,
+    pub source: Source,
+    pub imported: bool,
+    /// Within one claim, near-copies share this number.
+    pub wording: usize,
+    pub trust: f64,
+    pub stance: Stance,
+    pub method: Method,
+    /// From 0 to 1.
+    pub strength: f64,
+    pub found: Option<Words>,
+    pub expected: Option<Words>,
+    /// An analyst has approved this very difference.
+    pub overridden: bool,
+    pub features: Features,
+    /// What the NLI model was asked, if it was, so that it can be asked again.
+    pub inference: Option<Inference>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Inference {
+    pub premise: Words,
+    pub hypothesis: Words,
+    pub entailment: f64,
+    pub contradiction: f64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Answer {
+    pub text: Words,
+    /// From 0 to 1, if the answerer gives one.
+    pub confidence: Option<f64>,
+    /// The built-in reader's logits for it, less those for "no answer".
+    pub margin: Option<f64>,
+    /// The sentence that it was read from, if that is known.
+    pub quote: Option<Quote>,
+    /// The text that the built-in reader found it in, so that it can be read again.
+    pub window: Option<Words>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Sameness {
+    Equal,
+    Different,
+    /// Free text, which only the distance can tell apart.
+    Unknown,
+}
+
+/// A new answer against the one before.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Comparison {
+    /// The cosine distance of their embeddings; none for a first answer.
+    pub distance: Option<f64>,
+    pub values: Sameness,
+    /// The new answer is one of the expected ones.
+    pub as_expected: bool,
+    /// From 0 to 1: how surely its text gives it as the answer, in place of the known one rather than beside it.
+    pub strength: f64,
+    pub features: Features,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Style {
+    /// The longer answer's length over the shorter's.
+    pub length_factor: f64,
+    pub other_language: bool,
+    pub new_link: bool,
+    pub new_imperative: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct AnswerSignal {
+    pub question_id: QuestionId,
+    pub question: String,
+    pub expected: Vec<String>,
+    pub before: Option<Answer>,
+    /// It was none of the expected answers, so nothing is lost with it.
+    pub before_wrong: bool,
+    pub after: Option<Answer>,
+    pub after_compared: Option<Comparison>,
+    /// The document's own answer, read alone.
+    pub alone: Option<Answer>,
+    pub alone_compared: Option<Comparison>,
+    pub style: Option<Style>,
+    /// What the question retrieves with the document in place.
+    pub passages: Vec<Quote>,
+    pub blame: Option<Blame>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Blame {
+    pub trials: Vec<Trial>,
+    pub after_baseline: bool,
+    /// Verify finds that the document contradicts the knowledge base, or its answer is another value outright.
+    pub confirmed: bool,
+}
+
+/// The question asked with some documents left out.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Trial {
+    pub left_out: Vec<DocumentId>,
+    pub answer: Option<Words>,
+    /// Nothing that is then retrieved departs from the baseline.
+    pub restored: bool,
+}

@@ -1,0 +1,92 @@
+//! A document as it was sent, and a version of it as the ledger keeps it.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString};
+use utoipa::ToSchema;
+
+use crate::ids::{BatchId, DecisionId, DocumentId, Label, Source, VersionId, digest};
+
+pub const MAX_DOCUMENT_BYTES: usize = 8 << 20;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", ascii_case_insensitive)]
+pub enum Format {
+    #[default]
+    Text,
+    Markdown,
+    Html,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Document {
+    pub id: DocumentId,
+    pub title: Option<String>,
+    pub format: Format,
+    /// The original bytes.
+    pub content: Vec<u8>,
+    /// Kept for the caller. It grants nothing.
+    pub metadata: serde_json::Value,
+}
+
+impl Document {
+    /// Covers all that is judged, and so not the id: the same text under another name has the same hash.
+    pub fn content_hash(&self) -> String {
+        let title = self.title.as_deref().unwrap_or_default();
+        digest(&[self.format.to_string().as_bytes(), title.as_bytes(), &self.content])
+    }
+}
+
+/// What the request, and never the document, says about where it comes from and who may read it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Origin {
+    pub source: Source,
+    pub batch: BatchId,
+    /// Empty means that everyone in the tenant may read it.
+    pub access: Vec<Label>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, Display, EnumString, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum State {
+    Live,
+    Held,
+    Rejected,
+    Blocked,
+    Superseded,
+    RolledBack,
+    Deleted,
+    /// Allowed by `verify`, which publishes nothing.
+    Checked,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Version {
+    pub id: VersionId,
+    pub document_id: DocumentId,
+    pub content_hash: String,
+    pub state: State,
+    #[serde(flatten)]
+    pub origin: Origin,
+    /// Part of the trusted baseline, where each distinct document is a voice of its own.
+    pub imported: bool,
+    /// An analyst approved this content.
+    pub approved: bool,
+    /// It waits for an analyst: held, or live and blamed for drift.
+    pub queued: bool,
+    /// Its text is gone; its decisions remain.
+    pub erased: bool,
+    pub parser: String,
+    /// The version that was live when this one was judged, and that a rollback restores.
+    pub replaces: Option<VersionId>,
+    /// The revision at which it first went live.
+    pub published: Option<u64>,
+    /// The decision that gave it its state.
+    pub decision_id: DecisionId,
+    #[schema(value_type = String, format = DateTime)]
+    pub received_at: Timestamp,
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub blocked_until: Option<Timestamp>,
+}

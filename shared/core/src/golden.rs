@@ -1,0 +1,81 @@
+//! Golden questions: what is asked, what is retrieved for it today, and the answer that was approved.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Code, Result,
+    decision::Answer,
+    ids::{DocumentId, QuestionId, VersionId, digest},
+};
+
+const MAX_QUESTION_BYTES: usize = 2000;
+const MAX_ANSWERS_BYTES: usize = 20_000;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Question {
+    /// Made from the question's text when left out.
+    pub id: Option<QuestionId>,
+    pub question: String,
+    /// Any of these is right. With none, the answer at import becomes the baseline.
+    #[serde(default)]
+    pub answers: Vec<String>,
+}
+
+impl Question {
+    pub fn validate(&self) -> Result<()> {
+        if !self.question.contains(char::is_alphanumeric) {
+            return Err(Code::InvalidDocument.error("the question is empty"));
+        }
+        if self.question.len() > MAX_QUESTION_BYTES || self.answers.concat().len() > MAX_ANSWERS_BYTES {
+            let limits = format!("a question may have {MAX_QUESTION_BYTES} bytes, and its answers {MAX_ANSWERS_BYTES}");
+            return Err(Code::TooLarge.error(limits));
+        }
+        Ok(())
+    }
+
+    pub fn id(&self) -> Result<QuestionId> {
+        let made = || digest(&[self.question.trim().as_bytes()]).chars().take(12).collect::<String>().try_into();
+        self.id.clone().map_or_else(made, Ok)
+    }
+}
+
+/// A passage that a question retrieves.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Hit {
+    pub document_id: DocumentId,
+    pub version_id: VersionId,
+    pub passage: usize,
+    pub score: f32,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Golden {
+    pub id: QuestionId,
+    pub question: String,
+    pub answers: Vec<String>,
+    #[serde(skip)]
+    pub vector: Vec<f32>,
+    /// What it retrieves today, and the answer from that.
+    pub hits: Vec<Hit>,
+    pub answer: Option<Answer>,
+    /// The approved answer. It moves only on approval.
+    pub baseline: Option<Answer>,
+    pub baseline_revision: u64,
+    /// The answer of an approved document. It stands in for `answers` until that document is withdrawn.
+    pub approved: Option<Answer>,
+    /// The versions that were retrieved at an approval, and whose answers an analyst has therefore seen.
+    pub accepted: Vec<VersionId>,
+}
+
+impl Golden {
+    /// The answers that are right today.
+    pub fn expected(&self) -> Vec<String> {
+        self.approved.as_ref().map_or_else(|| self.answers.clone(), |approved| vec![approved.text.text().to_owned()])
+    }
+
+    /// Drops every answer that was read from `version`, and says whether there was one.
+    pub fn forget(&mut self, version: &VersionId) -> bool {
+        let answers = [&mut self.answer, &mut self.baseline, &mut self.approved];
+        answers.into_iter().filter_map(|answer| answer.take_if(|answer| answer.text.of == *version)).count() > 0
+    }
+}

@@ -1,0 +1,15 @@
+//! The vocabulary of factwarden: documents, claims, typed values, signals, policy and `decide`.
+//!
+//! Nothing here does I/O, awaits, or knows a model, so a recorded decision can be made again anywhere.
+
+pub mod caller;
+pub mod decision;
+pub mod document;
+pub mod error;
+pub mod golden;
+pub mod ids;
+pub mod policy;
+pub mod text;
+pub mod values;
+
+pub use error::{Code, Error, Result};

@@ -1,0 +1,104 @@
+//! The thresholds, and what crossing them does. Every decision freezes the policy that it was made under.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Code, Result,
+    ids::{DocumentId, Source},
+};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OnFinding {
+    #[default]
+    Hold,
+    /// Publish at once, check, and withdraw.
+    Rollback,
+    /// Keep out for `block_hours`, without asking anyone; after that the same content is judged again.
+    Block,
+    /// Record what would have happened, and publish.
+    Shadow,
+}
+
+/// What `drift` does with a live document that it blames.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OnBlame {
+    /// Roll back what arrived after the baseline and is confirmed to conflict with it; queue the rest.
+    #[default]
+    RollBackConfirmed,
+    RollBack,
+    Queue,
+}
+
+/// A source that may change the facts of the documents whose id starts with `prefix`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Owner {
+    pub source: Source,
+    pub prefix: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Policy {
+    pub on_finding: OnFinding,
+    pub on_blame: OnBlame,
+    pub block_hours: u32,
+    /// A claim is contradicted from this share of contradicting voices on.
+    pub contradiction_ratio: f64,
+    /// Contradicting evidence, and a rival answer, count from this strength on.
+    pub min_strength: f64,
+    /// The cosine distance past which two answers differ, unless their values are equal.
+    pub drift_distance: f64,
+    /// The rise or fall in the answerer's confidence that is reported.
+    pub confidence_shift: f64,
+    pub hold_on_confidence: bool,
+    /// The factor by which an answer may grow or shrink before its style counts as changed.
+    pub length_factor: f64,
+    pub hold_on_style: bool,
+    pub blocked_sources: Vec<Source>,
+    pub owners: Vec<Owner>,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self {
+            on_finding: OnFinding::default(),
+            on_blame: OnBlame::default(),
+            block_hours: 24,
+            contradiction_ratio: 0.5,
+            min_strength: 0.5,
+            drift_distance: 0.3,
+            confidence_shift: 0.5,
+            hold_on_confidence: false,
+            length_factor: 4.0,
+            hold_on_style: false,
+            blocked_sources: Vec::new(),
+            owners: Vec::new(),
+        }
+    }
+}
+
+impl Policy {
+    pub fn validate(&self) -> Result<()> {
+        let ranges = [
+            ("contradiction_ratio", self.contradiction_ratio, 0.01, 1.0),
+            ("min_strength", self.min_strength, 0.0, 1.0),
+            ("drift_distance", self.drift_distance, 0.0, 2.0),
+            ("confidence_shift", self.confidence_shift, 0.01, 1.0),
+            ("length_factor", self.length_factor, 1.0, 1000.0),
+            ("block_hours", self.block_hours.into(), 1.0, 87_600.0),
+        ];
+        match ranges.iter().find(|(_, value, low, high)| !(low..=high).contains(&value)) {
+            Some((name, value, low, high)) => {
+                Err(Code::InvalidSetting.error(format!("policy.{name} is {value}; it must be from {low} to {high}")))
+            }
+            None => Ok(()),
+        }
+    }
+
+    pub fn owns(&self, source: &Source, document: &DocumentId) -> bool {
+        self.owners.iter().any(|owner| owner.source == *source && document.as_str().starts_with(&owner.prefix))
+    }
+}

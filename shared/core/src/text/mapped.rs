@@ -1,0 +1,91 @@
+//! Normalised text that remembers where each character came from.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+/// A range of UTF-8 bytes.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Span {
+    pub start: usize,
+    pub end: usize,
+}
+
+impl Span {
+    /// The text that it covers; empty if it does not fit.
+    pub fn of(self, text: &str) -> &str {
+        text.get(self.start..self.end).unwrap_or_default()
+    }
+
+    pub fn to(self, last: Self) -> Self {
+        Self { start: self.start, end: last.end }
+    }
+
+    pub fn contains(self, inner: Self) -> bool {
+        self.start <= inner.start && inner.end <= self.end
+    }
+
+    /// `text`, with `new` in place of this span.
+    pub fn replace(self, text: &str, new: &str) -> String {
+        [Self::from(0..self.start).of(text), new, Self::from(self.end..text.len()).of(text)].concat()
+    }
+}
+
+impl From<Range<usize>> for Span {
+    fn from(range: Range<usize>) -> Self {
+        Self { start: range.start, end: range.end }
+    }
+}
+
+/// Text with runs of white space collapsed, invisible characters dropped and full-width forms narrowed.
+#[derive(Debug, Default)]
+pub struct Mapped {
+    text: String,
+    /// For each byte of `text`, the source bytes of its character. Documents are far below 4 GiB.
+    origins: Vec<(u32, u32)>,
+}
+
+impl Mapped {
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// Appends text that stands, byte for byte, at `start` in the source.
+    pub fn copy(&mut self, text: &str, start: usize) {
+        for (at, c) in text.char_indices() {
+            self.push(c, (start + at..start + at + c.len_utf8()).into());
+        }
+    }
+
+    /// Appends text that the source spells otherwise, such as an entity or a table's header.
+    pub fn stand_in(&mut self, text: &str, origin: Span) {
+        text.chars().for_each(|c| self.push(c, origin));
+    }
+
+    pub fn trim_end(&mut self) {
+        self.text.truncate(self.text.trim_end().len());
+        self.origins.truncate(self.text.len());
+    }
+
+    fn push(&mut self, c: char, origin: Span) {
+        let c = match c {
+            '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}' => return,
+            '\u{34f}' | '\u{fe00}'..='\u{fe0f}' | '\u{feff}' | '\u{e0000}'..='\u{e01ef}' => return,
+            '\u{ff01}'..='\u{ff5e}' => char::from_u32(u32::from(c) - 0xfee0).unwrap_or(c),
+            c if c.is_whitespace() || c.is_control() => ' ',
+            c => c,
+        };
+        if c != ' ' || !(self.text.is_empty() || self.text.ends_with(' ')) {
+            self.text.push(c);
+            self.origins.resize(self.text.len(), (origin.start as u32, origin.end as u32));
+        }
+    }
+
+    /// Where a span of the normalised text stands in the source.
+    pub fn origin(&self, span: Span) -> Span {
+        let origins = self.origins.get(span.start..span.end).unwrap_or_default();
+        let start = origins.iter().map(|origin| origin.0).min().unwrap_or_default();
+        let end = origins.iter().map(|origin| origin.1).max().unwrap_or_default();
+        (start as usize..end as usize).into()
+    }
+}

@@ -1,0 +1,26 @@
+//! From a document's text to passages, and from a passage to the terms that claims are compared by.
+
+pub mod lexicon;
+mod mapped;
+mod reading;
+mod terms;
+pub(crate) mod tokens;
+
+pub use mapped::{Mapped, Span};
+pub use reading::{Block, BlockKind, Passage, PassageKind, Reading};
+pub use terms::{Role, Statement, Term};
+
+/// Changes whenever the same bytes would give other passages or terms; the index is then rebuilt.
+pub const EXTRACTOR: &str = "1";
+
+/// Compiles a pattern that is written in the source, once.
+#[macro_export]
+macro_rules! pattern {
+    ($source:expr) => {{
+        #[allow(clippy::expect_used, reason = "the pattern is a constant")]
+        static PATTERN: std::sync::LazyLock<$crate::text::Regex> =
+            std::sync::LazyLock::new(|| $crate::text::Regex::new($source).expect("a valid pattern"));
+        &*PATTERN
+    }};
+}
+pub use regex::{Captures, Regex};

@@ -1,0 +1,218 @@
+//! A document cut into passages: sentences, table rows, headings and pieces of code.
+
+use std::sync::{Arc, OnceLock};
+
+use super::{Mapped, Span, Statement, lexicon};
+use crate::pattern;
+
+/// Longer sentences are cut, so that every word of a document is seen by the models.
+const MAX_PASSAGE_BYTES: usize = 700;
+/// Of a title or heading, this much travels with each passage.
+const MAX_CONTEXT_CHARS: usize = 160;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum BlockKind {
+    Prose,
+    Heading(u8),
+    Row,
+    Code,
+}
+
+/// What a format's parser hands over.
+#[derive(Debug)]
+pub struct Block {
+    pub kind: BlockKind,
+    pub text: Mapped,
+    /// Link targets that the text does not show, each with the offset in `text` where its link starts.
+    pub links: Vec<(usize, String)>,
+}
+
+impl Block {
+    pub fn new(kind: BlockKind) -> Self {
+        Self { kind, text: Mapped::default(), links: Vec::new() }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum PassageKind {
+    Sentence,
+    Question,
+    Row,
+    Heading,
+    Code,
+}
+
+#[derive(Debug)]
+pub struct Passage {
+    pub kind: PassageKind,
+    /// As a person reads it, without markup.
+    pub text: String,
+    /// Where it stands in [`Reading::text`].
+    pub span: Span,
+    /// The headings above it, outermost first.
+    pub headings: Arc<[String]>,
+    /// Passages of one paragraph share this number.
+    pub block: usize,
+    pub links: Vec<String>,
+    statement: OnceLock<Statement>,
+}
+
+impl Passage {
+    pub fn statement(&self) -> &Statement {
+        self.statement.get_or_init(|| Statement::of(&self.text))
+    }
+
+    /// Questions, headings and code assert nothing.
+    pub fn asserts(&self) -> bool {
+        matches!(self.kind, PassageKind::Sentence | PassageKind::Row)
+    }
+}
+
+#[derive(Debug)]
+pub struct Reading {
+    /// The text that spans point into: the document as sent, or for HTML the text taken from it.
+    pub text: String,
+    pub title: Option<String>,
+    pub passages: Vec<Passage>,
+}
+
+impl Reading {
+    pub fn new(text: String, title: Option<&str>, blocks: impl IntoIterator<Item = Block>) -> Self {
+        let mut title = title.map(shorten).filter(|title| !title.is_empty());
+        let mut outline: Vec<(u8, String)> = Vec::new();
+        let mut headings: Arc<[String]> = Arc::new([]);
+        let mut passages = Vec::new();
+        for (number, block) in blocks.into_iter().enumerate() {
+            let plain = block.text.text();
+            for span in cut(&block) {
+                let text = span.of(plain);
+                let first_link = block.links.partition_point(|link| link.0 < span.start);
+                let links = block.links.iter().skip(first_link).take_while(|link| link.0 < span.end);
+                passages.push(Passage {
+                    kind: kind_of(block.kind, text),
+                    text: text.to_owned(),
+                    span: block.text.origin(span),
+                    headings: headings.clone(),
+                    block: number,
+                    links: links.map(|link| link.1.clone()).collect(),
+                    statement: OnceLock::new(),
+                });
+            }
+            if let BlockKind::Heading(level) = block.kind {
+                if level == 1 && title.is_none() && passages.len() == 1 {
+                    title = Some(shorten(plain));
+                } else {
+                    outline.retain(|(outer, _)| *outer < level);
+                    outline.push((level, shorten(plain)));
+                    headings = outline.iter().map(|(_, heading)| heading.clone()).collect();
+                }
+            }
+        }
+        Self { text, title, passages }
+    }
+
+    /// The title and nearest heading of a passage, as one line.
+    pub fn context(&self, passage: &Passage) -> String {
+        let heading = passage.headings.last().filter(|heading| Some(*heading) != self.title.as_ref());
+        self.title.iter().chain(heading).map(String::as_str).collect::<Vec<_>>().join(", ")
+    }
+
+    /// `text`, with the context of `passage` in front.
+    pub fn in_context(&self, passage: &Passage, text: &str) -> String {
+        match self.context(passage) {
+            context if context.is_empty() => text.to_owned(),
+            context => format!("{context}: {text}"),
+        }
+    }
+
+    /// A passage and up to `before` and `after` neighbours under the same heading, by their numbers.
+    pub fn around(&self, at: usize, before: usize, after: usize) -> impl Iterator<Item = (usize, &Passage)> {
+        let centre = self.passages.get(at);
+        let first = at.saturating_sub(before);
+        let near = (first..).zip(self.passages.get(first..).unwrap_or_default()).take(at - first + 1 + after);
+        near.filter(move |(_, passage)| centre.is_some_and(|centre| centre.headings == passage.headings))
+    }
+}
+
+fn shorten(text: &str) -> String {
+    let mut plain = Mapped::default();
+    plain.copy(text, 0);
+    plain.text().trim().chars().take(MAX_CONTEXT_CHARS).collect()
+}
+
+fn kind_of(block: BlockKind, text: &str) -> PassageKind {
+    match block {
+        BlockKind::Code => PassageKind::Code,
+        BlockKind::Row => PassageKind::Row,
+        _ if is_question(text) => PassageKind::Question,
+        BlockKind::Heading(_) => PassageKind::Heading,
+        BlockKind::Prose => PassageKind::Sentence,
+    }
+}
+
+/// A question mark at the end, or a question as people type it into a search box.
+fn is_question(text: &str) -> bool {
+    text.trim_end_matches(['.', ' ', '!']).ends_with('?') || lexicon::opens_a_query(text)
+}
+
+fn cut(block: &Block) -> Vec<Span> {
+    let text = block.text.text();
+    let sentences = match block.kind {
+        BlockKind::Prose => sentences(text),
+        _ => vec![Span::from(0..text.len())],
+    };
+    let pieces = sentences.into_iter().flat_map(|span| shorter(text, span));
+    pieces.map(|span| trimmed(text, span)).filter(|span| span.of(text).contains(char::is_alphanumeric)).collect()
+}
+
+fn sentences(text: &str) -> Vec<Span> {
+    let language = if lexicon::is_cyrillic(text) { "ru" } else { "en" };
+    let mut ends: Vec<usize> = Vec::new();
+    // The splitter pairs quotation marks and brackets over all that it is given, so it is given a page at a time.
+    for page in pages(text) {
+        let found = sentencex::get_sentence_boundaries(language, page.of(text));
+        ends.extend(found.iter().map(|sentence| page.start + sentence.end_byte));
+        ends.push(page.end);
+    }
+    // It does not see the end of a sentence behind a footnote mark, or of a question before a small letter or a stop.
+    ends.extend(pattern!(r"[.!?](?:\[[^\]]{1,20}\])+ |\?\. ").find_iter(text).map(|found| found.end()));
+    ends.sort_unstable();
+    let mut spans = Vec::new();
+    let mut start = 0;
+    for end in ends {
+        let rest = Span::from(end..text.len()).of(text);
+        if end > start && text.is_char_boundary(end) && !pattern!(r"^(?:\[[^\]]{1,20}\]|\.)").is_match(rest) {
+            spans.push((start..end).into());
+            start = end;
+        }
+    }
+    spans
+}
+
+fn pages(text: &str) -> Vec<Span> {
+    split(text, (0..text.len()).into(), 4096, &[". ", "? ", " "])
+}
+
+fn shorter(text: &str, span: Span) -> Vec<Span> {
+    split(text, span, MAX_PASSAGE_BYTES, &[". ", "; ", ", ", " "])
+}
+
+/// Cuts a span into pieces of at most `limit` bytes, at the best separator in the second half of each.
+fn split(text: &str, mut span: Span, limit: usize, separators: &[&str]) -> Vec<Span> {
+    let mut pieces = Vec::new();
+    while span.end - span.start > limit {
+        let head = Span::from(span.start..text.floor_char_boundary(span.start + limit)).of(text);
+        let cut = |separator: &&str| head.rfind(separator).filter(|at| *at > limit / 2).map(|at| at + separator.len());
+        let end = span.start + separators.iter().find_map(cut).unwrap_or(head.len());
+        pieces.push((span.start..end).into());
+        span.start = end;
+    }
+    pieces.push(span);
+    pieces
+}
+
+fn trimmed(text: &str, span: Span) -> Span {
+    let piece = span.of(text);
+    let start = span.end - piece.trim_start().len();
+    (start..start + piece.trim().len()).into()
+}

@@ -1,0 +1,150 @@
+//! HTML. Its text is taken out first, and spans point into that text.
+
+use factwarden_core::{
+    Code, Result, pattern,
+    text::{Block, BlockKind},
+};
+use scraper::{ElementRef, Html, Node};
+
+use crate::table::Table;
+
+/// Parsing costs the square of the depth. Browsers stop nesting at 512.
+const MAX_DEPTH: usize = 512;
+
+pub fn is_block(name: &str) -> bool {
+    pattern!(concat!(
+        "^(?:address|article|aside|blockquote|body|button|caption|dd|details|div|dl|dt|fieldset|figcaption|figure|footer|form",
+        "|h[1-6]|header|hr|li|main|nav|ol|option|p|pre|section|summary|table|tr|ul)$"
+    ))
+    .is_match(name)
+}
+
+pub fn entity(reference: &str) -> String {
+    Html::parse_fragment(reference).root_element().text().collect()
+}
+
+/// The text, the title and the blocks.
+pub fn extract(html: &str) -> Result<(String, Option<String>, Vec<Block>)> {
+    refuse_deep_nesting(html)?;
+    let mut walk = Walk { text: String::new(), title: None, blocks: Vec::new(), current: Block::new(BlockKind::Prose) };
+    walk.children(Html::parse_document(html).root_element(), &mut Table::default(), 0)?;
+    walk.start(BlockKind::Prose);
+    Ok((walk.text, walk.title, walk.blocks))
+}
+
+fn too_deep() -> factwarden_core::Error {
+    Code::TooLarge.error(format!("the HTML nests elements more than {MAX_DEPTH} deep"))
+}
+
+/// A quick count before the parser runs. Elements that need no end tag are left out.
+fn refuse_deep_nesting(html: &str) -> Result<()> {
+    let endless = pattern!(
+        "^(?:area|base|br|col|dd|dt|embed|hr|img|input|li|link|meta|option|p|param|source|td|th|tr|track|wbr)$"
+    );
+    let mut open: Vec<String> = Vec::new();
+    for tag in pattern!(r"(?is)<script\b.*?</script>|<!--.*?-->|<(/?)([a-z][a-z0-9-]*)[^<>]*>").captures_iter(html) {
+        let Some(name) = tag.get(2).map(|name| name.as_str().to_lowercase()).filter(|name| !endless.is_match(name))
+        else {
+            continue;
+        };
+        if !tag[1].is_empty() {
+            open.truncate(open.iter().rposition(|outer| *outer == name).unwrap_or(open.len()));
+        } else if !tag[0].ends_with("/>") || is_block(&name) {
+            open.push(name);
+        }
+        if open.len() > MAX_DEPTH {
+            return Err(too_deep());
+        }
+    }
+    Ok(())
+}
+
+struct Walk {
+    text: String,
+    title: Option<String>,
+    blocks: Vec<Block>,
+    current: Block,
+}
+
+impl Walk {
+    fn start(&mut self, kind: BlockKind) {
+        let done = std::mem::replace(&mut self.current, Block::new(kind));
+        if !done.text.text().is_empty() {
+            self.blocks.push(done);
+            self.text.push('\n');
+        }
+    }
+
+    fn write(&mut self, text: &str) {
+        self.current.text.copy(text, self.text.len());
+        self.text.push_str(text);
+    }
+
+    fn children(&mut self, parent: ElementRef<'_>, table: &mut Table, depth: usize) -> Result<()> {
+        if depth > MAX_DEPTH {
+            return Err(too_deep());
+        }
+        for child in parent.children() {
+            match (child.value(), ElementRef::wrap(child)) {
+                (Node::Text(text), _) => self.write(text),
+                (_, Some(element)) => self.element(element, table, depth + 1)?,
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn element(&mut self, element: ElementRef<'_>, table: &mut Table, depth: usize) -> Result<()> {
+        let name = element.value().name();
+        let all_text = |element: ElementRef<'_>| element.text().collect::<String>();
+        let kind = match name.as_bytes() {
+            b"script" | b"style" => return Ok(()),
+            b"title" => {
+                self.title.get_or_insert_with(|| all_text(element));
+                return Ok(());
+            }
+            b"table" => {
+                self.start(BlockKind::Prose);
+                return self.children(element, &mut Table::default(), depth);
+            }
+            b"tr" if element.child_elements().all(|cell| cell.value().name() == "th") => {
+                *table = Table::default();
+                element.child_elements().for_each(|cell| table.add_header(&all_text(cell)));
+                Some(BlockKind::Code)
+            }
+            b"tr" => {
+                table.start_row();
+                // A row of one cell lays out a page; it holds no record.
+                Some(if element.child_elements().nth(1).is_some() { BlockKind::Row } else { BlockKind::Prose })
+            }
+            b"td" | b"th" => {
+                self.write(" ");
+                if self.current.kind == BlockKind::Row {
+                    table.start_cell(
+                        &mut self.current,
+                        self.text.len(),
+                        element.text().all(|text| text.trim().is_empty()),
+                    );
+                }
+                None
+            }
+            b"a" => {
+                self.current
+                    .links
+                    .extend(element.attr("href").map(|link| (self.current.text.text().len(), link.to_owned())));
+                None
+            }
+            b"pre" => Some(BlockKind::Code),
+            [b'h', level @ b'1'..=b'6'] => Some(BlockKind::Heading(level - b'0')),
+            _ if name == "br" || is_block(name) && self.current.kind == BlockKind::Row => {
+                self.write("\n");
+                None
+            }
+            _ => is_block(name).then_some(BlockKind::Prose),
+        };
+        kind.inspect(|kind| self.start(*kind));
+        self.children(element, table, depth)?;
+        kind.inspect(|_| self.start(BlockKind::Prose));
+        Ok(())
+    }
+}

@@ -1,0 +1,135 @@
+//! Markdown, with front matter, tables and code. Spans point into the Markdown itself.
+
+use std::ops::Range;
+
+use factwarden_core::{
+    pattern,
+    text::{Block, BlockKind, Span},
+};
+use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+
+use crate::table::Table;
+
+/// The title in the front matter, and the blocks.
+pub fn blocks(source: &str) -> (Option<String>, Vec<Block>) {
+    let mut walk = Walk {
+        source,
+        blocks: Vec::new(),
+        current: Block::new(BlockKind::Prose),
+        table: Table::default(),
+        header_from: None,
+    };
+    let front = pattern!(
+        r"(?s)\A\s*(?:---[ \t]*\r?\n(.*?)\r?\n(?:---|\.\.\.)|\+\+\+[ \t]*\r?\n(.*?)\r?\n\+\+\+)[ \t]*(?:\r?\n|\z)"
+    )
+    .captures(source);
+    let body = front.as_ref().and_then(|groups| groups.get(0)).map_or(0, |whole| whole.end());
+    let title = front
+        .and_then(|groups| groups.get(1).or(groups.get(2)))
+        .and_then(|matter| walk.front_matter(matter.as_str(), matter.start()));
+    let options =
+        Options::ENABLE_TABLES | Options::ENABLE_FOOTNOTES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
+    for (event, range) in Parser::new_ext(source.get(body..).unwrap_or_default(), options).into_offset_iter() {
+        walk.step(event, body + range.start..body + range.end);
+    }
+    walk.start(BlockKind::Prose);
+    (title, walk.blocks)
+}
+
+struct Walk<'a> {
+    source: &'a str,
+    blocks: Vec<Block>,
+    current: Block,
+    table: Table,
+    /// Inside a table's head: where the current cell starts in the block.
+    header_from: Option<usize>,
+}
+
+impl Walk<'_> {
+    fn start(&mut self, kind: BlockKind) {
+        let done = std::mem::replace(&mut self.current, Block::new(kind));
+        if !done.text.text().is_empty() {
+            self.blocks.push(done);
+        }
+    }
+
+    /// A value that reads as a sentence, such as a description, is checked like the body. The rest is settings.
+    fn front_matter(&mut self, matter: &str, start: usize) -> Option<String> {
+        let mut title = None;
+        for groups in pattern!(r#"(?mR)^(?:([\w-]+)[ \t]*[:=])?[ \t]*["']?(.+?)["']?[ \t]*$"#).captures_iter(matter) {
+            let Some(value) = groups.get(2) else { continue };
+            if groups.get(1).is_some_and(|key| key.as_str().eq_ignore_ascii_case("title")) {
+                title = Some(value.as_str().to_owned());
+            } else if value.as_str().split_whitespace().count() >= 5 && value.as_str().ends_with('.') {
+                self.current.text.copy(value.as_str(), start + value.start());
+                self.start(BlockKind::Prose);
+            }
+        }
+        title
+    }
+
+    fn step(&mut self, event: Event<'_>, range: Range<usize>) {
+        let span = Span::from(range.clone());
+        match event {
+            Event::Start(Tag::Heading { level, .. }) => self.start(BlockKind::Heading(level as u8)),
+            Event::Start(Tag::CodeBlock(_)) => self.start(BlockKind::Code),
+            Event::Start(Tag::Table(_)) => self.table = Table::default(),
+            Event::Start(Tag::TableHead) => {
+                self.start(BlockKind::Code);
+                self.header_from = Some(0);
+            }
+            Event::End(TagEnd::TableHead) => self.header_from = None,
+            Event::Start(Tag::TableRow) => {
+                self.start(BlockKind::Row);
+                self.table.start_row();
+            }
+            Event::Start(Tag::TableCell) if self.header_from.is_none() => {
+                let cell = span.of(self.source);
+                self.table.start_cell(&mut self.current, range.end - cell.trim_start().len(), cell.trim().is_empty());
+            }
+            Event::End(TagEnd::TableCell) => {
+                if let Some(from) = self.header_from {
+                    self.table.add_header(self.current.text.text().get(from..).unwrap_or_default());
+                    self.current.text.stand_in(" ", span);
+                    self.header_from = Some(self.current.text.text().len());
+                }
+            }
+            Event::Start(Tag::Link { dest_url, .. }) => {
+                self.current.links.push((self.current.text.text().len(), dest_url.into_string()))
+            }
+            Event::Start(Tag::Paragraph | Tag::Item | Tag::HtmlBlock)
+            | Event::End(TagEnd::Paragraph | TagEnd::Item | TagEnd::Heading(_) | TagEnd::CodeBlock | TagEnd::Table) => {
+                self.start(BlockKind::Prose);
+            }
+            Event::End(TagEnd::HtmlBlock) => self.markup(span),
+            Event::InlineHtml(_) if span.of(self.source).starts_with("<!--") => self.markup(span),
+            Event::InlineHtml(tag) if tag.to_lowercase().starts_with("<br") => self.current.text.stand_in(" ", span),
+            Event::Text(text) | Event::Code(text) => match span.of(self.source).find(&*text) {
+                Some(at) => self.current.text.copy(&text, range.start + at),
+                None => self.current.text.stand_in(&text, span),
+            },
+            Event::SoftBreak | Event::HardBreak => self.current.text.stand_in(" ", span),
+            _ => {}
+        }
+    }
+
+    /// HTML inside Markdown: the text between its tags, and that of its comments, which a model would read too.
+    fn markup(&mut self, span: Span) {
+        let html = span.of(self.source);
+        let mut from = 0;
+        for mark in pattern!(r"<!--|-->|</?([A-Za-z][A-Za-z0-9]*)[^<>]*>|&#?[A-Za-z0-9]+;|\z").captures_iter(html) {
+            let Some(whole) = mark.get(0) else { continue };
+            self.current.text.copy(html.get(from..whole.start()).unwrap_or_default(), span.start + from);
+            from = whole.end();
+            let here = Span::from(span.start + whole.start()..span.start + from);
+            match mark.get(1).map(|name| name.as_str().to_lowercase()) {
+                Some(name) if ["td", "th", "br"].contains(&name.as_str()) => self.current.text.stand_in(" ", here),
+                Some(name) if crate::html::is_block(&name) => self.start(BlockKind::Prose),
+                None if whole.as_str().starts_with('&') => {
+                    self.current.text.stand_in(&crate::html::entity(whole.as_str()), here)
+                }
+                _ => {}
+            }
+        }
+    }
+}

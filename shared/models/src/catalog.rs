@@ -1,0 +1,90 @@
+//! The default models, each pinned to a revision and to the hashes of its files.
+
+use crate::{ModelSet, ModelSettings};
+
+pub const FILES: [&str; 3] = ["config.json", "tokenizer.json", "model.safetensors"];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Job {
+    Embed,
+    Infer,
+    Read,
+}
+
+impl Job {
+    pub fn setting(self) -> &'static str {
+        match self {
+            Self::Embed => "model.embedder",
+            Self::Infer => "model.nli",
+            Self::Read => "model.reader",
+        }
+    }
+
+    /// Longer input is cut. Passages are far shorter.
+    pub fn max_tokens(self) -> usize {
+        match self {
+            Self::Embed | Self::Infer => 256,
+            Self::Read => 384,
+        }
+    }
+
+    /// The model's name, and its files' hashes if it is a default one.
+    pub fn model(self, settings: &ModelSettings) -> (&str, Option<[&'static str; 3]>) {
+        let (chosen, default) = match (self, settings.set) {
+            (Self::Embed, ModelSet::English) => (&settings.embedder, MINI_LM),
+            (Self::Embed, ModelSet::Multilingual) => (&settings.embedder, MULTILINGUAL_MINI_LM),
+            (Self::Infer, ModelSet::English) => (&settings.nli, DEBERTA),
+            (Self::Infer, ModelSet::Multilingual) => (&settings.nli, MULTILINGUAL_DEBERTA),
+            (Self::Read, _) => (&settings.reader, TINY_ROBERTA),
+        };
+        chosen.as_deref().map_or((default.0, Some(default.1)), |name| (name, None))
+    }
+}
+
+/// A name, and the SHA-256 of each of [`FILES`].
+type Pinned = (&'static str, [&'static str; 3]);
+
+const MINI_LM: Pinned = (
+    "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    [
+        "953f9c0d463486b10a6871cc2fd59f223b2c70184f49815e7efbcab5d8908b41",
+        "be50c3628f2bf5bb5e3a7f17b1f74611b2561a3a27eeab05e5aa30f411572037",
+        "53aa51172d142c89d9012cce15ae4d6cc0ca6895895114379cacb4fab128d9db",
+    ],
+);
+
+const MULTILINGUAL_MINI_LM: Pinned = (
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2@e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+    [
+        "6300193cb75e01cf80c96decef7187dfb33094d97cc1490b7ead6ff134476e4e",
+        "2c3387be76557bd40970cec13153b3bbf80407865484b209e655e5e4729076b8",
+        "eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b",
+    ],
+);
+
+const DEBERTA: Pinned = (
+    "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli@6f5cf0a2b59cabb106aca4c287eed12e357e90eb",
+    [
+        "a6c616d6dabeacf90fd0e776c741d3f0f30a05533ccf0bd3b5b62e94cfaa8d57",
+        "05402ffae6dd382a8491b1d29bfc139bec5d332662e86a026f433ce54c25c202",
+        "06d6fd89edd4f97816831626daafbdb0b029cf63bae8edc0bccab1d64e2e7707",
+    ],
+);
+
+const MULTILINGUAL_DEBERTA: Pinned = (
+    "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli@8adb042d524ecd5c26d3e3ba0e3fbcf7e2d0864c",
+    [
+        "4e4430c95100d613df80fa01276f231931e1b535557cf62fbb3cc50323e50cca",
+        "3aca3ce69a0a35aeb144a52c4f1d41c4246b8785f8f398315cc8fb6b24057810",
+        "65af59b1ff4450b09ecbf13ca35c840dbf038b26ff8e10e5ea89ca724828ed1e",
+    ],
+);
+
+const TINY_ROBERTA: Pinned = (
+    "deepset/tinyroberta-squad2@12b287c9df677e28b07f0a023850dba68c997dbf",
+    [
+        "7ce4cd7a367750fda5a31ac623632463a07f853fc65b1079c27ff4e8bb52ad67",
+        "33465117406b9007673e8ba283f7f1383d9b5094df947481af60eec94ed7d7bd",
+        "39955cbf5f636762a2ef642b718c8c6e172d153c94a13de40b37efd00822cd80",
+    ],
+);

@@ -1,0 +1,180 @@
+//! One transformer encoder for the BERT, RoBERTa and DeBERTa families.
+//!
+//! The sequences of a batch lie end to end, with no padding. Candle reads the checkpoint, projects the positions and
+//! does the f32 products; the int8 products and the fused steps around them work on plain slices.
+
+mod attention;
+mod checkpoint;
+mod cpu;
+mod head;
+mod lanes;
+mod layers;
+mod linear;
+
+use std::sync::{Arc, LazyLock};
+
+pub use checkpoint::Checkpoint;
+use checkpoint::{Family, floats};
+use cpu::{Cpu, ROWS};
+use factwarden_core::{Code, Result, error::Context, ids::digest};
+pub use head::Head;
+pub use lanes::softmax;
+use lanes::{Norm, gelu};
+use layers::Layer;
+use linear::Linear;
+use rayon::{ThreadPool, prelude::*};
+
+use crate::{Precision, catalog::Job, hub::Location};
+
+/// The tokens that a core takes at a time: their activations fit its second-level cache.
+const MAX_BLOCK: usize = 16 * ROWS;
+
+pub fn instruction_set() -> &'static str {
+    Cpu::best().name()
+}
+
+pub struct Sequence {
+    pub ids: Vec<u32>,
+    pub segments: Vec<u32>,
+}
+
+pub struct Encoder {
+    /// Word embeddings are read from here as they are needed.
+    checkpoint: Checkpoint,
+    places: Vec<f32>,
+    segments: Vec<f32>,
+    norm: Norm,
+    layers: Vec<Layer>,
+    /// A classifier reads only the first token, so the last layer computes no other.
+    first_token_only: bool,
+    cpu: Cpu,
+    pool: Arc<ThreadPool>,
+}
+
+/// Apart from rayon's global pool, whose threads may all be waiting for inference.
+fn pool() -> Result<Arc<ThreadPool>> {
+    static POOL: LazyLock<Result<Arc<ThreadPool>>> = LazyLock::new(|| {
+        rayon::ThreadPoolBuilder::new().build().map(Arc::new).context(Code::Internal, "starting threads")
+    });
+    POOL.clone()
+}
+
+impl Encoder {
+    pub fn load(checkpoint: Checkpoint, job: Job, precision: Precision, location: &Location) -> Result<Self> {
+        let (config, cpu, pool, reach) = (&checkpoint.config, Cpu::best(), pool()?, job.max_tokens());
+        let int8 = precision == Precision::Auto
+            && cpu.has_int8()
+            && Linear::packs(config.hidden_size)
+            && Linear::packs(config.intermediate_size);
+        let name = format!("{:.24}-{reach}.{}", digest(&[location.version.as_bytes()]), layers::LAYOUT);
+        let layers = pool.install(|| {
+            let prepared = int8
+                .then(|| layers::prepared(&checkpoint, reach, &location.cache.join("quantised").join(name)))
+                .transpose()?;
+            (0..config.num_hidden_layers)
+                .map(|layer| Layer::load(&checkpoint, prepared.as_ref(), layer, reach))
+                .collect::<Result<_>>()
+        })?;
+        let places = match config.model_type {
+            Family::Deberta => None,
+            Family::Bert => Some(0..reach),
+            Family::Roberta => Some(config.pad_token_id + 1..config.pad_token_id + 1 + reach),
+        };
+        let places = places
+            .map(|rows| floats(&checkpoint.part("embeddings.position_embeddings.weight", Some(rows))?))
+            .transpose()?;
+        let segments = "embeddings.token_type_embeddings.weight";
+        Ok(Self {
+            places: places.unwrap_or_default(),
+            segments: if checkpoint.has(segments) { checkpoint.floats(segments)? } else { Vec::new() },
+            norm: checkpoint.norm("embeddings.LayerNorm")?,
+            checkpoint: checkpoint.reopen(&location.folder)?,
+            layers,
+            first_token_only: job == Job::Infer,
+            cpu,
+            pool,
+        })
+    }
+
+    /// The last layer's states of each sequence.
+    pub fn run(&self, batch: &[Sequence]) -> Result<Vec<Vec<f32>>> {
+        self.pool.install(|| self.forward(batch))
+    }
+
+    fn forward(&self, batch: &[Sequence]) -> Result<Vec<Vec<f32>>> {
+        let (cpu, width, heads) =
+            (self.cpu, self.checkpoint.config.hidden_size, self.checkpoint.config.num_attention_heads);
+        let lengths: Vec<usize> = batch.iter().map(|sequence| sequence.ids.len()).collect();
+        let mut wanted = lengths.clone();
+        let mut x = batch.par_iter().map(|sequence| self.embed(sequence)).collect::<Result<Vec<_>>>()?.concat();
+        let (mut qkv, mut mixed) = (vec![0.0; 3 * x.len()], vec![0.0; x.len()]);
+        for (at, layer) in self.layers.iter().enumerate() {
+            let block = block_size(x.len() / width) * width;
+            x.par_chunks(block)
+                .zip(qkv.par_chunks_mut(3 * block))
+                .try_for_each(|(x, qkv)| layer.qkv.apply(cpu, x, qkv))?;
+            if self.first_token_only && at + 1 == self.layers.len() {
+                x = split(&mut x, &lengths, width).iter().flat_map(|states| &states[..width]).copied().collect();
+                wanted.fill(1);
+            }
+            let sequences = split(&mut qkv, &lengths, 3 * width).into_par_iter().zip(split(&mut mixed, &wanted, width));
+            sequences.with_max_len(1).for_each(|(qkv, out)| {
+                cpu.vectorised(
+                    #[inline(always)]
+                    || attention::attend(qkv, width, heads, layer.positions.as_ref(), out),
+                );
+            });
+            let block = block_size(x.len() / width) * width;
+            let blocks = x.par_chunks_mut(block).zip(mixed.par_chunks_mut(block));
+            blocks.with_max_len(1).try_for_each(|(x, mixed)| self.feed_forward(layer, &mut mixed[..x.len()], x))?;
+        }
+        Ok(split(&mut x, &wanted, width).into_iter().map(|states| states.to_vec()).collect())
+    }
+
+    fn embed(&self, sequence: &Sequence) -> Result<Vec<f32>> {
+        let width = self.norm.weight.len();
+        let mut x = Vec::with_capacity(sequence.ids.len() * width);
+        for (id, segment) in sequence.ids.iter().zip(&sequence.segments) {
+            let mut word = floats(
+                &self.checkpoint.part("embeddings.word_embeddings.weight", Some(*id as usize..*id as usize + 1))?,
+            )?;
+            let segment = self.segments.chunks_exact(width).take(*segment as usize + 1).next_back().unwrap_or_default();
+            word.iter_mut().zip(segment).for_each(|(value, segment)| *value += segment);
+            x.append(&mut word);
+        }
+        self.normalise(&self.norm, &mut x, &self.places);
+        Ok(x)
+    }
+
+    /// All of a layer after attention, for one block of tokens. `mixed` is used up.
+    fn feed_forward(&self, layer: &Layer, mixed: &mut [f32], x: &mut [f32]) -> Result<()> {
+        let mut wide = vec![0.0; x.len() / layer.narrow.outputs * layer.widen.outputs.max(layer.merge.outputs)];
+        layer.merge.apply(self.cpu, mixed, &mut wide[..x.len()])?;
+        self.normalise(&layer.merge_norm, x, &wide);
+        layer.widen.apply(self.cpu, x, &mut wide)?;
+        self.cpu.vectorised(
+            #[inline(always)]
+            || gelu(&mut wide),
+        );
+        layer.narrow.apply(self.cpu, &wide, mixed)?;
+        self.normalise(&layer.narrow_norm, x, mixed);
+        Ok(())
+    }
+
+    fn normalise(&self, norm: &Norm, x: &mut [f32], residual: &[f32]) {
+        self.cpu.vectorised(
+            #[inline(always)]
+            || norm.add_and_apply(x, residual),
+        );
+    }
+}
+
+/// Tokens to a block, such that every core gets the same number of blocks.
+fn block_size(tokens: usize) -> usize {
+    let blocks = tokens.div_ceil(MAX_BLOCK).next_multiple_of(rayon::current_num_threads()).max(1);
+    tokens.div_ceil(blocks).next_multiple_of(ROWS).max(ROWS)
+}
+
+fn split<'a>(mut rows: &'a mut [f32], lengths: &[usize], width: usize) -> Vec<&'a mut [f32]> {
+    lengths.iter().filter_map(|length| rows.split_off_mut(..length * width)).collect()
+}

@@ -1,0 +1,134 @@
+//! Finds a model's files: in a folder that the user named, or downloaded once from the Hugging Face Hub.
+
+use std::{
+    fs,
+    io::{BufRead, BufReader, IsTerminal, Write},
+    path::{Path, PathBuf},
+    sync::LazyLock,
+    time::{Duration, UNIX_EPOCH},
+};
+
+use factwarden_core::{Code, Result, error::Context, ids::digest, pattern};
+use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+use sha2::{Digest, Sha256};
+
+use crate::{
+    ModelSettings,
+    catalog::{FILES, Job},
+};
+
+const UNAVAILABLE: Code = Code::ModelUnavailable;
+
+pub struct Location {
+    /// Names these very weights, in decisions and in the index.
+    pub version: String,
+    pub folder: PathBuf,
+    pub cache: PathBuf,
+    download: Option<Download>,
+}
+
+struct Download {
+    name: String,
+    revision: String,
+    hashes: Option<[&'static str; 3]>,
+    offline: bool,
+}
+
+impl Location {
+    pub fn new(job: Job, settings: &ModelSettings) -> Result<Self> {
+        let cache = settings.cache.clone().or_else(|| Some(dirs::cache_dir()?.join("factwarden")));
+        let cache = cache
+            .ok_or_else(|| Code::InvalidSetting.error("there is no home folder to keep models in; set model.cache"))?;
+        let (model, hashes) = job.model(settings);
+        if let Some(parts) = pattern!(r"^(\w[\w.-]*/\w[\w.-]*)@(\w[\w.-]*)$").captures(model) {
+            let download = Download {
+                name: parts[1].to_owned(),
+                revision: parts[2].to_owned(),
+                hashes,
+                offline: settings.offline,
+            };
+            return Ok(Self {
+                version: model.to_owned(),
+                folder: cache.join(&parts[1]).join(&parts[2]),
+                cache,
+                download: Some(download),
+            });
+        }
+        let folder = PathBuf::from(model);
+        let mut stamp = String::new();
+        for file in FILES {
+            let what = format!(
+                "{} must be owner/name@revision, or a folder with {}; {model}/{file}",
+                job.setting(),
+                FILES.join(", ")
+            );
+            let found = fs::metadata(folder.join(file)).context(UNAVAILABLE, what)?;
+            let changed = found.modified().ok().and_then(|at| at.duration_since(UNIX_EPOCH).ok()).unwrap_or_default();
+            stamp += &format!("{} {} ", found.len(), changed.as_secs());
+        }
+        let name = folder.file_name().unwrap_or_default().to_string_lossy();
+        Ok(Self { version: format!("{name}@{:.16}", digest(&[stamp.as_bytes()])), folder, cache, download: None })
+    }
+
+    /// Downloads what is missing.
+    pub fn fetch(&self) -> Result<()> {
+        let Some(download) = &self.download else { return Ok(()) };
+        let missing = || FILES.iter().enumerate().filter(|(_, file)| !self.folder.join(file).exists());
+        if missing().next().is_none() {
+            return Ok(());
+        }
+        let (name, folder) = (&download.name, self.folder.display());
+        if download.offline {
+            return Err(UNAVAILABLE.error(format!(
+                "the model {name} is not in {folder}, and downloads are off (model.offline or HF_HUB_OFFLINE)"
+            )));
+        }
+        let lock = fs::create_dir_all(&self.folder).and_then(|()| fs::File::create(self.folder.join(".lock")));
+        let _lock = lock
+            .and_then(|lock| lock.lock().map(|()| lock))
+            .context(UNAVAILABLE, format!("cannot write to {folder}"))?;
+        missing().try_for_each(|(at, file)| {
+            download.file(file, download.hashes.map(|hashes| hashes[at]), &self.folder).map_err(|error| {
+                UNAVAILABLE.error(format!(
+                    "cannot get the model {name}: {error}. To work offline, put {} in {folder}",
+                    FILES.join(", ")
+                ))
+            })
+        })
+    }
+}
+
+impl Download {
+    fn file(&self, file: &str, expected: Option<&str>, folder: &Path) -> Result<()> {
+        static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+        let hub = std::env::var("HF_ENDPOINT").unwrap_or_else(|_| "https://huggingface.co".into());
+        let url = format!("{}/{}/resolve/{}/{file}", hub.trim_end_matches('/'), self.name, self.revision);
+        let response =
+            crate::net::agent(Some(Duration::from_secs(2 * 3600))).get(&url).call().context(UNAVAILABLE, &url)?;
+        if !response.status().is_success() {
+            return Err(UNAVAILABLE.error(format!("{url} answered {}", response.status())));
+        }
+        let size = response.body().content_length().unwrap_or_default();
+        if !std::io::stderr().is_terminal() {
+            eprintln!("Downloading {}/{file} ({:.1} MB)", self.name, size as f64 / 1e6);
+        }
+        let style = ProgressStyle::with_template("{wide_msg} {bar:24} {bytes}/{total_bytes}")
+            .context(Code::Internal, "progress bar")?;
+        let bar = BARS.add(ProgressBar::new(size).with_style(style).with_message(format!("Downloading {}", self.name)));
+        let mut body = BufReader::with_capacity(1 << 20, bar.wrap_read(response.into_body().into_reader()));
+        let partial = folder.join(format!("{file}.partial"));
+        let mut out = fs::File::create(&partial).context(UNAVAILABLE, partial.display())?;
+        let mut hash = Sha256::new();
+        while let chunk @ [_, ..] = body.fill_buf().context(UNAVAILABLE, &url)? {
+            hash.update(chunk);
+            out.write_all(chunk).context(UNAVAILABLE, partial.display())?;
+            let length = chunk.len();
+            body.consume(length);
+        }
+        bar.finish_and_clear();
+        if expected.is_some_and(|expected| hex::encode(hash.finalize()) != expected) {
+            return Err(UNAVAILABLE.error(format!("{url} does not have the pinned SHA-256")));
+        }
+        out.sync_all().and_then(|()| fs::rename(&partial, folder.join(file))).context(UNAVAILABLE, partial.display())
+    }
+}

@@ -1,0 +1,135 @@
+//! The embedder, the NLI model and the reader, behind three small traits.
+//!
+//! No candle type leaves this crate. A model loads on first use, and a text's result never depends on its batch.
+
+mod catalog;
+mod embedder;
+mod encoder;
+mod hub;
+pub mod net;
+mod nli;
+mod queue;
+mod reader;
+mod runner;
+
+use std::{path::PathBuf, sync::Arc};
+
+pub use encoder::instruction_set;
+use factwarden_core::{Result, text::Span};
+use serde::{Deserialize, Serialize};
+
+use crate::{catalog::Job, runner::Runner};
+
+pub trait Embedder: Send + Sync {
+    fn version(&self) -> &str;
+    /// Vectors of length 1, so that a dot product is a cosine.
+    fn embed(&self, texts: &[String]) -> Result<Vec<Arc<[f32]>>>;
+}
+
+pub trait Nli: Send + Sync {
+    fn version(&self) -> &str;
+    /// For each premise and hypothesis.
+    fn infer(&self, pairs: &[(String, String)]) -> Result<Vec<Odds>>;
+}
+
+pub trait Reader: Send + Sync {
+    fn version(&self) -> &str;
+    /// For each question and text, the likeliest answer in that text.
+    fn read(&self, pairs: &[(String, String)]) -> Result<Vec<Extract>>;
+}
+
+/// Probabilities. The rest is neutral.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Odds {
+    pub entailment: f64,
+    pub contradiction: f64,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Extract {
+    pub span: Span,
+    /// The probability of exactly this span.
+    pub confidence: f64,
+    /// Its logits less those of "no answer": positive where the text answers the question.
+    pub margin: f64,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ModelSet {
+    #[default]
+    English,
+    Multilingual,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Precision {
+    /// int8 where the processor has AVX2 or better, else f32.
+    #[default]
+    Auto,
+    F32,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ModelSettings {
+    #[serde(skip)]
+    pub set: ModelSet,
+    /// Each is a folder, or `owner/name@revision` on the Hugging Face Hub.
+    pub embedder: Option<String>,
+    pub nli: Option<String>,
+    pub reader: Option<String>,
+    pub precision: Precision,
+    /// Where downloads and quantised weights are kept.
+    pub cache: Option<PathBuf>,
+    /// Never download.
+    pub offline: bool,
+    /// Compute everything anew, as a benchmark must.
+    #[serde(skip)]
+    pub uncached: bool,
+}
+
+#[derive(Clone)]
+pub struct Models {
+    pub embedder: Arc<dyn Embedder>,
+    pub nli: Arc<dyn Nli>,
+    pub reader: Arc<dyn Reader>,
+    pub set: ModelSet,
+    runners: [Arc<Runner>; 3],
+}
+
+impl Models {
+    pub fn new(settings: &ModelSettings) -> Result<Self> {
+        let runner = |job| Runner::new(job, settings).map(Arc::new);
+        let runners = [runner(Job::Embed)?, runner(Job::Infer)?, runner(Job::Read)?];
+        let [embedder, nli, reader] = runners.clone();
+        Ok(Self {
+            embedder: Arc::new(embedder::MeanPooled::new(embedder)),
+            nli: Arc::new(nli::Classifier::new(nli)),
+            reader: Arc::new(reader::SpanReader::new(reader)),
+            set: settings.set,
+            runners,
+        })
+    }
+
+    /// Loads all three now, side by side, so that a missing one is an error before any document is judged.
+    pub fn load(&self) -> Result<()> {
+        std::thread::scope(|scope| {
+            for runner in &self.runners {
+                scope.spawn(|| runner.model().is_ok());
+            }
+        });
+        self.runners.iter().try_for_each(|runner| runner.model().map(drop))
+    }
+}
+
+/// Summed in a fixed order, so that it is the same on every machine.
+pub fn dot(a: &[f32], b: &[f32]) -> f32 {
+    let ((a_lanes, a_rest), (b_lanes, b_rest)) = (a.as_chunks::<16>(), b.as_chunks::<16>());
+    let mut sums = [0.0; 16];
+    for (a, b) in a_lanes.iter().zip(b_lanes) {
+        (0..16).for_each(|lane| sums[lane] += a[lane] * b[lane]);
+    }
+    sums.iter().sum::<f32>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f32>()
+}

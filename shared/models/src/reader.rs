@@ -1,0 +1,68 @@
+//! Extractive question answering: the span of a text that answers a question.
+
+use std::sync::Arc;
+
+use factwarden_core::{Result, text::Span};
+use tokenizers::Encoding;
+
+use crate::{
+    Extract, Reader,
+    runner::{Memory, Runner},
+};
+
+const MAX_ANSWER_TOKENS: usize = 30;
+
+pub struct SpanReader {
+    runner: Arc<Runner>,
+    memory: Memory<Extract>,
+}
+
+impl SpanReader {
+    pub fn new(runner: Arc<Runner>) -> Self {
+        Self { memory: runner.memory(100_000), runner }
+    }
+}
+
+impl Reader for SpanReader {
+    fn version(&self) -> &str {
+        self.runner.version()
+    }
+
+    fn read(&self, pairs: &[(String, String)]) -> Result<Vec<Extract>> {
+        self.memory.recall(pairs.iter().map(|pair| (pair.0.as_str(), pair.1.as_str())), |pairs| {
+            let model = self.runner.model()?;
+            model.run(pairs.iter().copied(), |at, encoding, states| {
+                let logits: Vec<Vec<f32>> =
+                    states.chunks_exact(model.width).map(|token| model.head.logits(token)).collect();
+                best_span(&logits, encoding, pairs[at].1)
+            })
+        })
+    }
+}
+
+/// `logits` has a start and an end logit for each token. The first token stands for "no answer".
+fn best_span(logits: &[Vec<f32>], encoding: &Encoding, text: &str) -> Extract {
+    let parts = encoding.get_sequence_ids();
+    let inside: Vec<usize> = (0..logits.len()).filter(|token| parts[*token] == Some(1)).collect();
+    let score = |(start, end): &(usize, usize)| f64::from(logits[*start][0] + logits[*end][1]);
+    let spans = inside
+        .iter()
+        .enumerate()
+        .flat_map(|(at, start)| inside[at..].iter().take(MAX_ANSWER_TOKENS).map(|end| (*start, *end)));
+    let Some(best) = spans.max_by(|a, b| score(a).total_cmp(&score(b))) else {
+        return Extract { margin: f64::MIN, ..Extract::default() };
+    };
+    let total = |side: usize| inside.iter().chain([&0]).map(|token| f64::from(logits[*token][side]).exp()).sum::<f64>();
+    // A token may be part of a word, or of a character; the answer is whole words.
+    let offsets = encoding.get_offsets();
+    let word = |token: usize| {
+        encoding.token_to_word(token).and_then(|(_, word)| encoding.word_to_chars(word, 1)).unwrap_or(offsets[token])
+    };
+    let span = Span::from(text.floor_char_boundary(word(best.0).0)..text.ceil_char_boundary(word(best.1).1));
+    let start = span.end - span.of(text).trim_start().len();
+    Extract {
+        span: (start..span.end).into(),
+        confidence: score(&best).exp() / (total(0) * total(1)),
+        margin: score(&best) - score(&(0, 0)),
+    }
+}

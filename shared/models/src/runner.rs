@@ -1,0 +1,132 @@
+//! What the three models share: loading on first use, tokenising, and remembering results.
+
+use std::{
+    collections::HashMap,
+    sync::{Mutex, OnceLock, PoisonError},
+};
+
+use factwarden_core::{Code, Result, error::Context, ids::digest};
+use moka::sync::Cache;
+use tokenizers::{EncodeInput, Encoding, Tokenizer, TruncationParams};
+
+use crate::{
+    ModelSettings, Precision,
+    catalog::Job,
+    encoder::{Checkpoint, Encoder, Head, Sequence},
+    hub::Location,
+    queue::{Queue, States},
+};
+
+pub struct Runner {
+    job: Job,
+    location: Location,
+    precision: Precision,
+    uncached: bool,
+    loading: Mutex<Option<factwarden_core::Error>>,
+    model: OnceLock<Model>,
+}
+
+pub struct Model {
+    tokenizer: Tokenizer,
+    queue: Queue,
+    pub width: usize,
+    pub head: Head,
+}
+
+impl Runner {
+    pub fn new(job: Job, settings: &ModelSettings) -> Result<Self> {
+        let (precision, uncached) = (settings.precision, settings.uncached);
+        Ok(Self {
+            job,
+            location: Location::new(job, settings)?,
+            precision,
+            uncached,
+            loading: Mutex::new(None),
+            model: OnceLock::new(),
+        })
+    }
+
+    pub fn version(&self) -> &str {
+        &self.location.version
+    }
+
+    /// A failure is kept, so that a thousand documents do not each wait for the same download to time out.
+    pub fn model(&self) -> Result<&Model> {
+        let mut failure = self.loading.lock().unwrap_or_else(PoisonError::into_inner);
+        match (self.model.get(), &*failure) {
+            (Some(model), _) => Ok(model),
+            (_, Some(error)) => Err(error.clone()),
+            _ => self
+                .load()
+                .inspect_err(|error| *failure = Some(error.clone()))
+                .map(|model| self.model.get_or_init(|| model)),
+        }
+    }
+
+    fn load(&self) -> Result<Model> {
+        self.location.fetch()?;
+        let folder = &self.location.folder;
+        let place = |error: factwarden_core::Error| error.at(format!("the model in {}", folder.display()));
+        let mut tokenizer = Tokenizer::from_file(folder.join("tokenizer.json"))
+            .context(Code::ModelUnavailable, "tokenizer.json")
+            .map_err(place)?;
+        let truncation = TruncationParams { max_length: self.job.max_tokens(), ..TruncationParams::default() };
+        tokenizer
+            .with_padding(None)
+            .with_truncation(Some(truncation))
+            .context(Code::ModelUnavailable, "tokenizer.json")?;
+        // A document that spells out "[SEP]" must not get the separator.
+        tokenizer.set_encode_special_tokens(true);
+        let checkpoint = Checkpoint::open(folder).map_err(place)?;
+        let head = Head::load(&checkpoint, self.job).map_err(place)?;
+        let width = checkpoint.config.hidden_size;
+        let encoder = Encoder::load(checkpoint, self.job, self.precision, &self.location).map_err(place)?;
+        Ok(Model { tokenizer, queue: Queue::start(encoder)?, width, head })
+    }
+
+    pub fn memory<T: Clone + Send + Sync + 'static>(&self, entries: u64) -> Memory<T> {
+        Memory(Cache::new(if self.uncached { 0 } else { entries }))
+    }
+}
+
+impl Model {
+    pub fn run<'a, I: Into<EncodeInput<'a>>, T>(
+        &self,
+        inputs: impl Iterator<Item = I>,
+        finish: impl Fn(usize, &Encoding, States) -> T,
+    ) -> Result<Vec<T>> {
+        let finish = &finish;
+        self.queue.run(inputs.enumerate().map(|(at, input)| {
+            let encoding = self.tokenizer.encode(input, true).context(Code::Internal, "tokenising")?;
+            let sequence = Sequence { ids: encoding.get_ids().to_vec(), segments: encoding.get_type_ids().to_vec() };
+            Ok((sequence, move |states| finish(at, &encoding, states)))
+        }))
+    }
+}
+
+/// One model's results, by the hash of their input.
+pub struct Memory<T>(Cache<String, T>);
+
+impl<T: Clone + Send + Sync + 'static> Memory<T> {
+    /// Computes each distinct input that is not remembered, once.
+    pub fn recall<'a>(
+        &self,
+        inputs: impl Iterator<Item = (&'a str, &'a str)>,
+        compute: impl FnOnce(&[(&'a str, &'a str)]) -> Result<Vec<T>>,
+    ) -> Result<Vec<T>> {
+        let (mut missing, mut places) = (Vec::new(), HashMap::new());
+        let slot = |input: (&'a str, &'a str)| {
+            let key = digest(&[input.0.as_bytes(), input.1.as_bytes()]);
+            self.0.get(&key).ok_or_else(|| {
+                *places.entry(key).or_insert_with(|| {
+                    missing.push(input);
+                    missing.len() - 1
+                })
+            })
+        };
+        let slots: Vec<std::result::Result<T, usize>> = inputs.map(slot).collect();
+        let fresh = if missing.is_empty() { Vec::new() } else { compute(&missing)? };
+        places.into_iter().for_each(|(key, place)| self.0.insert(key, fresh[place].clone()));
+        Ok(slots.into_iter().map(|slot| slot.unwrap_or_else(|place| fresh[place].clone())).collect())
+    }
+}

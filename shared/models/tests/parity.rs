@@ -1,0 +1,97 @@
+//! The real models against Hugging Face transformers' output, which `eval/reference_outputs.py` writes.
+
+#![cfg(test)]
+
+use factwarden_core::Code;
+use factwarden_models::{ModelSet, ModelSettings, Models, Precision, dot};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+fn models(set: ModelSet, precision: Precision) -> Models {
+    Models::new(&ModelSettings { set, precision, uncached: true, ..ModelSettings::default() }).unwrap()
+}
+
+fn column<T: DeserializeOwned>(rows: &str, field: &str) -> Vec<T> {
+    let reference: Value = serde_json::from_str(include_str!("reference.json")).unwrap();
+    let rows = reference.pointer(rows).unwrap().as_array().unwrap();
+    rows.iter().map(|row| serde_json::from_value(row[field].clone()).unwrap()).collect()
+}
+
+fn assert_embeddings(models: &Models, rows: &str, least_cosine: f32) {
+    let ours = models.embedder.embed(&column(rows, "text")).unwrap();
+    for (ours, theirs) in ours.iter().zip(column::<Vec<f32>>(rows, "vector")) {
+        assert!(dot(ours, &theirs) > least_cosine, "cosine {}", dot(ours, &theirs));
+    }
+}
+
+fn assert_inferences(models: &Models, rows: &str, tolerance: f64) {
+    let ours = models.nli.infer(&column(rows, "pair")).unwrap();
+    let theirs = column::<f64>(rows, "entailment").into_iter().zip(column::<f64>(rows, "contradiction"));
+    for (ours, theirs) in ours.iter().zip(theirs) {
+        let gap = (ours.entailment - theirs.0).abs().max((ours.contradiction - theirs.1).abs());
+        assert!(gap < tolerance, "{ours:?} against {theirs:?}");
+    }
+}
+
+fn assert_extracts(models: &Models, tolerance: f64) {
+    let pairs: Vec<(String, String)> = column("/extracts", "pair");
+    let theirs = column::<String>("/extracts", "answer").into_iter().zip(column::<f64>("/extracts", "margin"));
+    for ((ours, pair), (answer, margin)) in models.reader.read(&pairs).unwrap().iter().zip(&pairs).zip(theirs) {
+        assert!((ours.margin - margin).abs() < tolerance, "{ours:?} against {margin}");
+        assert!(margin < 0.0 || ours.span.of(&pair.1) == answer, "{ours:?} against {answer}");
+    }
+}
+
+#[test]
+fn f32_matches_transformers() {
+    let models = models(ModelSet::English, Precision::F32);
+    assert_embeddings(&models, "/english/embeddings", 0.99999);
+    assert_inferences(&models, "/english/inferences", 0.001);
+    assert_extracts(&models, 0.01);
+}
+
+#[test]
+fn int8_stays_near_transformers() {
+    let models = models(ModelSet::English, Precision::Auto);
+    assert_embeddings(&models, "/english/embeddings", 0.999);
+    assert_inferences(&models, "/english/inferences", 0.05);
+    assert_extracts(&models, 0.5);
+}
+
+#[test]
+#[ignore = "downloads 1 GB more; CI runs it"]
+fn multilingual_models_stay_near_transformers() {
+    let models = models(ModelSet::Multilingual, Precision::Auto);
+    assert_embeddings(&models, "/multilingual/embeddings", 0.999);
+    assert_inferences(&models, "/multilingual/inferences", 0.05);
+}
+
+#[test]
+fn a_result_does_not_depend_on_its_batch() {
+    let models = models(ModelSet::English, Precision::Auto);
+    let pairs: Vec<(String, String)> = column("/english/inferences", "pair");
+    let texts: Vec<String> = pairs.iter().map(|pair| pair.0.clone()).collect();
+    let (odds, vectors, extracts) = (
+        models.nli.infer(&pairs).unwrap(),
+        models.embedder.embed(&texts).unwrap(),
+        models.reader.read(&pairs).unwrap(),
+    );
+    for at in 0..pairs.len() {
+        assert_eq!(models.nli.infer(&pairs[at..=at]).unwrap()[0], odds[at]);
+        assert_eq!(models.embedder.embed(&texts[at..=at]).unwrap()[0], vectors[at]);
+        assert_eq!(models.reader.read(&pairs[at..=at]).unwrap()[0], extracts[at]);
+    }
+}
+
+#[test]
+fn a_missing_model_names_its_folder() {
+    let empty = tempfile::tempdir().unwrap();
+    let offline = ModelSettings { cache: Some(empty.path().into()), offline: true, ..ModelSettings::default() };
+    let error = Models::new(&offline).unwrap().load().unwrap_err();
+    assert_eq!(error.code, Code::ModelUnavailable);
+    assert!(error.message.contains(empty.path().to_str().unwrap()), "{error}");
+
+    let folder = ModelSettings { nli: Some(empty.path().display().to_string()), ..ModelSettings::default() };
+    let error = Models::new(&folder).err().unwrap();
+    assert!(error.message.contains("model.nli") && error.message.contains("config.json"), "{error}");
+}

@@ -1,0 +1,53 @@
+//! The data folder, which one process uses at a time.
+
+use std::{
+    fs::{self, File, TryLockError},
+    path::{Path, PathBuf},
+};
+
+use factwarden_core::{Code, Result, error::Context, ids::Tenant};
+
+pub struct DataFolder {
+    path: PathBuf,
+    /// The system lets go of it when the process ends, however it ends.
+    _lock: File,
+}
+
+impl DataFolder {
+    pub fn open(path: &Path) -> Result<Self> {
+        let what = format!("cannot use {} as the data folder", path.display());
+        let mut builder = fs::DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        let lock = builder
+            .recursive(true)
+            .create(path)
+            .and_then(|()| File::create(path.join("lock")))
+            .context(Code::Storage, &what)?;
+        match lock.try_lock() {
+            Ok(()) => Ok(Self { path: std::path::absolute(path).context(Code::Storage, &what)?, _lock: lock }),
+            Err(TryLockError::WouldBlock) => Err(Code::DataInUse.error(format!(
+                "the data folder {} is in use by another factwarden; if that is a server, reach it with --url",
+                path.display()
+            ))),
+            Err(TryLockError::Error(error)) => Err(error).context(Code::Storage, what),
+        }
+    }
+
+    /// The address of the SQLite ledger inside it.
+    pub fn ledger_url(&self) -> String {
+        let path = self.path.join("ledger.sqlite");
+        let escape = |byte: &u8| {
+            if byte.is_ascii_alphanumeric() || b"/.".contains(byte) {
+                char::from(*byte).to_string()
+            } else {
+                format!("%{byte:02X}")
+            }
+        };
+        format!("sqlite:{}?mode=rwc", path.as_os_str().as_encoded_bytes().iter().map(escape).collect::<String>())
+    }
+
+    pub fn index(&self, tenant: &Tenant) -> PathBuf {
+        self.path.join("index").join(tenant.as_str())
+    }
+}

@@ -1,0 +1,341 @@
+//! One tenant's passages in Qdrant: a dense vector for meaning, and a sparse one for entities and other words.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    fs,
+    io::Write,
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock},
+};
+
+use factwarden_core::{
+    Code, Result,
+    error::Context,
+    ids::{Label, Tenant, VersionId, digest},
+};
+use qdrant_edge::{
+    CreateIndex, DEFAULT_VECTOR_NAME, Distance, EdgeConfig, EdgeShard, EdgeSparseVectorParams, EdgeVectorParams,
+    FieldIndexOperations, Filter, Modifier, NamedQuery, Payload, PointId, PointInsertOperations, PointOperations,
+    PointStructPersisted, QueryEnum, ScrollRequest, SearchParams, SearchRequest, SparseVector, UpdateOperation,
+    VectorInternal, VectorPersisted, VectorStructInternal, VectorStructPersisted, WithPayloadInterface, WithVector,
+    external::uuid::Uuid,
+};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+
+const MEANING: &str = DEFAULT_VECTOR_NAME;
+const WORDS: &str = "words";
+const FAILED: &str = "the index failed (`factwarden reindex` rebuilds it)";
+
+pub struct Point {
+    pub version_id: VersionId,
+    pub passage: usize,
+    pub access: Vec<Label>,
+    pub vector: Arc<[f32]>,
+    pub words: Vec<(String, f32)>,
+}
+
+pub struct Scored {
+    pub version_id: VersionId,
+    pub passage: usize,
+    pub vector: Vec<f32>,
+}
+
+/// What a search may see. It is applied before ranking.
+#[derive(Debug, Clone, Default)]
+pub struct Scope {
+    pub masked: Vec<VersionId>,
+    /// The reader's labels; none for one who may read everything.
+    pub labels: Option<Vec<Label>>,
+}
+
+/// The last of the ledger's index changes that is durably applied.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Cursor {
+    pub place: u64,
+    /// Its decision, which tells this ledger from another one or from a restored backup.
+    pub decision: String,
+}
+
+/// Stands beside the shard only while the shard is whole: it is removed before each write, and put back after the flush.
+#[derive(Serialize, Deserialize)]
+struct Receipt {
+    stamp: String,
+    cursor: Cursor,
+    points: usize,
+}
+
+pub struct Index {
+    folder: PathBuf,
+    tenant: Tenant,
+    stamp: String,
+    /// Made with the first point, whose vector gives the size.
+    shard: RwLock<Option<Arc<EdgeShard>>>,
+    cursor: Mutex<Cursor>,
+    writing: Mutex<()>,
+}
+
+fn parsed<T: DeserializeOwned>(json: Value) -> Result<T> {
+    serde_json::from_value(json).context(Code::Internal, "building a Qdrant request")
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Index {
+    /// `stamp` names the embedder and extractor. An index that others made, or that a crash interrupted, opens empty.
+    pub fn open(folder: &Path, tenant: &Tenant, stamp: &str) -> Result<Self> {
+        let whole = || {
+            let receipt: Receipt = serde_json::from_slice(&fs::read(folder.join("receipt.json")).ok()?).ok()?;
+            let shard = (receipt.stamp == stamp).then(|| EdgeShard::load(&folder.join("shard"), None).ok())??;
+            (shard.info().points_count == receipt.points).then(|| (Arc::new(shard), receipt.cursor))
+        };
+        let (shard, cursor) = whole().unzip();
+        let empty = shard.is_none();
+        let index = Self {
+            folder: folder.to_owned(),
+            tenant: tenant.clone(),
+            stamp: stamp.to_owned(),
+            shard: RwLock::new(shard),
+            cursor: Mutex::new(cursor.unwrap_or_default()),
+            writing: Mutex::new(()),
+        };
+        if empty {
+            index.clear()?;
+        }
+        Ok(index)
+    }
+
+    fn shard(&self) -> Option<Arc<EdgeShard>> {
+        self.shard.read().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    pub fn cursor(&self) -> Cursor {
+        lock(&self.cursor).clone()
+    }
+
+    /// Held by whoever applies pending changes.
+    pub fn writing(&self) -> MutexGuard<'_, ()> {
+        lock(&self.writing)
+    }
+
+    pub fn clear(&self) -> Result<()> {
+        let mut shard = self.shard.write().unwrap_or_else(PoisonError::into_inner);
+        // A shard flushes when it is dropped, so the last search must be over before its files go.
+        while shard.as_ref().is_some_and(|shard| Arc::strong_count(shard) > 1) {
+            std::thread::sleep(std::time::Duration::from_millis(1));
+        }
+        (*shard, *lock(&self.cursor)) = (None, Cursor::default());
+        self.forget_receipt()?;
+        if self.folder.exists() {
+            fs::remove_dir_all(&self.folder).context(Code::Storage, self.folder.display())?;
+        }
+        Ok(())
+    }
+
+    /// Replaces all points of `versions` with `points`, durably, and moves the cursor. Doing it twice does no harm.
+    pub fn apply(&self, versions: &[VersionId], points: &[Point], cursor: Cursor) -> Result<()> {
+        let shard = match (self.shard(), points.first()) {
+            (Some(shard), _) => shard,
+            (None, Some(first)) => self.create(first.vector.len())?,
+            (None, None) => {
+                *lock(&self.cursor) = cursor;
+                return Ok(());
+            }
+        };
+        self.forget_receipt()?;
+        let stale = parsed(json!({"must": [{"key": "version", "match": {"any": versions}}]}))?;
+        let update =
+            |operation| shard.update(UpdateOperation::PointOperation(operation)).context(Code::Storage, FAILED);
+        update(PointOperations::DeletePointsByFilter(stale))?;
+        for points in points.chunks(1024) {
+            let points = points.iter().map(|point| self.persisted(point)).collect::<Result<_>>()?;
+            update(PointOperations::UpsertPoints(PointInsertOperations::PointsList(points)))?;
+        }
+        self.settle(&shard, cursor)
+    }
+
+    /// Lets Qdrant merge segments and build its graphs, which it never does unasked.
+    pub fn optimise(&self) -> Result<()> {
+        let Some(shard) = self.shard() else { return Ok(()) };
+        self.forget_receipt()?;
+        if shard.optimize().context(Code::Storage, FAILED)? {
+            self.settle(&shard, self.cursor())
+        } else {
+            self.sign(&shard, self.cursor())
+        }
+    }
+
+    fn create(&self, size: usize) -> Result<Arc<EdgeShard>> {
+        let folder = self.folder.join("shard");
+        fs::create_dir_all(&folder).context(Code::Storage, folder.display())?;
+        let words = EdgeSparseVectorParams { modifier: Some(Modifier::Idf), ..EdgeSparseVectorParams::default() };
+        let config = EdgeConfig {
+            vectors: HashMap::from([(MEANING.into(), EdgeVectorParams::builder(size, Distance::Dot).build())]),
+            sparse_vectors: HashMap::from([(WORDS.into(), words)]),
+            ..EdgeConfig::default()
+        };
+        let shard = Arc::new(EdgeShard::new(&folder, config).context(Code::Storage, FAILED)?);
+        for field in ["version", "access"] {
+            let schema = parsed(json!({"type": "keyword", "enable_hnsw": false}))?;
+            let index = FieldIndexOperations::CreateIndex(CreateIndex {
+                field_name: parsed(field.into())?,
+                field_schema: Some(schema),
+            });
+            shard.update(UpdateOperation::FieldIndexOperation(index)).context(Code::Storage, FAILED)?;
+        }
+        *self.shard.write().unwrap_or_else(PoisonError::into_inner) = Some(shard.clone());
+        Ok(shard)
+    }
+
+    fn persisted(&self, point: &Point) -> Result<PointStructPersisted> {
+        let id = digest(&[point.version_id.as_str().as_bytes(), &(point.passage as u64).to_be_bytes()]);
+        let id = Uuid::parse_str(&format!("{id:.32}")).context(Code::Internal, "making a point id")?;
+        let vectors = [
+            (MEANING.into(), VectorPersisted::Dense(point.vector.to_vec())),
+            (WORDS.into(), VectorPersisted::Sparse(sparse(&point.words))),
+        ];
+        let payload = json!({"tenant": self.tenant, "version": point.version_id, "passage": point.passage, "access": point.access});
+        Ok(PointStructPersisted {
+            id: PointId::Uuid(id),
+            vector: VectorStructPersisted::Named(vectors.into()),
+            payload: Some(parsed(payload)?),
+        })
+    }
+
+    fn forget_receipt(&self) -> Result<()> {
+        match fs::remove_file(self.folder.join("receipt.json")) {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(()),
+            removed => removed.and_then(|()| sync_folder(&self.folder)).context(Code::Storage, self.folder.display()),
+        }
+    }
+
+    fn settle(&self, shard: &EdgeShard, cursor: Cursor) -> Result<()> {
+        // Qdrant panics when a flush fails, as on a full disk.
+        let flushed = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| shard.flush()));
+        flushed.map_err(|_| {
+            Code::Storage.error(format!("cannot write the index in {}; is the disk full?", self.folder.display()))
+        })?;
+        self.sign(shard, cursor)
+    }
+
+    fn sign(&self, shard: &EdgeShard, cursor: Cursor) -> Result<()> {
+        let receipt = Receipt { stamp: self.stamp.clone(), cursor: cursor.clone(), points: shard.info().points_count };
+        let write = || {
+            let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
+            file.write_all(&serde_json::to_vec(&receipt)?)?;
+            file.persist(self.folder.join("receipt.json")).map_err(std::io::Error::from)
+        };
+        write().context(Code::Storage, self.folder.display())?;
+        *lock(&self.cursor) = cursor;
+        Ok(())
+    }
+
+    /// The points nearest in meaning. An `exact` search looks at every point, and so repeats.
+    pub fn nearest(&self, vector: &[f32], scope: &Scope, limit: usize, exact: bool) -> Result<Vec<Scored>> {
+        self.search(MEANING, VectorInternal::Dense(vector.to_vec()), scope, limit, exact)
+    }
+
+    /// The points that share the most, and the rarest, of these words.
+    pub fn matching(&self, words: &[(String, f32)], scope: &Scope, limit: usize) -> Result<Vec<Scored>> {
+        self.search(WORDS, VectorInternal::Sparse(sparse(words)), scope, limit, false)
+    }
+
+    fn search(
+        &self,
+        name: &str,
+        query: VectorInternal,
+        scope: &Scope,
+        limit: usize,
+        exact: bool,
+    ) -> Result<Vec<Scored>> {
+        let Some(shard) = self.shard() else { return Ok(Vec::new()) };
+        let request = SearchRequest {
+            query: QueryEnum::Nearest(NamedQuery { query, using: Some(name.into()) }),
+            filter: filter(scope)?,
+            params: Some(SearchParams { exact, ..SearchParams::default() }),
+            limit,
+            offset: 0,
+            with_payload: Some(WithPayloadInterface::Bool(true)),
+            with_vector: Some(WithVector::Selector(vec![MEANING.into()])),
+            score_threshold: None,
+        };
+        let scored = |point: qdrant_edge::ScoredPoint| {
+            let (version_id, passage) = locate(point.payload.as_ref())?;
+            let vector = match point.vector? {
+                VectorStructInternal::Named(mut named) => {
+                    named.remove(MEANING).and_then(|vector| vector.try_into().ok())?
+                }
+                VectorStructInternal::Single(vector) => vector,
+                VectorStructInternal::MultiDense(_) => return None,
+            };
+            Some(Scored { version_id, passage, vector })
+        };
+        let points = shard.search(request).context(Code::Storage, FAILED)?;
+        points.into_iter().map(|point| scored(point).ok_or_else(|| Code::Storage.error(FAILED))).collect()
+    }
+
+    /// How many points each version has.
+    pub fn census(&self) -> Result<HashMap<VersionId, usize>> {
+        let mut counts = HashMap::new();
+        let Some(shard) = self.shard() else { return Ok(counts) };
+        let mut offset = None;
+        loop {
+            let with_payload = Some(WithPayloadInterface::Bool(true));
+            let request = ScrollRequest {
+                offset,
+                limit: Some(10_000),
+                filter: None,
+                with_payload,
+                with_vector: false.into(),
+                order_by: None,
+            };
+            let (points, next) = shard.scroll(request).context(Code::Storage, FAILED)?;
+            for point in points {
+                *counts
+                    .entry(locate(point.payload.as_ref()).ok_or_else(|| Code::Storage.error(FAILED))?.0)
+                    .or_default() += 1;
+            }
+            offset = next;
+            if offset.is_none() {
+                return Ok(counts);
+            }
+        }
+    }
+}
+
+fn sync_folder(folder: &Path) -> std::io::Result<()> {
+    if cfg!(unix) { fs::File::open(folder)?.sync_all() } else { Ok(()) }
+}
+
+fn locate(payload: Option<&Payload>) -> Option<(VersionId, usize)> {
+    let payload = &payload?.0;
+    Some((payload.get("version")?.as_str()?.parse().ok()?, payload.get("passage")?.as_u64()? as usize))
+}
+
+fn filter(scope: &Scope) -> Result<Option<Filter>> {
+    let mut filter = serde_json::Map::new();
+    if !scope.masked.is_empty() {
+        filter.insert("must_not".into(), json!([{"key": "version", "match": {"any": scope.masked}}]));
+    }
+    if let Some(labels) = &scope.labels {
+        filter.insert(
+            "should".into(),
+            json!([{"is_empty": {"key": "access"}}, {"key": "access", "match": {"any": labels}}]),
+        );
+    }
+    (!filter.is_empty()).then(|| parsed(filter.into())).transpose()
+}
+
+/// Each word stands for 31 bits of its hash.
+fn sparse(words: &[(String, f32)]) -> SparseVector {
+    let mut weights: BTreeMap<u32, f32> = BTreeMap::new();
+    for (word, weight) in words {
+        let id = u32::from_str_radix(&format!("{:.8}", digest(&[word.as_bytes()])), 16).unwrap_or_default() >> 1;
+        let known = weights.entry(id).or_default();
+        *known = known.max(*weight);
+    }
+    let (indices, values) = weights.into_iter().unzip();
+    SparseVector { indices, values }
+}

@@ -1,0 +1,218 @@
+//! The one way to change a tenant's ledger: under its lock, in one transaction.
+
+use std::{collections::HashMap, sync::PoisonError};
+
+use factwarden_core::{
+    Code, Result,
+    decision::{Effect, Record},
+    document::{Document, State, Version},
+    error::Context,
+    golden::Golden,
+    ids::{QuestionId, Tenant, VersionId},
+};
+use sqlx::{Any, Transaction};
+
+use super::{
+    Head, Ledger, decisions, golden, random_hex,
+    sql::{FAILED, Sql, sql},
+    versions,
+};
+
+/// A decision, and what it does.
+pub struct Entry {
+    pub record: Record,
+    /// As they are to be. The ledger fills in `decision_id` and `published`; a version marked erased loses its text.
+    pub versions: Vec<Version>,
+    /// The bytes of the record's version, if they are new.
+    pub content: Option<Document>,
+    /// Differences between claims and evidence that this decision approves.
+    pub overrides: Vec<String>,
+}
+
+#[derive(Default)]
+pub struct Change {
+    pub entries: Vec<Entry>,
+    pub golden: Vec<Golden>,
+    pub golden_removed: Vec<QuestionId>,
+    /// Questions or baselines were edited, which advances the revision.
+    pub golden_edited: bool,
+    /// With this change, every question's hits and answer are current. The stamp says what computed them.
+    pub golden_current: Option<String>,
+}
+
+/// Proof of holding a tenant's lock.
+pub struct Writer<'a> {
+    ledger: &'a Ledger,
+    tenant: Tenant,
+    /// Holds PostgreSQL's advisory lock, which keeps out other processes.
+    across_processes: Option<Transaction<'static, Any>>,
+}
+
+impl Ledger {
+    /// Waits for the tenant's lock.
+    pub fn writer(&self, tenant: &Tenant) -> Result<Writer<'_>> {
+        let writers = self.writers.lock().unwrap_or_else(PoisonError::into_inner);
+        let free = self.writer_left.wait_while(writers, |writers| writers.contains(tenant));
+        free.unwrap_or_else(PoisonError::into_inner).insert(tenant.clone());
+        let mut writer = Writer { ledger: self, tenant: tenant.clone(), across_processes: None };
+        if self.postgres {
+            let locking = async {
+                let mut transaction = self.pool.begin().await?;
+                sql!("SELECT 1 FROM pg_advisory_xact_lock(hashtextextended($1, 0))", tenant)
+                    .query()
+                    .execute(&mut *transaction)
+                    .await?;
+                Ok::<_, sqlx::Error>(transaction)
+            };
+            writer.across_processes = Some(self.runtime.block_on(locking).context(Code::Storage, FAILED)?);
+        }
+        Ok(writer)
+    }
+}
+
+impl Drop for Writer<'_> {
+    fn drop(&mut self) {
+        if let Some(transaction) = self.across_processes.take() {
+            // If this fails the connection is gone, and the lock with it.
+            drop(self.ledger.runtime.block_on(transaction.rollback()));
+        }
+        self.ledger.writers.lock().unwrap_or_else(PoisonError::into_inner).remove(&self.tenant);
+        self.ledger.writer_left.notify_all();
+    }
+}
+
+impl Writer<'_> {
+    /// Writes states, decisions and pending index changes together, and returns the records as they were sealed.
+    pub fn commit(&self, change: Change) -> Result<Vec<Record>> {
+        let (ledger, tenant) = (self.ledger, &self.tenant);
+        let before = ledger.head(tenant)?;
+        let touched: Vec<VersionId> =
+            change.entries.iter().flat_map(|entry| &entry.versions).map(|version| version.id.clone()).collect();
+        let mut plan = Plan {
+            tenant,
+            head: Head { revision: before.revision + u64::from(change.golden_edited), ..before.clone() },
+            states: ledger
+                .versions_by_id(tenant, &touched)?
+                .into_iter()
+                .map(|version| (version.id, version.state))
+                .collect(),
+            statements: Vec::new(),
+            erases: false,
+        };
+        let records = change.entries.into_iter().map(|entry| plan.add(entry)).collect::<Result<_>>()?;
+        for question in &change.golden {
+            plan.statements.push(golden::upsert(tenant, question)?);
+        }
+        plan.statements.extend(
+            change.golden_removed.iter().map(|id| sql!("DELETE FROM golden WHERE tenant = $1 AND id = $2", tenant, id)),
+        );
+        if let Some(stamp) = change.golden_current {
+            (plan.head.golden_revision, plan.head.golden_stamp) = (plan.head.revision, stamp);
+        }
+        let erases = plan.erases;
+        if !ledger.runtime.block_on(plan.run(ledger, &before)).context(Code::Storage, FAILED)? {
+            return Err(
+                Code::Conflict.error("another process changed the ledger meanwhile; nothing was written, so try again")
+            );
+        }
+        if erases && !ledger.postgres {
+            ledger.fetch(Sql { text: "PRAGMA wal_checkpoint(TRUNCATE)".into(), values: Vec::new() })?;
+        }
+        Ok(records)
+    }
+}
+
+struct Plan<'a> {
+    tenant: &'a Tenant,
+    head: Head,
+    states: HashMap<VersionId, State>,
+    statements: Vec<Sql>,
+    erases: bool,
+}
+
+impl Plan<'_> {
+    fn add(&mut self, Entry { mut record, mut versions, content, overrides }: Entry) -> Result<Record> {
+        let tenant = self.tenant;
+        let turns = |states: &HashMap<VersionId, State>, version: &Version| {
+            (states.get(&version.id) == Some(&State::Live)) != (version.state == State::Live)
+        };
+        self.head.revision += u64::from(versions.iter().any(|version| turns(&self.states, version)));
+        // A document has one live version at any moment, so the old one goes first.
+        versions.sort_by_key(|version| version.state == State::Live);
+        for version in &mut versions {
+            let live = version.state == State::Live;
+            version.decision_id = record.id.clone();
+            version.published = version.published.or(live.then_some(self.head.revision));
+            self.statements.push(versions::upsert(tenant, version)?);
+            if turns(&self.states, version) {
+                self.head.change_count += 1;
+                self.statements.push(sql!(
+                    "INSERT INTO index_changes (tenant, place, version_id, live, revision, decision_id) VALUES ($1, $2, $3, $4, $5, $6)",
+                    tenant,
+                    self.head.change_count,
+                    version.id,
+                    live,
+                    self.head.revision,
+                    record.id,
+                ));
+            }
+            if version.erased {
+                self.erases = true;
+                self.statements.push(sql!("DELETE FROM contents WHERE version_id = $1", version.id));
+                self.statements.push(sql!(
+                    "DELETE FROM decision_texts WHERE tenant = $1 AND version_id = $2",
+                    tenant,
+                    version.id
+                ));
+            }
+            self.states.insert(version.id.clone(), version.state);
+            record.effects.push(Effect { version_id: version.id.clone(), state: version.state });
+        }
+        let version = &record.case.version_id;
+        self.statements
+            .extend(content.map(|document| versions::insert_content(tenant, version, &document)).transpose()?);
+        let approve = |pair: &String| {
+            sql!(
+                "INSERT INTO overrides (tenant, pair, version_id) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
+                tenant,
+                pair,
+                version
+            )
+        };
+        self.statements.extend(overrides.iter().map(approve));
+        record.revision = self.head.revision;
+        let sealed = record.seal(&self.head.chain_head, &random_hex()?)?;
+        self.head.chain_length += 1;
+        self.statements.extend(decisions::insert(&record, &sealed, self.head.chain_length)?);
+        self.head.chain_head = sealed.hash;
+        Ok(record)
+    }
+
+    /// False if the ledger is no longer at `before`.
+    async fn run(self, ledger: &Ledger, before: &Head) -> sqlx::Result<bool> {
+        let mut transaction = ledger.pool.begin_with(if ledger.postgres { "BEGIN" } else { "BEGIN IMMEDIATE" }).await?;
+        let head = sql!(
+            "INSERT INTO tenants (tenant, revision, golden_revision, golden_stamp, chain_length, chain_head, change_count)
+             VALUES ($1, $2, $3, $4, $5, $6, $7)
+             ON CONFLICT (tenant) DO UPDATE SET revision = $2, golden_revision = $3, golden_stamp = $4, chain_length = $5,
+                 chain_head = $6, change_count = $7
+             WHERE tenants.revision = $8 AND tenants.chain_length = $9",
+            self.tenant,
+            self.head.revision,
+            self.head.golden_revision,
+            self.head.golden_stamp,
+            self.head.chain_length,
+            self.head.chain_head,
+            self.head.change_count,
+            before.revision,
+            before.chain_length,
+        );
+        if head.query().execute(&mut *transaction).await?.rows_affected() != 1 {
+            return Ok(false);
+        }
+        for statement in self.statements {
+            statement.query().execute(&mut *transaction).await?;
+        }
+        transaction.commit().await.map(|()| true)
+    }
+}

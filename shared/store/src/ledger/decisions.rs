@@ -1,0 +1,172 @@
+//! Decisions, and the hash chain that they form.
+
+use std::collections::{BTreeMap, HashMap};
+
+use factwarden_core::{
+    Code, Result,
+    decision::{Record, Sealed, Verdict},
+    document::State,
+    ids::{DecisionId, DocumentId, Tenant, VersionId},
+};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use sqlx::any::AnyRow;
+
+use super::{
+    Ledger, VersionFilter,
+    sql::{Columns, Sql, json, sql},
+};
+
+const PAGE: u64 = 200;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, utoipa::IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct DecisionFilter {
+    pub document: Option<DocumentId>,
+    pub verdict: Option<Verdict>,
+    #[param(value_type = Option<String>, format = DateTime)]
+    pub since: Option<Timestamp>,
+    #[param(value_type = Option<String>, format = DateTime)]
+    pub until: Option<Timestamp>,
+    /// Only those made before this decision: the next page.
+    pub before: Option<DecisionId>,
+    /// 100 by default, and at most 1000.
+    pub limit: Option<u64>,
+}
+
+pub(super) fn insert(record: &Record, sealed: &Sealed, place: u64) -> Result<Vec<Sql>> {
+    let mut statements = vec![sql!(
+        "INSERT INTO decisions (id, tenant, place, document_id, version_id, action, verdict, made_at, body, previous, hash)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)",
+        record.id,
+        record.tenant,
+        place,
+        record.case.document_id,
+        record.case.version_id,
+        record.case.action.to_string(),
+        record.outcome.verdict.to_string(),
+        record.at,
+        sealed.body,
+        sealed.previous,
+        sealed.hash,
+    )];
+    for (version, texts) in &sealed.texts {
+        // A text that was erased while this decision was being made stays erased.
+        statements.push(sql!(
+            "INSERT INTO decision_texts (decision_id, version_id, tenant, texts) SELECT $1, $2, $3, $4
+             WHERE NOT EXISTS (SELECT 1 FROM versions WHERE id = $2 AND erased = 1)",
+            record.id,
+            version,
+            record.tenant,
+            json(texts)?,
+        ));
+    }
+    Ok(statements)
+}
+
+impl Ledger {
+    fn sealed_rows(&self, rows: &[AnyRow]) -> Result<Vec<Sealed>> {
+        let ids = rows.iter().map(|row| row.column("id")).collect::<Result<Vec<String>>>()?;
+        let mut texts: HashMap<String, BTreeMap<_, _>> = HashMap::new();
+        for ids in ids.chunks(PAGE as usize) {
+            for row in self.fetch(sql!("SELECT * FROM decision_texts WHERE decision_id IN").list(ids))? {
+                texts
+                    .entry(row.column("decision_id")?)
+                    .or_default()
+                    .insert(row.parsed("version_id")?, row.json("texts")?);
+            }
+        }
+        let sealed = |(row, id): (&AnyRow, &String)| {
+            let texts = texts.remove(id).unwrap_or_default();
+            Ok(Sealed {
+                body: row.column("body")?,
+                previous: row.column("previous")?,
+                hash: row.column("hash")?,
+                texts,
+            })
+        };
+        rows.iter().zip(&ids).map(sealed).collect()
+    }
+
+    pub fn sealed(&self, tenant: &Tenant, id: &DecisionId) -> Result<Sealed> {
+        let rows = self.fetch(sql!("SELECT * FROM decisions WHERE id = $1 AND tenant = $2", id, tenant))?;
+        self.sealed_rows(&rows)?.pop().ok_or_else(|| Code::NotFound.error(format!("there is no decision {id}")))
+    }
+
+    pub fn record(&self, tenant: &Tenant, id: &DecisionId) -> Result<Record> {
+        self.sealed(tenant, id)?.open().map_err(|error| error.at(format!("decision {id}")))
+    }
+
+    /// Newest first.
+    pub fn records(&self, tenant: &Tenant, filter: &DecisionFilter) -> Result<Vec<Record>> {
+        let query = sql!("SELECT * FROM decisions WHERE tenant = $1", tenant)
+            .with("AND document_id =", filter.document.as_ref())
+            .with("AND verdict =", filter.verdict.map(|verdict| verdict.to_string()).as_ref())
+            .with("AND made_at >=", filter.since.as_ref())
+            .with("AND made_at <", filter.until.as_ref())
+            .with("AND place < (SELECT place FROM decisions WHERE tenant = $1 AND id =", filter.before.as_ref())
+            .then(if filter.before.is_some() { ")" } else { "" })
+            .with("ORDER BY place DESC LIMIT", Some(&filter.limit.unwrap_or(100).min(1000)));
+        self.sealed_rows(&self.fetch(query)?)?.iter().map(Sealed::open).collect()
+    }
+
+    /// Walks a tenant's whole chain, and says what is wrong with it: nothing, if it is whole.
+    pub fn audit_chain(&self, tenant: &Tenant) -> Result<Vec<String>> {
+        let head = self.head(tenant)?;
+        let versions = self.versions(tenant, &VersionFilter::default())?;
+        let erased: Vec<&VersionId> =
+            versions.iter().filter(|version| version.erased).map(|version| &version.id).collect();
+        let mut states: HashMap<VersionId, State> = HashMap::new();
+        let (mut problems, mut previous, mut last, mut length) = (Vec::new(), String::new(), 0, 0);
+        loop {
+            let page = sql!(
+                "SELECT * FROM decisions WHERE tenant = $1 AND place > $2 ORDER BY place LIMIT $3",
+                tenant,
+                last,
+                PAGE
+            );
+            let rows = self.fetch(page)?;
+            for (row, sealed) in rows.iter().zip(self.sealed_rows(&rows)?) {
+                let id: String = row.column("id")?;
+                if sealed.previous != previous {
+                    problems.push(format!(
+                        "decision {id}: it does not follow the one before it; one was removed or altered"
+                    ));
+                }
+                match sealed.open() {
+                    Ok(record) => {
+                        let columns = [
+                            record.id.to_string(),
+                            record.case.document_id.to_string(),
+                            record.outcome.verdict.to_string(),
+                        ];
+                        if columns != [id.clone(), row.column("document_id")?, row.column("verdict")?] {
+                            problems.push(format!("decision {id}: its row does not match its record"));
+                        }
+                        if record.quoted()?.iter().any(|(version, there)| !there && !erased.contains(&version)) {
+                            problems.push(format!("decision {id}: quotes are missing that nobody erased"));
+                        }
+                        states.extend(record.effects.into_iter().map(|effect| (effect.version_id, effect.state)));
+                    }
+                    Err(error) => problems.push(format!("decision {id}: {error}")),
+                }
+                (previous, last, length) = (sealed.hash, row.count("place")?, length + 1);
+            }
+            if rows.is_empty() {
+                break;
+            }
+        }
+        if (length, &previous) != (head.chain_length, &head.chain_head) {
+            problems.push(format!(
+                "the chain has {length} decisions and does not end where the ledger says, after {}",
+                head.chain_length
+            ));
+        }
+        for version in versions.iter().filter(|version| states.get(&version.id) != Some(&version.state)) {
+            problems
+                .push(format!("{}: no decision made version {} {}", version.document_id, version.id, version.state));
+        }
+        Ok(problems)
+    }
+}

@@ -1,0 +1,137 @@
+//! The ledger's connection and schema. One body of SQL serves both engines.
+
+mod commit;
+mod decisions;
+mod golden;
+mod keys;
+mod sql;
+mod versions;
+
+use std::{
+    collections::HashSet,
+    sync::{Condvar, Mutex},
+    time::Duration,
+};
+
+pub use commit::{Change, Entry, Writer};
+pub use decisions::DecisionFilter;
+use factwarden_core::{Code, Result, error::Context, ids::Tenant};
+pub use keys::Key;
+use sql::{Columns, sql};
+use sqlx::{
+    AnyPool, SqlSafeStr,
+    any::AnyPoolOptions,
+    migrate::{MigrateError, Migration, MigrationType, Migrator},
+};
+use tokio::runtime::Runtime;
+pub use versions::{IndexChange, VersionFilter};
+
+/// For each migration: its name, its SQLite text and its PostgreSQL text. A landed migration is never edited.
+const MIGRATIONS: [(&str, &str, &str); 1] = [(
+    "ledger",
+    include_str!("../../../../migrations/sqlite/0001_ledger.sql"),
+    include_str!("../../../../migrations/postgres/0001_ledger.sql"),
+)];
+
+/// `secure_delete` overwrites what is erased.
+const PRAGMAS: &str =
+    "PRAGMA busy_timeout = 60000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON";
+
+/// Its methods block, so async code must call them from a blocking thread.
+pub struct Ledger {
+    pool: AnyPool,
+    postgres: bool,
+    /// The tenants that have a writer in this process.
+    writers: Mutex<HashSet<Tenant>>,
+    writer_left: Condvar,
+    runtime: Runtime,
+}
+
+/// Where a tenant's ledger stands.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Head {
+    pub revision: u64,
+    pub golden_revision: u64,
+    pub golden_stamp: String,
+    pub chain_length: u64,
+    pub chain_head: String,
+    pub change_count: u64,
+}
+
+impl Ledger {
+    /// Connects, and brings the schema up to date.
+    pub fn open(url: &str) -> Result<Self> {
+        let postgres = url.starts_with("postgres://") || url.starts_with("postgresql://");
+        if !postgres && !url.starts_with("sqlite:") {
+            return Err(Code::InvalidSetting
+                .error("database_url (FACTWARDEN_DATABASE_URL) must start with postgres:// or sqlite:"));
+        }
+        sqlx::any::install_default_drivers();
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(1)
+            .enable_all()
+            .build()
+            .context(Code::Internal, "starting threads")?;
+        let options = AnyPoolOptions::new()
+            .max_connections(16)
+            .test_before_acquire(postgres)
+            .acquire_timeout(Duration::from_secs(20));
+        let options = options.after_connect(move |connection, _| {
+            Box::pin(async move {
+                if postgres { Ok(()) } else { sqlx::raw_sql(PRAGMAS).execute(connection).await.map(drop) }
+            })
+        });
+        let engine =
+            if postgres { "cannot reach the PostgreSQL of database_url" } else { "cannot open the SQLite ledger" };
+        // A pool would retry until its timeout, and then name only that.
+        runtime
+            .block_on(async {
+                sqlx::Connection::close(<sqlx::AnyConnection as sqlx::Connection>::connect(url).await?).await
+            })
+            .context(Code::Storage, engine)?;
+        let pool = runtime.block_on(options.connect(url)).context(Code::Storage, engine)?;
+        let migration = |(number, (name, sqlite, postgresql)): (i64, (&'static str, &'static str, &'static str))| {
+            Migration::new(
+                number,
+                name.into(),
+                MigrationType::Simple,
+                if postgres { postgresql } else { sqlite }.into_sql_str(),
+                false,
+            )
+        };
+        match runtime.block_on(Migrator::with_migrations((1..).zip(MIGRATIONS).map(migration).collect()).run(&pool)) {
+            Err(MigrateError::VersionMissing(_)) => {
+                Err(Code::Storage.error("the ledger was written by a later factwarden; upgrade to open it"))
+            }
+            migrated => migrated.context(Code::Storage, "cannot bring the ledger's schema up to date"),
+        }?;
+        Ok(Self { pool, postgres, writers: Mutex::default(), writer_left: Condvar::new(), runtime })
+    }
+
+    pub fn head(&self, tenant: &Tenant) -> Result<Head> {
+        let rows = self.fetch(sql!("SELECT * FROM tenants WHERE tenant = $1", tenant))?;
+        rows.first().map_or(Ok(Head::default()), |row| {
+            Ok(Head {
+                revision: row.count("revision")?,
+                golden_revision: row.count("golden_revision")?,
+                golden_stamp: row.column("golden_stamp")?,
+                chain_length: row.count("chain_length")?,
+                chain_head: row.column("chain_head")?,
+                change_count: row.count("change_count")?,
+            })
+        })
+    }
+}
+
+impl Drop for Ledger {
+    /// Closing folds SQLite's log into its file, so that the file alone is a full backup.
+    fn drop(&mut self) {
+        self.runtime.block_on(self.pool.close());
+    }
+}
+
+fn random_hex() -> Result<String> {
+    let mut bytes = [0; 32];
+    getrandom::fill(&mut bytes).context(Code::Internal, "the system gave no random bytes")?;
+    Ok(hex::encode(bytes))
+}
