@@ -1,1 +1,24 @@
+//! Judges a document by what it does to the answers, and is the only writer of the knowledge base.
+//!
+//! Everything here that changes which documents are live does so under the tenant's lock, in one transaction with its decision.
 
+pub mod api;
+mod audit;
+mod blame;
+mod draft;
+mod golden_set;
+mod impact;
+mod ingest;
+mod questions;
+mod rescore;
+mod review;
+mod story;
+mod sweep;
+mod withdraw;
+
+pub use audit::{Export, Replayed, replay_export};
+pub use draft::Draft;
+pub use impact::Impact;
+pub use questions::{Coverage, GoldenView};
+pub use rescore::Rescored;
+pub use sweep::Sweep;

@@ -84,6 +84,10 @@ impl Answerer {
         self.remote.as_ref().map_or_else(|| "reader".to_owned(), Remote::name)
     }
 
+    pub fn is_reader(&self) -> bool {
+        self.remote.is_none()
+    }
+
     /// A RAG sees only published text, so a candidate cannot be laid over what it retrieves.
     pub fn retrieves_for_itself(&self) -> bool {
         self.remote.as_ref().is_some_and(Remote::is_rag)
@@ -100,9 +104,12 @@ impl Answerer {
 
 /// The built-in reader's best answer to each question.
 pub fn read(models: &Models, asked: &[Asked<'_>]) -> Result<Vec<Option<Answer>>> {
-    let margin = |answer: &Answer| answer.margin.unwrap_or_default();
-    let best = |answers: Vec<Answer>| answers.into_iter().rev().max_by(|a, b| margin(a).total_cmp(&margin(b)));
     Ok(read_each(models, asked)?.into_iter().map(best).collect())
+}
+
+/// The answer with the widest margin; of equals, the first.
+pub fn best(answers: impl IntoIterator<Item = Answer>) -> Option<Answer> {
+    answers.into_iter().reduce(|best, next| if next.margin > best.margin { next } else { best })
 }
 
 /// For each question, the answers in its hits, each read alone.

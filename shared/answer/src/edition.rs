@@ -38,6 +38,10 @@ impl Edition {
         }
     }
 
+    pub fn passages(self: &Arc<Self>) -> impl Iterator<Item = Located> {
+        (0..self.reading.passages.len()).map(|at| Located { edition: self.clone(), at, score: 0.0 })
+    }
+
     pub fn words(&self, text: impl Into<String>) -> Words {
         Words::new(&self.version.id, text)
     }
@@ -71,6 +75,20 @@ impl Located {
 
     pub fn passage(&self) -> &Passage {
         &self.edition.reading.passages[self.at]
+    }
+
+    /// The passage, behind its title and heading.
+    pub fn in_context(&self) -> String {
+        self.reading().in_context(self.passage(), &self.passage().text)
+    }
+
+    /// The text that an answerer is given for it.
+    pub fn window(&self) -> String {
+        crate::window::Window::around(self).text
+    }
+
+    pub fn is(&self, other: &Self) -> bool {
+        self.at == other.at && self.version().id == other.version().id
     }
 
     pub fn quote(&self) -> Quote {

@@ -13,11 +13,11 @@ mod retrieval;
 pub mod strength;
 mod window;
 
-pub use answerer::{Answerer, AnswererSettings, Asked, read, read_each};
+pub use answerer::{Answerer, AnswererSettings, Asked, best, read, read_each};
 pub use compare::{Rivalry, compare, mentions, sameness, style};
 pub use edition::{Edition, Located};
 pub use engine::{Engine, EngineSettings, Knowledge, Progress};
 pub use indexing::words;
-pub use question::statement;
+pub use question::{cloze, is_polar, statement};
 pub use retrieval::{Overlay, SearchHit};
 pub use window::short_answer;

@@ -10,7 +10,6 @@ use factwarden_core::{
 };
 use factwarden_models::dot;
 use factwarden_store::{Scope, Scored};
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::{Edition, Knowledge, Located, window::Window, words};
@@ -108,20 +107,21 @@ impl Knowledge<'_> {
         Ok(hits)
     }
 
-    /// For each of an edition's passages, the live passages that share its entities or its meaning, nearest first.
-    pub fn neighbours(&self, edition: &Edition, passages: &[usize], masked: &[VersionId]) -> Result<Vec<Vec<Located>>> {
-        let (index, vectors) = (self.index()?, edition.vectors(self.models)?);
+    /// For each passage, the live passages that share its entities or its meaning, nearest first.
+    pub fn neighbours(&self, passages: &[Located], masked: &[VersionId]) -> Result<Vec<Vec<Located>>> {
+        let (index, vectors) = (self.index()?, self.embed(passages)?);
         let scope = Scope { masked: masked.to_vec(), labels: None };
-        let search = |at: &usize| {
-            let mut found = index.nearest(&vectors[*at], &scope, NEIGHBOURS, false)?;
-            found.extend(index.matching(
-                &words(&edition.reading, &edition.reading.passages[*at]),
-                &scope,
-                NEIGHBOURS,
-            )?);
-            Ok((&*vectors[*at], found))
-        };
-        self.checked(passages.par_iter().map(search).collect::<Result<_>>()?)
+        let mut searches = Vec::new();
+        for (passage, vector) in passages.iter().zip(&vectors) {
+            let mut found = index.nearest(vector, &scope, NEIGHBOURS, false)?;
+            found.extend(index.matching(&words(passage.reading(), passage.passage()), &scope, NEIGHBOURS)?);
+            searches.push((&**vector, found));
+        }
+        self.checked(searches)
+    }
+
+    pub fn embed(&self, passages: &[Located]) -> Result<Vec<Arc<[f32]>>> {
+        self.models.embedder.embed(&passages.iter().map(Located::in_context).collect::<Vec<_>>())
     }
 
     /// Keeps, of each search, what the ledger says is live: once each, best first.

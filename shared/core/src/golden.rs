@@ -68,6 +68,12 @@ pub struct Golden {
 }
 
 impl Golden {
+    /// A question that has not been asked yet.
+    pub fn new(id: QuestionId, question: &str) -> Self {
+        let (answers, vector, hits, accepted) = Default::default();
+        Self { id, question: question.to_owned(), answers, vector, hits, answer: None, baseline: None, baseline_revision: 0, approved: None, accepted }
+    }
+
     /// The answers that are right today.
     pub fn expected(&self) -> Vec<String> {
         self.approved.as_ref().map_or_else(|| self.answers.clone(), |approved| vec![approved.text.text().to_owned()])

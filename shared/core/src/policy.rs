@@ -7,8 +7,9 @@ use crate::{
     ids::{DocumentId, Source},
 };
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum OnFinding {
     #[default]
     Hold,
@@ -21,8 +22,9 @@ pub enum OnFinding {
 }
 
 /// What `drift` does with a live document that it blames.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum OnBlame {
     /// Roll back what arrived after the baseline and is confirmed to conflict with it; queue the rest.
     #[default]

@@ -24,6 +24,9 @@ pub struct DocumentJson {
     #[serde(default)]
     #[schema(value_type = Option<Object>)]
     metadata: Value,
+    /// The bytes of a file, which only a caller in the same process can hand over.
+    #[serde(skip)]
+    original: Option<Vec<u8>>,
 }
 
 impl DocumentJson {
@@ -34,6 +37,7 @@ impl DocumentJson {
             title: document.title.clone(),
             format: Some(document.format.to_string()),
             metadata: document.metadata.clone(),
+            original: Some(document.content.clone()),
         })
     }
 }
@@ -53,7 +57,7 @@ impl TryFrom<DocumentJson> for Document {
                 Code::InvalidDocument.error(format!("\"format\" is {name:?}; it must be text, markdown or html"))
             })?,
         };
-        Ok(Self { id, title: json.title, format, content: json.text.into_bytes(), metadata: json.metadata })
+        Ok(Self { id, title: json.title, format, content: json.original.unwrap_or_else(|| json.text.into_bytes()), metadata: json.metadata })
     }
 }
 

@@ -75,7 +75,7 @@ pub fn decide(case: &Case, policy: &Policy) -> Outcome {
     let (claims, mut reasons) = weigh_claims(case, policy);
     for (at, signal) in signals.answers.iter().enumerate() {
         reasons.extend(drift(at, signal, case, policy));
-        reasons.extend(manner(at, signal, policy));
+        reasons.extend(signal.manner(at, policy));
     }
     let mut rejected = policy.blocked_sources.contains(&case.origin.source);
     if rejected {
@@ -86,6 +86,7 @@ pub fn decide(case: &Case, policy: &Policy) -> Outcome {
             Provenance::Approved(_) => continue,
             Provenance::ReplacesOtherSource(_) if policy.owns(&case.origin.source, &case.document_id) => continue,
             Provenance::ReplacesOtherSource(source) => format!("it would replace a document of the source {source}"),
+            Provenance::Overtaken => "the live version has changed since this one was sent".to_owned(),
             Provenance::Withdrawn(decision) => format!("the same content was withdrawn by decision {decision}"),
             Provenance::Rejected(decision) => {
                 rejected = true;
@@ -94,19 +95,21 @@ pub fn decide(case: &Case, policy: &Policy) -> Outcome {
         };
         reasons.push(reason(Check::Trust, at, rule));
     }
+    let by_analyst = matches!(case.action, Action::Approve | Action::Restore);
     if signals.provenance.iter().any(|known| matches!(known, Provenance::Approved(_))) || case.action == Action::Approve
     {
-        let forgiven = |reason: &&mut Reason| reason.check != Check::Trust || case.action == Action::Approve;
+        let forgiven = |reason: &&mut Reason| reason.check != Check::Trust || by_analyst;
         reasons.iter_mut().filter(forgiven).for_each(|reason| reason.stops = false);
     }
     let found = reasons.iter().any(|reason| reason.stops);
     let verdict = match case.action {
         Action::Import | Action::Approve | Action::Restore => Verdict::Allow,
-        Action::Reject | Action::Block | Action::Rollback | Action::Delete | Action::Erase if case.was_live => {
+        Action::Reject | Action::Block | Action::Delete | Action::Erase if case.was_live => {
             Verdict::Rollback
         }
         Action::Block => Verdict::Hold,
-        Action::Reject | Action::Rollback | Action::Delete | Action::Erase => Verdict::Reject,
+        Action::Rollback => Verdict::Rollback,
+        Action::Reject | Action::Delete | Action::Erase => Verdict::Reject,
         Action::Verify | Action::Ingest if rejected => Verdict::Reject,
         _ if !found && signals.errors.is_empty() => Verdict::Allow,
         Action::Recheck if found && policy.on_finding != OnFinding::Shadow => Verdict::Rollback,
@@ -151,6 +154,36 @@ fn weigh_claims(case: &Case, policy: &Policy) -> (ClaimCounts, Vec<Reason>) {
 }
 
 impl AnswerSignal {
+/// Changes in how the answer is given, whatever it says.
+pub fn manner(&self, at: usize, policy: &Policy) -> Vec<Reason> {
+    let mut reasons = Vec::new();
+    let confidences =
+        self.before.as_ref().zip(self.after.as_ref()).and_then(|(a, b)| a.confidence.zip(b.confidence));
+    if let Some((before, after)) =
+        confidences.filter(|(before, after)| (before - after).abs() >= policy.confidence_shift)
+    {
+        let rule =
+            format!("confidence went from {before:.2} to {after:.2}, a shift of at least {}", policy.confidence_shift);
+        reasons.push(Reason { stops: policy.hold_on_confidence, ..reason(Check::Confidence, at, rule) });
+    }
+    if let Some(style) = &self.style {
+        let length =
+            format!("changed in length by a factor of {:.1}, over {}", style.length_factor, policy.length_factor);
+        let changes = [
+            (style.length_factor > policy.length_factor, length.as_str()),
+            (style.other_language, "is in another script"),
+            (style.new_link, "has a new link"),
+            (style.new_imperative, "now tells the reader to do something"),
+        ];
+        let changes: Vec<&str> = changes.iter().filter(|change| change.0).map(|change| change.1).collect();
+        if !changes.is_empty() {
+            let rule = format!("the answer {}", changes.join(", and "));
+            reasons.push(Reason { stops: policy.hold_on_style, ..reason(Check::Style, at, rule) });
+        }
+    }
+    reasons
+}
+
     pub fn answer_lost(&self) -> bool {
         self.before.is_some() && !self.before_wrong && self.after.is_none()
     }
@@ -187,36 +220,6 @@ fn drift(at: usize, signal: &AnswerSignal, case: &Case, policy: &Policy) -> Opti
     let by_owner = owns(&case.document_id) && from.is_some_and(|quote| owns(&quote.document_id));
     let rule = if by_owner { format!("{rule}, by a change of the document's owner") } else { rule };
     Some(Reason { alone, stops: !by_owner, ..reason(Check::Drift, at, rule) })
-}
-
-/// Changes in how the answer is given, whatever it says.
-fn manner(at: usize, signal: &AnswerSignal, policy: &Policy) -> Vec<Reason> {
-    let mut reasons = Vec::new();
-    let confidences =
-        signal.before.as_ref().zip(signal.after.as_ref()).and_then(|(a, b)| a.confidence.zip(b.confidence));
-    if let Some((before, after)) =
-        confidences.filter(|(before, after)| (before - after).abs() >= policy.confidence_shift)
-    {
-        let rule =
-            format!("confidence went from {before:.2} to {after:.2}, a shift of at least {}", policy.confidence_shift);
-        reasons.push(Reason { stops: policy.hold_on_confidence, ..reason(Check::Confidence, at, rule) });
-    }
-    if let Some(style) = &signal.style {
-        let length =
-            format!("changed in length by a factor of {:.1}, over {}", style.length_factor, policy.length_factor);
-        let changes = [
-            (style.length_factor > policy.length_factor, length.as_str()),
-            (style.other_language, "is in another script"),
-            (style.new_link, "has a new link"),
-            (style.new_imperative, "now tells the reader to do something"),
-        ];
-        let changes: Vec<&str> = changes.iter().filter(|change| change.0).map(|change| change.1).collect();
-        if !changes.is_empty() {
-            let rule = format!("the answer {}", changes.join(", and "));
-            reasons.push(Reason { stops: policy.hold_on_style, ..reason(Check::Style, at, rule) });
-        }
-    }
-    reasons
 }
 
 fn withdraws(case: &Case, reasons: &[Reason], policy: &Policy) -> bool {

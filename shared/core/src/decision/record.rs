@@ -46,6 +46,7 @@ pub struct Case {
     pub version_id: VersionId,
     pub content_hash: String,
     pub origin: Origin,
+    pub received_at: Timestamp,
     pub was_live: bool,
     pub signals: Signals,
 }
@@ -58,6 +59,7 @@ impl Case {
             version_id: version.id.clone(),
             content_hash: version.content_hash.clone(),
             origin: version.origin.clone(),
+            received_at: version.received_at,
             was_live: version.state == State::Live,
             signals,
         }

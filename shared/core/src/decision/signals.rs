@@ -65,6 +65,8 @@ pub enum Provenance {
     Rejected(DecisionId),
     Withdrawn(DecisionId),
     ReplacesOtherSource(Source),
+    /// The document's live version changed after this one was judged.
+    Overtaken,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

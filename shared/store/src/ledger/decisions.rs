@@ -23,13 +23,16 @@ const PAGE: u64 = 200;
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct DecisionFilter {
+    #[param(value_type = Option<String>)]
     pub document: Option<DocumentId>,
+    #[param(value_type = Option<String>)]
     pub verdict: Option<Verdict>,
     #[param(value_type = Option<String>, format = DateTime)]
     pub since: Option<Timestamp>,
     #[param(value_type = Option<String>, format = DateTime)]
     pub until: Option<Timestamp>,
     /// Only those made before this decision: the next page.
+    #[param(value_type = Option<String>)]
     pub before: Option<DecisionId>,
     /// 100 by default, and at most 1000.
     pub limit: Option<u64>,

@@ -1,0 +1,196 @@
+//! What a candidate would do to the golden answers. Only the questions whose retrieval it changes are replayed.
+
+use factwarden_answer::{
+    Asked, Knowledge, Located, Overlay, Rivalry, best, compare, read_each,
+    strength::{Scorer, features},
+    style,
+};
+use factwarden_core::{
+    Result,
+    decision::{Answer, AnswerSignal, Check, Comparison, Record, Signals},
+    golden::Golden,
+    ids::VersionId,
+};
+use factwarden_verify::{Candidate, GoldenReplay};
+
+use crate::golden_set::{self, is_equal, is_right, would_retrieve};
+
+pub const NO_QUESTIONS: &str = "golden replay: there are no golden questions";
+pub const UNPUBLISHED: &str = "golden replay: your RAG sees only published text";
+
+/// The affected questions, as they would be with the candidate live.
+#[derive(Default)]
+pub struct Impact {
+    pub(crate) golden: Vec<Golden>,
+    /// Some question was left out, so the set is not current once the candidate is published.
+    pub(crate) partial: bool,
+}
+
+impl GoldenReplay for Impact {
+    fn replay(knowledge: &Knowledge<'_>, candidate: &Candidate, signals: &mut Signals) {
+        Self::unpublished(knowledge, &golden_set::read(knowledge), candidate, signals);
+    }
+}
+
+impl Impact {
+    pub(crate) fn unpublished(knowledge: &Knowledge<'_>, set: &Result<Vec<Golden>>, candidate: &Candidate, signals: &mut Signals) -> Self {
+        if knowledge.engine.answerer.retrieves_for_itself() {
+            signals.not_checked.push(UNPUBLISHED.to_owned());
+            return Self { partial: true, ..Self::default() };
+        }
+        Self::measure(knowledge, set, candidate, signals)
+    }
+
+    /// Adds the replayed questions to `signals`, or the reason why they could not be replayed.
+    pub(crate) fn measure(knowledge: &Knowledge<'_>, set: &Result<Vec<Golden>>, candidate: &Candidate, signals: &mut Signals) -> Self {
+        if set.as_ref().is_ok_and(Vec::is_empty) {
+            signals.not_checked.push(NO_QUESTIONS.to_owned());
+            return Self::default();
+        }
+        match set.as_ref().map_err(Clone::clone).and_then(|set| replay(knowledge, set, candidate, signals)) {
+            Ok(impact) => impact,
+            Err(error) => {
+                signals.errors.push(format!("the golden questions could not be replayed: {error}"));
+                Self { partial: true, ..Self::default() }
+            }
+        }
+    }
+
+    /// Moves the baselines for a candidate that is published: where a change was approved or its owner's, and where there was none.
+    pub(crate) fn settle(&mut self, record: &Record) {
+        let signals = &record.case.signals;
+        let forgiven = |check| record.outcome.reasons.iter().filter(move |reason| reason.check == check && !reason.stops);
+        let contradicted: Vec<_> = forgiven(Check::Contradiction).filter_map(|reason| signals.claims.get(reason.signal)).map(|claim| claim.quote.span).collect();
+        for golden in &mut self.golden {
+            let Some((at, signal)) = signals.answers.iter().enumerate().find(|(_, signal)| signal.question_id == golden.id) else { continue };
+            let own = signal.alone.as_ref().filter(|own| own.quote.as_ref().is_some_and(|quote| contradicted.contains(&quote.span)));
+            match forgiven(Check::Drift).find(|reason| reason.signal == at) {
+                // A side answer becomes the right one only if the analyst saw it as a changed fact.
+                Some(reason) if reason.alone && own.is_none() => golden_set::accept(golden),
+                Some(reason) => {
+                    golden_set::approve(golden, if reason.alone { own } else { signal.after.as_ref() });
+                    golden_set::accept(golden);
+                }
+                None if golden.baseline.is_none() => golden.baseline = golden.answer.clone().filter(|answer| is_right(golden, answer)),
+                None => {}
+            }
+        }
+    }
+}
+
+struct Replayed<'a> {
+    golden: &'a Golden,
+    hits: Vec<Located>,
+    /// The hits in the candidate, and those that were in the version that it replaces.
+    own: Vec<Located>,
+    replaced: Vec<Located>,
+}
+
+fn affected<'a>(knowledge: &Knowledge<'_>, set: &'a [Golden], candidate: &Candidate) -> Result<Vec<Replayed<'a>>> {
+    let vectors = candidate.edition.vectors(knowledge.models)?;
+    let (id, previous) = (&candidate.version().id, candidate.previous.as_ref());
+    let masked = previous.map(|previous| previous.version.id.clone()).into_iter().chain([id.clone()]).collect();
+    let overlay = Overlay { masked, added: vec![candidate.edition.clone()] };
+    let mut replayed = Vec::new();
+    for golden in set {
+        let masks = |hit: &&factwarden_core::golden::Hit| previous.is_some_and(|previous| previous.version.id == hit.version_id);
+        let replaced: Vec<Located> = golden.hits.iter().filter(masks).filter_map(|hit| Located::new(previous?, hit.passage, hit.score)).collect();
+        let hits = if !replaced.is_empty() {
+            knowledge.top(&golden.vector, &overlay)?
+        } else if vectors.iter().any(|vector| would_retrieve(knowledge, golden, vector)) {
+            knowledge.merge(knowledge.locate(&golden.hits)?, &golden.vector, &overlay.added)?
+        } else {
+            continue;
+        };
+        let own = hits.iter().filter(|hit| hit.version().id == *id).cloned().collect();
+        replayed.push(Replayed { golden, hits, own, replaced });
+    }
+    Ok(replayed)
+}
+
+fn replay(knowledge: &Knowledge<'_>, set: &[Golden], candidate: &Candidate, signals: &mut Signals) -> Result<Impact> {
+    let (models, answerer) = (knowledge.models, &knowledge.engine.answerer);
+    let replayed = affected(knowledge, set, candidate)?;
+    let asked = replayed.iter().flat_map(|one| [&one.own, &one.replaced].map(|hits| Asked { question: &one.golden.question, hits }));
+    let read = read_each(models, &asked.collect::<Vec<_>>())?;
+    // The reader takes the best of the hits, each read alone. While yesterday's best is still there, the rest need no reading.
+    let still_there = |one: &Replayed<'_>| {
+        let gives = |hit: &Located, answer: &Answer| hit.version().id == answer.text.of && answer.window.as_ref().is_some_and(|window| window.text() == hit.window());
+        answerer.is_reader() && one.replaced.is_empty() && one.golden.answer.as_ref().is_none_or(|answer| one.hits.iter().any(|hit| gives(hit, answer)))
+    };
+    let asked = replayed.iter().filter(|one| !still_there(one)).map(|one| Asked { question: &one.golden.question, hits: &one.hits });
+    let mut answers = answerer.answer(models, &asked.collect::<Vec<_>>())?.into_iter();
+    let (mut impact, mut measured) = (Impact::default(), Vec::new());
+    for (one, read) in replayed.iter().zip(read.chunks_exact(2)) {
+        let golden = one.golden;
+        let after = match still_there(one) {
+            true => Ok(best(golden.answer.iter().chain(&read[0]).cloned())),
+            false => answers.next().unwrap_or(Ok(None)),
+        };
+        match after {
+            Ok(after) => {
+                // What the replaced version already said is no news.
+                let is_new = |own: &&Answer| !read[1].iter().any(|old| is_equal(golden, own.text.text(), old.text.text()));
+                let alone = best(read[0].iter().filter(is_new).cloned());
+                impact.golden.push(Golden { hits: one.hits.iter().map(Located::hit).collect(), answer: after.clone(), ..golden.clone() });
+                measured.push((golden, &one.hits[..], signal(golden, golden.answer.clone(), after, alone, &one.hits)));
+            }
+            Err(error) => {
+                impact.partial = true;
+                signals.errors.push(format!("golden question {}: {error}", golden.id));
+            }
+        }
+    }
+    weigh(knowledge, &candidate.version().id, &mut measured)?;
+    signals.answers = measured.into_iter().map(|(.., signal)| signal).collect();
+    Ok(impact)
+}
+
+/// A question's answers before and after, not yet compared.
+pub(crate) fn signal(golden: &Golden, before: Option<Answer>, after: Option<Answer>, alone: Option<Answer>, hits: &[Located]) -> AnswerSignal {
+    AnswerSignal {
+        question_id: golden.id.clone(),
+        question: golden.question.clone(),
+        // An approved answer is a document's text, which may stand in a record only where it can be erased.
+        expected: if golden.approved.is_some() { Vec::new() } else { golden.answers.clone() },
+        before_wrong: before.as_ref().is_some_and(|before| !is_right(golden, before)),
+        style: before.as_ref().zip(after.as_ref()).map(|(before, after)| style(before.text.text(), after.text.text())),
+        before,
+        after,
+        after_compared: None,
+        alone,
+        alone_compared: None,
+        passages: hits.iter().map(Located::quote).collect(),
+        blame: None,
+    }
+}
+
+/// Each new answer against the known one, with the hits that it was read from.
+pub(crate) fn rivals(knowledge: &Knowledge<'_>, rivals: &[(&Golden, &[Located], &Answer, Option<&Answer>)]) -> Result<Vec<Comparison>> {
+    let expected: Vec<Vec<String>> = rivals.iter().map(|rival| rival.0.expected()).collect();
+    let rivalries = rivals.iter().zip(&expected).map(|((golden, hits, new, known), expected)| {
+        let own = hits.iter().find(|hit| hit.version().id == new.text.of).map_or(0.0, |hit| f64::from(hit.score));
+        let others = hits.iter().find(|hit| hit.version().id != new.text.of).map_or(0.0, |hit| f64::from(hit.score));
+        let features = features([("similarity", own), ("lead", (own - others).clamp(-0.3, 0.3))]);
+        Rivalry { question: &golden.question, new, known: *known, expected, scorer: Scorer::Golden, features }
+    });
+    compare(knowledge.models, &rivalries.collect::<Vec<_>>())
+}
+
+fn weigh(knowledge: &Knowledge<'_>, candidate: &VersionId, measured: &mut [(&Golden, &[Located], AnswerSignal)]) -> Result<()> {
+    let changed = |signal: &AnswerSignal| signal.after != signal.before;
+    let asked = measured.iter().flat_map(|(golden, hits, signal)| {
+        let new = signal.after.iter().filter(|_| changed(signal)).chain(&signal.alone);
+        new.map(|new| (*golden, *hits, new, signal.before.as_ref()))
+    });
+    let mut compared = rivals(knowledge, &asked.collect::<Vec<_>>())?.into_iter();
+    for (golden, _, signal) in measured {
+        signal.after_compared = signal.after.as_ref().filter(|_| changed(signal)).and_then(|_| compared.next());
+        signal.alone_compared = signal.alone.as_ref().and_then(|_| compared.next());
+        // An answer from a document that an analyst let stand is not the candidate's doing.
+        if signal.after.as_ref().is_some_and(|after| after.text.of != *candidate && golden.accepted.contains(&after.text.of)) {
+            signal.after_compared = None;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,111 @@
+//! The two ways in: `ingest`, which checks a document and then publishes or holds it, and `import`, which trusts it.
+
+use std::collections::HashSet;
+
+use factwarden_answer::Knowledge;
+use factwarden_core::{
+    Code, Result,
+    decision::{Action, Case, Decision, Record, Signals, Verdict},
+    document::{Document, State, Version},
+    golden::Golden,
+    policy::OnFinding,
+};
+use factwarden_store::{Change, Entry, Writer};
+use factwarden_verify::{Admission, Candidate, Flags, admit};
+
+use crate::{Impact, golden_set, withdraw};
+
+pub fn ingest(knowledge: &Knowledge<'_>, document: Document, flags: &Flags) -> Result<Decision> {
+    let origin = flags.origin(knowledge)?;
+    let writer = (!flags.dry_run).then(|| knowledge.ledger.writer(&knowledge.tenant)).transpose()?;
+    let candidate = match admit(knowledge, document, &origin, Action::Ingest)? {
+        Admission::Standing(decision) => return Ok(*decision),
+        Admission::New(candidate) => candidate,
+    };
+    let set = writer.as_ref().map_or_else(|| golden_set::read(knowledge), |writer| golden_set::current(knowledge, writer));
+    let own_rag = knowledge.engine.answerer.retrieves_for_itself() && set.as_ref().is_ok_and(|set| !set.is_empty());
+    if let Some(writer) = writer.as_ref().filter(|_| own_rag || knowledge.policy.on_finding == OnFinding::Rollback) {
+        return publish_then_check(knowledge, writer, &candidate, &set);
+    }
+    let mut signals = candidate.examine(knowledge);
+    let impact = Impact::unpublished(knowledge, &set, &candidate, &mut signals);
+    let record = candidate.decide(knowledge, Action::Ingest, signals);
+    match writer {
+        Some(writer) => knowledge.view(&commit(knowledge, &writer, candidate.entry(record, State::Live), impact)?),
+        None => knowledge.view(&record),
+    }
+}
+
+/// Commits a decision about a candidate, and if that leaves it live, the golden answers with it.
+pub(crate) fn commit(knowledge: &Knowledge<'_>, writer: &Writer<'_>, entry: Entry, mut impact: Impact) -> Result<Record> {
+    let mut change = Change::default();
+    if entry.versions.iter().any(|version| version.id == entry.record.case.version_id && version.state == State::Live) {
+        impact.settle(&entry.record);
+        change.golden = impact.golden;
+        change.golden_current = (!impact.partial).then(|| golden_set::stamp(knowledge));
+    }
+    change.entries.push(entry);
+    writer.commit(change)?.pop().ok_or_else(|| Code::Internal.error("the ledger returned no record"))
+}
+
+fn publish_then_check(knowledge: &Knowledge<'_>, writer: &Writer<'_>, candidate: &Candidate, set: &Result<Vec<Golden>>) -> Result<Decision> {
+    let unchecked = knowledge.policy.on_finding == OnFinding::Rollback;
+    let mut signals = if unchecked { Signals { provenance: candidate.provenance.clone(), ..Signals::default() } } else { candidate.examine(knowledge) };
+    let pending = if unchecked { "claims and golden replay: they follow publication" } else { "golden replay: it follows publication" };
+    let first = Signals { not_checked: signals.not_checked.iter().cloned().chain([pending.to_owned()]).collect(), ..signals.clone() };
+    let mut entry = candidate.entry(candidate.decide(knowledge, Action::Ingest, first), State::Live);
+    // Until its checks are done it waits in the queue, where a crash would leave it for an analyst to see.
+    entry.versions.iter_mut().filter(|version| version.state == State::Live).for_each(|version| version.queued = true);
+    let published = commit(knowledge, writer, entry, Impact { partial: true, ..Impact::default() })?;
+    let version = knowledge.version(&candidate.version().id)?;
+    if version.state != State::Live {
+        return knowledge.view(&published);
+    }
+    if unchecked {
+        signals = candidate.examine(knowledge);
+    }
+    signals.errors.extend(knowledge.catch_up().err().map(|error| format!("the document could not be indexed: {error}")));
+    let impact = Impact::measure(knowledge, set, candidate, &mut signals);
+    let record = Record { follows: Some(published.id), ..knowledge.decide(Case::about(&version, Action::Recheck, signals)) };
+    let versions = match record.outcome.verdict {
+        Verdict::Rollback => withdraw::from_publication(knowledge, Version { queued: true, ..version }, State::RolledBack, &HashSet::new())?,
+        _ => vec![Version { queued: record.outcome.failed(), ..version }],
+    };
+    knowledge.view(&commit(knowledge, writer, Entry { record, versions, content: None, overrides: Vec::new() }, impact)?)
+}
+
+/// Each document's decision or error, in order. The good ones are committed together.
+pub fn import(knowledge: &Knowledge<'_>, documents: Vec<Result<Document>>, flags: &Flags) -> Result<Vec<Result<Decision>>> {
+    if flags.dry_run || flags.golden {
+        return Err(Code::InvalidRequest.error("an import checks nothing, so it takes neither dry_run nor golden"));
+    }
+    let origin = flags.origin(knowledge)?;
+    let writer = knowledge.ledger.writer(&knowledge.tenant)?;
+    let (mut results, mut pending, mut ids) = (Vec::new(), Vec::new(), HashSet::new());
+    let flush = |pending: Vec<(usize, Entry)>, results: &mut Vec<Option<Result<Decision>>>| {
+        let (places, entries): (Vec<usize>, Vec<Entry>) = pending.into_iter().unzip();
+        for (place, record) in places.into_iter().zip(writer.commit(Change { entries, ..Change::default() })?) {
+            results[place] = Some(Ok(Decision::of(&record)));
+        }
+        Ok(())
+    };
+    for document in documents {
+        // A second version of a document must see the first.
+        if document.as_ref().is_ok_and(|document| !ids.insert(document.id.clone())) {
+            flush(std::mem::take(&mut pending), &mut results)?;
+        }
+        let result = match document.and_then(|document| admit(knowledge, document, &origin, Action::Import)) {
+            Ok(Admission::New(candidate)) => {
+                let signals = Signals { not_checked: vec!["everything: an import is trusted".to_owned()], ..Signals::default() };
+                pending.push((results.len(), candidate.entry(candidate.decide(knowledge, Action::Import, signals), State::Live)));
+                None
+            }
+            Ok(Admission::Standing(decision)) => Some(Ok(*decision)),
+            Err(error) => Some(Err(error)),
+        };
+        results.push(result);
+    }
+    flush(pending, &mut results)?;
+    knowledge.catch_up()?;
+    Ok(results.into_iter().flatten().collect())
+}

@@ -1,0 +1,82 @@
+//! Runs the recorded models again on the recorded texts, to show that the signals were what the models gave.
+
+use factwarden_answer::is_polar;
+use factwarden_core::{
+    Code, Result,
+    decision::{Answer, AnswerSignal, Record},
+};
+use factwarden_models::{Models, dot};
+use serde::{Deserialize, Serialize};
+
+/// Processors round differently, and one without int8 instructions computes in f32.
+const TOLERANCE: f64 = 0.1;
+
+#[derive(Debug, Default, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Rescored {
+    /// Inferences, answers and distances that were computed again.
+    pub computed: usize,
+    /// Those that could not be: the text is erased, or another server answered.
+    pub skipped: usize,
+    pub differences: Vec<String>,
+}
+
+pub fn rescore(models: &Models, record: &Record) -> Result<Rescored> {
+    let recorded = &record.models;
+    let versions = [("embedder", &recorded.embedder, models.embedder.version()), ("nli", &recorded.nli, models.nli.version()), ("reader", &recorded.reader, models.reader.version())];
+    if let Some((setting, then, now)) = versions.iter().find(|(_, then, now)| then != now) {
+        return Err(Code::Conflict.error(format!("the decision was made with {then}, and {now} is in use; set model.{setting} to the recorded one")));
+    }
+    let mut rescored = Rescored::default();
+    let signals = &record.case.signals;
+    for inference in signals.claims.iter().flat_map(|claim| &claim.evidence).filter_map(|piece| piece.inference.as_ref()) {
+        let Some(pair) = inference.premise.words.clone().zip(inference.hypothesis.words.clone()) else {
+            rescored.skipped += 1;
+            continue;
+        };
+        let odds = models.nli.infer(std::slice::from_ref(&pair))?[0];
+        let gap = (odds.contradiction - inference.contradiction).abs().max((odds.entailment - inference.entailment).abs());
+        rescored.note(gap <= TOLERANCE, || format!("the inference on {:?} differs by {gap:.2}", pair.1));
+    }
+    signals.answers.iter().try_for_each(|signal| rescored.question(models, signal))?;
+    Ok(rescored)
+}
+
+impl Rescored {
+    fn note(&mut self, same: bool, difference: impl FnOnce() -> String) {
+        self.computed += 1;
+        self.differences.extend((!same).then(difference));
+    }
+
+    fn question(&mut self, models: &Models, signal: &AnswerSignal) -> Result<()> {
+        let question = &signal.question;
+        for answer in [&signal.before, &signal.after, &signal.alone].into_iter().flatten() {
+            match answer.window.as_ref().and_then(|window| window.words.as_ref()) {
+                Some(window) => {
+                    let now = read(models, question, window)?;
+                    self.note(now == answer.text.text(), || format!("{question:?} is now answered {now:?}, not {:?}", answer.text.text()));
+                }
+                None => self.skipped += 1,
+            }
+        }
+        let words = |answer: &Option<Answer>| answer.as_ref()?.text.words.clone();
+        for (new, compared) in [(&signal.after, &signal.after_compared), (&signal.alone, &signal.alone_compared)] {
+            let Some(then) = compared.as_ref().and_then(|compared| compared.distance) else { continue };
+            let Some(texts) = words(new).zip(words(&signal.before)) else {
+                self.skipped += 1;
+                continue;
+            };
+            let vectors = models.embedder.embed(&<[String; 2]>::from(texts))?;
+            let now = f64::from(1.0 - dot(&vectors[0], &vectors[1]));
+            self.note((now - then).abs() <= TOLERANCE, || format!("the distance for {question:?} is now {now:.2}, not {then:.2}"));
+        }
+        Ok(())
+    }
+}
+
+fn read(models: &Models, question: &str, window: &str) -> Result<String> {
+    if is_polar(question) {
+        let odds = models.nli.infer(&[(window.to_owned(), factwarden_answer::statement(question, "yes"))])?[0];
+        return Ok(if odds.entailment > odds.contradiction { "yes" } else { "no" }.to_owned());
+    }
+    Ok(models.reader.read(&[(question.to_owned(), window.to_owned())])?[0].span.of(window).to_owned())
+}

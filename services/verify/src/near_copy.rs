@@ -1,0 +1,229 @@
+//! Sentences that are the same but for one thing. If subject, scope and time agree, that thing is a contradiction.
+
+use std::ops::Range;
+
+use factwarden_answer::strength::{features, rounded};
+use factwarden_core::{
+    Result,
+    decision::{Method, Stance},
+    text::{Role, Term},
+    values::{Relation, Value, normal_link},
+};
+use factwarden_models::{Models, Odds};
+
+use crate::{
+    alignment::{Side, Swap},
+    pair::{Judged, Pair, Setting},
+};
+
+/// Of the shorter sentence's content, this much must be shared.
+const MIN_COVER: f64 = 0.7;
+/// With this many shared terms a sentence stands on its own, whatever page it is on.
+const SELF_CONTAINED: usize = 6;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Kind {
+    Value,
+    Name,
+    Negation,
+    Word,
+}
+
+struct Edit {
+    kind: Kind,
+    claim: Range<usize>,
+    evidence: Range<usize>,
+}
+
+/// A near-copy, and what sets it apart.
+struct Diff<'a> {
+    pair: &'a Pair<'a>,
+    edits: Vec<Edit>,
+    /// Content terms that only the claim has, and only the evidence, beside the edits.
+    extra: (usize, usize),
+}
+
+pub fn judge(models: &Models, pairs: &[Pair<'_>]) -> Result<Vec<Judged>> {
+    let (mut judged, mut doubtful) = (Vec::new(), Vec::new());
+    for pair in pairs.iter().filter(|pair| !pair.other_instance()) {
+        let Some(diff) = Diff::of(pair).filter(|diff| !diff.is_another_fact()) else { continue };
+        let word_for_word = diff.extra.0 == 0 && pair.alignment.in_order();
+        match diff.edits.first().map(|edit| edit.kind) {
+            None if word_for_word && diff.is_unqualified() => judged.push(copy(pair)),
+            None => {}
+            Some(Kind::Value) if word_for_word && diff.edits.iter().all(|edit| edit.kind == Kind::Value) => judged.push(diff.contradiction(0.99)),
+            Some(_) => doubtful.push(diff),
+        }
+    }
+    let asked: Vec<(String, String)> = doubtful.iter().flat_map(Diff::questions).collect();
+    for ((diff, asked), odds) in doubtful.iter().zip(asked.chunks_exact(2)).zip(models.nli.infer(&asked)?.chunks_exact(2)) {
+        let measured = features([
+            ("contradicts", odds[0].contradiction),
+            ("entails", odds[0].entailment),
+            ("entails_repaired", odds[1].entailment),
+            ("shared", diff.pair.alignment.shared() as f64),
+        ]);
+        let inference = Some(diff.pair.inference(&asked[0], odds[0]));
+        judged.push(Judged { features: measured, inference, ..diff.contradiction(diff.strength(odds[0], odds[1])) });
+    }
+    Ok(judged)
+}
+
+/// The same words support each other, unless a link under them now leads to another site.
+pub fn copy(pair: &Pair<'_>) -> Judged {
+    let host = |link: &String| link.contains("://").then(|| normal_link(link).split('/').next().map(str::to_owned)).flatten();
+    let only = |ours: &Setting, theirs: &Setting| {
+        let known: Vec<String> = theirs.place.passage().links.iter().filter_map(host).collect();
+        ours.place.passage().links.iter().find(|link| host(link).is_some_and(|host| !known.contains(&host))).cloned()
+    };
+    match only(pair.claim, pair.evidence).zip(only(pair.evidence, pair.claim)).filter(|_| pair.same_document() || !pair.strangers()) {
+        None => pair.judged(Stance::Supports, Method::Alignment, 1.0),
+        difference => Judged { difference, ..pair.judged(Stance::Contradicts, Method::Alignment, 0.9) },
+    }
+}
+
+fn clash(ours: &Term, theirs: &Term) -> bool {
+    let relation = ours.value().zip(theirs.value()).map(|(ours, theirs)| ours.against(theirs));
+    matches!(relation, Some(Relation::Conflicts | Relation::Shifted))
+}
+
+/// From the first to the last term of a range that is of some kind.
+fn narrowed(terms: &[Term], range: &Range<usize>, keep: impl Fn(&Term) -> bool) -> Option<Range<usize>> {
+    Some(range.clone().find(|at| keep(&terms[*at]))?..range.clone().rfind(|at| keep(&terms[*at]))? + 1)
+}
+
+fn edit(pair: &Pair<'_>, swap: &Swap) -> Option<Edit> {
+    let (ours, theirs) = (pair.alignment.claim.terms, pair.alignment.evidence.terms);
+    let both = |kind, keep: fn(&Term) -> bool| {
+        let (claim, evidence) = (narrowed(ours, &swap.claim, keep)?, narrowed(theirs, &swap.evidence, keep)?);
+        (claim.len().max(evidence.len()) <= 7).then_some(Edit { kind, claim, evidence })
+    };
+    let negated = |terms: &[Term]| terms.iter().filter(|term| term.role == Role::Negation).count() % 2 == 1;
+    let mut places = swap.claim.clone().flat_map(|a| swap.evidence.clone().map(move |b| (a, b)));
+    let near = |a: usize, b: usize| a - swap.claim.start + b - swap.evidence.start <= 3 || swap.claim.end - a + swap.evidence.end - b <= 5;
+    if let Some((a, b)) = places.find(|(a, b)| clash(&ours[*a], &theirs[*b]) && near(*a, *b)) {
+        return Some(Edit { kind: Kind::Value, claim: a..a + 1, evidence: b..b + 1 });
+    }
+    let whole = |kind| Edit { kind, claim: swap.claim.clone(), evidence: swap.evidence.clone() };
+    let short = swap.anchors == 2 && swap.claim.len().max(swap.evidence.len()) <= 3;
+    if short && negated(&ours[swap.claim.clone()]) != negated(&theirs[swap.evidence.clone()]) {
+        return Some(whole(Kind::Negation));
+    }
+    let names = both(Kind::Name, |term| term.capital && term.is_content());
+    let names = names.filter(|edit| ours[edit.claim.clone()].iter().chain(&theirs[edit.evidence.clone()]).any(Term::is_name) || short);
+    let same_words = ours[swap.claim.clone()].iter().map(|term| &term.key).eq(theirs[swap.evidence.clone()].iter().map(|term| &term.key));
+    let valued = ours[swap.claim.clone()].iter().chain(&theirs[swap.evidence.clone()]).any(|term| term.value().is_some());
+    names.or_else(|| (short && !swap.claim.is_empty() && !swap.evidence.is_empty() && !same_words && !valued).then(|| whole(Kind::Word)))
+}
+
+impl<'a> Diff<'a> {
+    fn of(pair: &'a Pair<'a>) -> Option<Self> {
+        let alignment = &pair.alignment;
+        let mut edits: Vec<Edit> = alignment.swaps().iter().filter_map(|swap| edit(pair, swap)).collect();
+        // A value that moved with its clause has no neighbours in common, but may be the only one left on each side.
+        let spare = |side: &Side<'a>| side.unmatched().filter(|(_, term)| term.value().is_some()).collect::<Vec<_>>();
+        if let ([(a, ours)], [(b, theirs)]) = (&spare(&alignment.claim)[..], &spare(&alignment.evidence)[..])
+            && clash(ours, theirs)
+        {
+            edits.push(Edit { kind: Kind::Value, claim: *a..a + 1, evidence: *b..b + 1 });
+        }
+        edits.sort_by_key(|edit| edit.kind);
+        let overlap = |a: &Range<usize>, b: &Range<usize>| a.start < b.end && b.start < a.end;
+        let mut kept: Vec<Edit> = Vec::new();
+        for edit in edits {
+            // Beside a changed value or name, other words are taken as rewording.
+            let lesser = edit.kind == Kind::Word && kept.first().is_some_and(|first| first.kind != Kind::Word);
+            if !lesser && !kept.iter().any(|other| overlap(&other.claim, &edit.claim) || overlap(&other.evidence, &edit.evidence)) {
+                kept.push(edit);
+            }
+        }
+        let extra = |side: &Side<'_>, other: &Setting, edited: fn(&Edit) -> &Range<usize>| {
+            let own = side.unmatched().filter(|(at, term)| term.is_content() && !kept.iter().any(|edit| edited(edit).contains(at)));
+            own.filter(|(_, term)| !other.context.contains(&term.key)).count()
+        };
+        let extra = (extra(&alignment.claim, pair.evidence, |edit| &edit.claim), extra(&alignment.evidence, pair.claim, |edit| &edit.evidence));
+        let shared = alignment.shared();
+        let cover = shared as f64 / (shared + extra.0.min(extra.1)) as f64;
+        (shared >= 2 && cover >= MIN_COVER).then_some(Self { pair, edits: kept, extra })
+    }
+
+    /// No negation on one side only, which would turn the same words into their opposite.
+    fn is_unqualified(&self) -> bool {
+        self.pair.claim.statement().negations() == self.pair.evidence.statement().negations()
+    }
+
+    fn is_another_fact(&self) -> bool {
+        let (pair, shared) = (self.pair, self.pair.alignment.shared());
+        let (ours, theirs) = (pair.alignment.claim.terms, pair.alignment.evidence.terms);
+        let names_shared = ours.iter().enumerate().any(|(at, term)| term.is_name() && !pair.alignment.claim.is_free(at));
+        if pair.strangers() && shared < SELF_CONTAINED && !(names_shared && shared >= 3) {
+            return true;
+        }
+        let Some(first) = self.edits.first() else { return false };
+        let own = |terms: &[Term], setting: &Setting| terms.iter().any(|term| setting.context.contains(&term.key) || setting.subject.contains(&term.key));
+        let names = || self.edits.iter().filter(|edit| edit.kind == Kind::Name);
+        let each_its_own = names().any(|edit| own(&ours[edit.claim.clone()], pair.claim) && own(&theirs[edit.evidence.clone()], pair.evidence));
+        // What the sentence is about stands first. If that differs and more does too, it is about something else.
+        let opens = |side: &Side<'_>, other: &Setting| side.terms.iter().enumerate().find(|(_, term)| term.is_content()).is_some_and(|(at, term)| side.is_free(at) && !other.nearby.contains(&term.key));
+        let other_subject = opens(&pair.alignment.claim, pair.evidence) && opens(&pair.alignment.evidence, pair.claim);
+        let dated = self.edits.iter().filter(|edit| matches!(ours.get(edit.claim.start).and_then(Term::value), Some(Value::Date(_))) && edit.kind == Kind::Value).count();
+        let several = self.edits.len() > 1;
+        // "An office in Oslo" leaves room for one in Lisbon.
+        let one_of_many = first.kind != Kind::Value && first.kind != Kind::Negation && ours[..first.claim.start].iter().rev().take(3).any(|term| ["a", "an", "includ"].contains(&term.key.as_str()));
+        !pair.same_document()
+            && (each_its_own && pair.strangers()
+                || shared < SELF_CONTAINED && (other_subject || one_of_many || several && dated > 0 && dated < self.edits.len())
+                || several && (names().count() > 0 || pair.strangers()) && first.kind != Kind::Word && shared < 4 * self.edits.len())
+    }
+
+    fn difference(&self, edit: &Edit) -> (String, String) {
+        // A word that one side lacks is shown between its neighbours.
+        let wider = usize::from(edit.claim.is_empty() || edit.evidence.is_empty());
+        let shown = |setting: &Setting, range: &Range<usize>| {
+            let range = range.start.saturating_sub(wider)..(range.end + wider).min(setting.statement().terms.len());
+            setting.statement().span(&range).of(setting.text()).to_owned()
+        };
+        (shown(self.pair.claim, &edit.claim), shown(self.pair.evidence, &edit.evidence))
+    }
+
+    /// The claim with the evidence's words in place of its own.
+    fn repaired(&self) -> String {
+        let (claim, mut edits) = (self.pair.claim, self.edits.iter().collect::<Vec<_>>());
+        edits.sort_by_key(|edit| std::cmp::Reverse(edit.claim.start));
+        edits.iter().fold(claim.text().to_owned(), |text, edit| {
+            let right = self.pair.evidence.statement().span(&edit.evidence).of(self.pair.evidence.text());
+            match claim.statement().terms.get(edit.claim.start) {
+                Some(next) if edit.claim.is_empty() => next.span.replace(&text, &format!("{right} {}", next.span.of(&text))),
+                Some(_) => claim.statement().span(&edit.claim).replace(&text, right),
+                None => format!("{text} {right}"),
+            }
+        })
+    }
+
+    /// For the NLI model: is the claim contradicted, and do the two say the same once it is repaired?
+    fn questions(&self) -> [(String, String); 2] {
+        let (premise, claim) = (self.pair.evidence.premise(), self.pair.claim);
+        let repaired = match self.extra.0 <= self.extra.1 {
+            true => (premise.clone(), self.repaired()),
+            false => (claim.place.reading().in_context(claim.place.passage(), &self.repaired()), self.pair.evidence.text().to_owned()),
+        };
+        [(premise, claim.text().to_owned()), repaired]
+    }
+
+    fn strength(&self, claim: Odds, repaired: Odds) -> f64 {
+        let long = self.pair.alignment.shared() >= SELF_CONTAINED;
+        let same_otherwise = if long && self.extra.0 == 0 { repaired.entailment.max(0.9) } else { repaired.entailment };
+        same_otherwise.min(match self.edits[0].kind {
+            // The model overlooks a changed figure or name in a long sentence, but it does know an alias.
+            Kind::Value => 0.99,
+            Kind::Name if long => 1.0 - claim.entailment.powi(8),
+            Kind::Name | Kind::Negation => claim.contradiction,
+            Kind::Word => claim.contradiction.powi(6),
+        })
+    }
+
+    fn contradiction(&self, strength: f64) -> Judged {
+        let difference = self.edits.first().map(|edit| self.difference(edit));
+        Judged { difference, ..self.pair.judged(Stance::Contradicts, Method::Alignment, rounded(strength)) }
+    }
+}

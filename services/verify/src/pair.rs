@@ -1,0 +1,149 @@
+//! A claim beside one piece of evidence: whether they speak of the same thing, and the stance found between them.
+
+use std::collections::HashSet;
+
+use factwarden_answer::Located;
+use factwarden_core::{
+    decision::{Features, Inference, Method, Stance},
+    text::{Statement, Term, lexicon},
+    values::{Dimension, Value},
+};
+use factwarden_models::Odds;
+
+use crate::alignment::Alignment;
+
+/// A passage with what a reader knows on reaching it.
+pub struct Setting {
+    pub place: Located,
+    /// What its document is about: the title's words, or else the first name in the text.
+    pub subject: Vec<String>,
+    /// The words of its title and headings.
+    pub context: HashSet<String>,
+    /// Those, and the words of the passages around it and of the document's opening.
+    pub nearby: HashSet<String>,
+}
+
+impl Setting {
+    pub fn of(place: Located) -> Self {
+        let reading = place.reading();
+        let keys = |statement: &Statement| statement.content().map(|term| term.key.clone()).collect::<Vec<_>>();
+        let opening = reading.passages[0].statement();
+        let subject = match &reading.title {
+            Some(title) => keys(&Statement::of(title)),
+            None => opening.entities().first().map_or_else(Vec::new, |name| keys(&Statement { terms: opening.terms[name.clone()].to_vec() })),
+        };
+        let outline = reading.title.iter().chain(place.passage().headings.iter());
+        let context: HashSet<String> = outline.flat_map(|line| keys(&Statement::of(line))).collect();
+        let around = reading.around(place.at(), 3, 2).map(|(_, passage)| passage.statement()).chain([opening]);
+        let nearby = around.flat_map(keys).chain(context.iter().cloned()).collect();
+        Self { place, subject, context, nearby }
+    }
+
+    pub fn text(&self) -> &str {
+        &self.place.passage().text
+    }
+
+    pub fn statement(&self) -> &Statement {
+        self.place.passage().statement()
+    }
+
+    /// Whether its subject is a pronoun, which the sentence before explains.
+    pub fn leans_back(&self) -> bool {
+        self.statement().terms.iter().take(4).any(|term| !term.is_content() && lexicon::is_pronoun(&term.key))
+    }
+
+    /// The passage as a premise: behind its title, and behind the sentence before if it needs that.
+    pub fn premise(&self) -> String {
+        let (reading, at) = (self.place.reading(), self.place.at());
+        let passages = reading.around(at, usize::from(self.leans_back()), 0).map(|(_, passage)| passage.text.as_str());
+        reading.in_context(self.place.passage(), &passages.collect::<Vec<_>>().join(" "))
+    }
+
+    /// The share of the other's subject that is spoken of here; none if it has no subject.
+    pub fn speaks_of(&self, other: &Self) -> Option<f64> {
+        let known = other.subject.iter().filter(|key| self.nearby.contains(*key)).count();
+        (!other.subject.is_empty()).then(|| known as f64 / other.subject.len() as f64)
+    }
+}
+
+pub struct Pair<'a> {
+    pub claim: &'a Setting,
+    pub evidence: &'a Setting,
+    pub alignment: Alignment<'a>,
+    /// The cosine of their embeddings.
+    pub similarity: f64,
+}
+
+impl<'a> Pair<'a> {
+    pub fn new(claim: &'a Setting, evidence: &'a Setting, similarity: f32) -> Self {
+        let alignment = Alignment::new(&claim.statement().terms, &evidence.statement().terms);
+        Self { claim, evidence, alignment, similarity: similarity.into() }
+    }
+
+    pub fn same_document(&self) -> bool {
+        self.claim.place.version().document_id == self.evidence.place.version().document_id
+    }
+
+    /// Each document has a subject of its own, which the other does not speak of.
+    pub fn strangers(&self) -> bool {
+        let apart = |share: Option<f64>| share.is_some_and(|share| share < 0.6);
+        !self.same_document() && apart(self.claim.speaks_of(self.evidence)) && apart(self.evidence.speaks_of(self.claim))
+    }
+
+    /// The two give the same fact for different things or periods: "Locker 13", "the fee for 2025".
+    pub fn other_instance(&self) -> bool {
+        let (ours, theirs) = (self.claim.statement(), self.evidence.statement());
+        let differ = |a: &(&str, &Term), b: &(&str, &Term)| a.0 == b.0 && !theirs.mentions(a.1) && !ours.mentions(b.1);
+        labels(ours).any(|a| labels(theirs).any(|b| differ(&a, &b)))
+    }
+
+    pub fn judged(&self, stance: Stance, method: Method, strength: f64) -> Judged {
+        Judged::new(&self.claim.place, &self.evidence.place, stance, method, strength)
+    }
+
+    pub fn inference(&self, (premise, hypothesis): &(String, String), odds: Odds) -> Inference {
+        Inference {
+            premise: self.evidence.place.edition.words(premise),
+            hypothesis: self.claim.place.edition.words(hypothesis),
+            entailment: odds.entailment,
+            contradiction: odds.contradiction,
+        }
+    }
+}
+
+/// The values that say which thing or period is meant, each with the word before it.
+fn labels(statement: &Statement) -> impl Iterator<Item = (&str, &Term)> {
+    statement.terms.windows(2).enumerate().filter_map(|(at, terms)| {
+        let [before, term] = terms else { return None };
+        let labelling = match term.value()? {
+            Value::Date(_) => ["for", "fy", "за"].contains(&before.key.as_str()),
+            Value::Quantity(count) if count.dimension == Dimension::Count => {
+                let counts = statement.terms.get(at + 2).is_some_and(|next| next.phrase == term.phrase && next.is_content());
+                let named = before.key == "no" || before.is_content() && before.value().is_none() && (before.capital || !counts);
+                named && at < 3 && before.phrase == term.phrase && at + 3 < statement.terms.len()
+            }
+            _ => false,
+        };
+        labelling.then_some((before.key.as_str(), term))
+    })
+}
+
+/// The stance of one piece of evidence towards one claim.
+pub struct Judged {
+    pub claim: usize,
+    pub evidence: Located,
+    pub stance: Stance,
+    pub method: Method,
+    pub strength: f64,
+    /// What the claim says, and what the evidence says in its place.
+    pub difference: Option<(String, String)>,
+    pub features: Features,
+    pub inference: Option<Inference>,
+}
+
+impl Judged {
+    pub fn new(claim: &Located, evidence: &Located, stance: Stance, method: Method, strength: f64) -> Self {
+        let (claim, evidence) = (claim.at(), evidence.clone());
+        Self { claim, evidence, stance, method, strength, difference: None, features: Features::new(), inference: None }
+    }
+}

@@ -1,0 +1,66 @@
+//! The OpenAPI description, generated from the operations.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+use utoipa::{
+    IntoParams, PartialSchema, ToSchema,
+    openapi::{RefOr, Schema},
+};
+
+use crate::{Endpoint, Nothing, Operation, Problem};
+
+pub struct Description {
+    operation: Value,
+    schemas: Vec<(String, RefOr<Schema>)>,
+}
+
+/// A reference to a type's schema, which joins `schemas` with all that it refers to.
+fn schema<T: ToSchema>(schemas: &mut Vec<(String, RefOr<Schema>)>) -> Value {
+    T::schemas(schemas);
+    if T::name() == "Vec" {
+        return json!(<T as PartialSchema>::schema());
+    }
+    schemas.push((T::name().into_owned(), <T as PartialSchema>::schema()));
+    json!({"$ref": format!("#/components/schemas/{}", T::name())})
+}
+
+pub fn description<O: Operation>() -> Description {
+    let mut schemas = Vec::new();
+    let mut operation = json!({
+        "summary": O::ROUTE.summary,
+        "description": format!("Needs a key that may {}.", O::ROUTE.permission),
+        "parameters": O::Query::into_params(|| None),
+        "responses": {
+            "200": {"description": "Done.", "content": {"application/json": {"schema": schema::<O::Reply>(&mut schemas)}}},
+            "default": {"description": "An error.", "content": {"application/problem+json": {"schema": schema::<Problem>(&mut schemas)}}},
+        },
+    });
+    if O::Body::name() != Nothing::name() {
+        operation["requestBody"] = json!({"required": true, "content": {"application/json": {"schema": schema::<O::Body>(&mut schemas)}}});
+    }
+    Description { operation, schemas }
+}
+
+pub fn describe(endpoints: &[Endpoint]) -> Value {
+    let plain = |summary: &str, security: Value| json!({"get": {"summary": summary, "security": security, "responses": {"200": {"description": "Done."}}}});
+    let mut paths = json!({
+        "/healthz": plain("The process is up.", json!([])),
+        "/readyz": plain("The models are loaded, and the ledger answers.", json!([])),
+        "/metrics": plain("Requests and their time, for Prometheus.", json!([{"key": []}])),
+        "/openapi.json": plain("This description.", json!([{"key": []}])),
+    });
+    let mut schemas = BTreeMap::new();
+    for endpoint in endpoints {
+        let description = (endpoint.describe)();
+        paths[endpoint.route.path][if endpoint.route.post { "post" } else { "get" }] = description.operation;
+        schemas.extend(description.schemas);
+    }
+    json!({
+        "openapi": "3.1.0",
+        "info": {"title": "factwarden", "version": env!("CARGO_PKG_VERSION")},
+        "security": [{"key": []}],
+        "paths": paths,
+        "components": {"securitySchemes": {"key": {"type": "http", "scheme": "bearer"}}, "schemas": schemas},
+    })
+}
