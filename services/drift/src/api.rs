@@ -17,7 +17,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use crate::{Coverage, Draft, Export, GoldenView, Replayed, Sweep, audit, draft, ingest, questions, review, sweep, withdraw};
+use crate::{
+    Coverage, Draft, Export, GoldenView, Replayed, Sweep, audit, draft, ingest, questions, review, sweep, withdraw,
+};
 
 operations! {
     Ingest(flags: Flags, document: DocumentJson) -> Decision,
@@ -119,17 +121,27 @@ fn show(knowledge: &Knowledge<'_>, id: &DecisionId) -> Result<Decision> {
 /// An admin holds every label and source, so a key that claimed to be a narrower one would mislead.
 fn create_key(knowledge: &Knowledge<'_>, key: Key) -> Result<Key> {
     if key.role.may(Administer) && !(key.sources.is_empty() && key.labels.is_empty()) {
-        return Err(Code::InvalidRequest.error("an admin key cannot be limited to sources or labels; choose another role"));
+        return Err(
+            Code::InvalidRequest.error("an admin key cannot be limited to sources or labels; choose another role")
+        );
     }
     knowledge.ledger.create_key(&knowledge.tenant, key)
 }
 
 fn check(knowledge: &Knowledge<'_>) -> Result<Checked> {
     let _still = knowledge.ledger.writer(&knowledge.tenant)?;
-    let (head, mut problems) = (knowledge.ledger.head(&knowledge.tenant)?, knowledge.ledger.audit_chain(&knowledge.tenant)?);
+    let (head, mut problems) =
+        (knowledge.ledger.head(&knowledge.tenant)?, knowledge.ledger.audit_chain(&knowledge.tenant)?);
     let (of_index, documents, passages) = knowledge.audit_index()?;
     problems.extend(of_index);
-    Ok(Checked { ok: problems.is_empty(), problems, decisions: head.chain_length, chain_head: head.chain_head, documents, passages })
+    Ok(Checked {
+        ok: problems.is_empty(),
+        problems,
+        decisions: head.chain_length,
+        chain_head: head.chain_head,
+        documents,
+        passages,
+    })
 }
 
 #[derive(Serialize, Deserialize, IntoParams)]

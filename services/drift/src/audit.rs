@@ -72,11 +72,15 @@ fn decided_again(record: &Record, policy: Option<&Policy>, problems: &[String]) 
     policy.map(Policy::validate).transpose()?;
     let (again, recorded) = (decide(&record.case, policy.unwrap_or(&record.policy)), &record.outcome);
     // The wording of a rule may change between releases; what it applied to may not.
-    let applied = |outcome: &factwarden_core::decision::Outcome| outcome.reasons.iter().map(|reason| (reason.check, reason.signal, reason.stops)).collect::<Vec<_>>();
+    let applied = |outcome: &factwarden_core::decision::Outcome| {
+        outcome.reasons.iter().map(|reason| (reason.check, reason.signal, reason.stops)).collect::<Vec<_>>()
+    };
     Ok(Replayed {
         id: record.id.clone(),
         document_id: record.case.document_id.clone(),
-        matches: problems.is_empty() && again.verdict == recorded.verdict && (policy.is_some() || applied(&again) == applied(recorded)),
+        matches: problems.is_empty()
+            && again.verdict == recorded.verdict
+            && (policy.is_some() || applied(&again) == applied(recorded)),
         verdict: again.verdict,
         recorded_verdict: recorded.verdict,
         problems: problems.to_vec(),
@@ -105,13 +109,19 @@ pub fn replay(knowledge: &Knowledge<'_>, request: ReplayRequest) -> Result<Vec<R
             Ok(vec![Replayed { matches: replayed.matches && problems.is_empty(), problems, ..replayed }])
         }
         (None, Some(_)) if !request.rescore => {
-            let mut filter = DecisionFilter { since: request.since, until: request.until, limit: Some(200), ..Default::default() };
+            let mut filter =
+                DecisionFilter { since: request.since, until: request.until, limit: Some(200), ..Default::default() };
             let mut replayed = Vec::new();
             while let page @ [.., last] = &ledger.records(tenant, &filter)?[..] {
                 filter.before = Some(last.id.clone());
-                replayed.extend(page.iter().map(|record| decided_again(record, policy, problems.get(..1).unwrap_or_default())).collect::<Result<Vec<_>>>()?);
+                replayed.extend(
+                    page.iter()
+                        .map(|record| decided_again(record, policy, problems.get(..1).unwrap_or_default()))
+                        .collect::<Result<Vec<_>>>()?,
+                );
                 if replayed.len() > MAX_PERIOD {
-                    return Err(Code::TooLarge.error(format!("the period has over {MAX_PERIOD} decisions; choose a shorter one")));
+                    return Err(Code::TooLarge
+                        .error(format!("the period has over {MAX_PERIOD} decisions; choose a shorter one")));
                 }
             }
             replayed.reverse();

@@ -74,10 +74,15 @@ pub fn blame(knowledge: &Knowledge<'_>, golden: &Golden) -> Result<Option<Vec<Cu
         round = inquiry.round(&left_out)?;
         trials.push(trial(&left_out, &round));
     }
-    let bystanders = if round.is_restored() { Vec::new() } else { inquiry.crowding_out(&left_out, &round, &mut trials)? };
+    let bystanders =
+        if round.is_restored() { Vec::new() } else { inquiry.crowding_out(&left_out, &round, &mut trials)? };
     let culprits = found.into_iter().map(|suspect| {
         let outright = suspect.compared.values == Sameness::Different && template.before.is_some();
-        let blame = Blame { trials: trials.clone(), after_baseline: suspect.after_baseline, confirmed: suspect.contradicted || outright };
+        let blame = Blame {
+            trials: trials.clone(),
+            after_baseline: suspect.after_baseline,
+            confirmed: suspect.contradicted || outright,
+        };
         let gives_it = template.after.as_ref().is_some_and(|after| after.text.of == suspect.edition.version.id);
         let signal = AnswerSignal {
             after_compared: template.after_compared.clone().filter(|_| gives_it),
@@ -103,10 +108,12 @@ fn trial(left_out: &[Version], round: &Round) -> Trial {
 impl Inquiry<'_> {
     /// Leaving a version out puts back the one before it, as a rollback would.
     fn overlay(&self, left_out: &[Version]) -> Result<Overlay> {
-        let mut overlay = Overlay { masked: left_out.iter().map(|version| version.id.clone()).collect(), added: Vec::new() };
+        let mut overlay =
+            Overlay { masked: left_out.iter().map(|version| version.id.clone()).collect(), added: Vec::new() };
         let leaving = overlay.masked.iter().cloned().collect();
         for version in left_out {
-            let earlier = predecessor(self.knowledge, version, &leaving)?.filter(|earlier| !overlay.added.iter().any(|added| added.version.id == earlier.id));
+            let earlier = predecessor(self.knowledge, version, &leaving)?
+                .filter(|earlier| !overlay.added.iter().any(|added| added.version.id == earlier.id));
             overlay.added.extend(earlier.map(|earlier| self.knowledge.edition(earlier)).transpose()?);
         }
         Ok(overlay)
@@ -115,7 +122,11 @@ impl Inquiry<'_> {
     fn round(&self, left_out: &[Version]) -> Result<Round> {
         let (knowledge, golden) = (self.knowledge, self.golden);
         let answerer = &knowledge.engine.answerer;
-        let hits = if left_out.is_empty() { knowledge.locate(&golden.hits)? } else { knowledge.top(&golden.vector, &self.overlay(left_out)?)? };
+        let hits = if left_out.is_empty() {
+            knowledge.locate(&golden.hits)?
+        } else {
+            knowledge.top(&golden.vector, &self.overlay(left_out)?)?
+        };
         let asked = [Asked { question: &golden.question, hits: &hits }];
         let each = read_each(knowledge.models, &asked)?.concat();
         let answer = match left_out {
@@ -126,23 +137,35 @@ impl Inquiry<'_> {
         };
         let baseline = golden.baseline.clone().filter(|baseline| is_right(golden, baseline));
         let lost = baseline.is_some() && answer.is_none();
-        let known = baseline.or_else(|| best(each.iter().filter(|own| !golden.expected().is_empty() && is_right(golden, own)).cloned()));
+        let known = baseline.or_else(|| {
+            best(each.iter().filter(|own| !golden.expected().is_empty() && is_right(golden, own)).cloned())
+        });
         let mut voices: Vec<Answer> = Vec::new();
         for hit in &hits {
             let own = best(each.iter().filter(|own| own.text.of == hit.version().id).cloned());
             voices.extend(own.filter(|own| !voices.iter().any(|voice| voice.text.of == own.text.of)));
         }
-        let rivalries: Vec<_> = voices.iter().chain(&answer).map(|new| (golden, &hits[..], new, known.as_ref())).collect();
+        let rivalries: Vec<_> =
+            voices.iter().chain(&answer).map(|new| (golden, &hits[..], new, known.as_ref())).collect();
         let mut compared = rivals(knowledge, &rivalries)?;
         let departs = |compared: &Comparison| compared.departure(knowledge.policy).is_some();
-        let as_before = |answer: &Answer| golden.baseline.as_ref().is_some_and(|baseline| is_equal(golden, answer.text.text(), baseline.text.text()));
-        let mut changed = answer.as_ref().and_then(|answer| compared.pop().filter(|compared| departs(compared) && !as_before(answer)));
+        let as_before = |answer: &Answer| {
+            golden.baseline.as_ref().is_some_and(|baseline| is_equal(golden, answer.text.text(), baseline.text.text()))
+        };
+        let mut changed = answer
+            .as_ref()
+            .and_then(|answer| compared.pop().filter(|compared| departs(compared) && !as_before(answer)));
         let mut suspects = Vec::new();
         for (own, compared) in voices.into_iter().zip(compared).filter(|(_, compared)| departs(compared)) {
-            let Some(edition) = hits.iter().find(|hit| hit.version().id == own.text.of).map(|hit| hit.edition.clone()) else { continue };
+            let Some(edition) = hits.iter().find(|hit| hit.version().id == own.text.of).map(|hit| hit.edition.clone())
+            else {
+                continue;
+            };
             let (after_baseline, accepted) = self.history(&edition.version, &own)?;
             if accepted {
-                changed.take_if(|_| answer.as_ref().is_some_and(|answer| is_equal(golden, answer.text.text(), own.text.text())));
+                changed.take_if(|_| {
+                    answer.as_ref().is_some_and(|answer| is_equal(golden, answer.text.text(), own.text.text()))
+                });
                 continue;
             }
             let (claims, contradicted) = self.verify(&edition, &own)?;
@@ -172,11 +195,20 @@ impl Inquiry<'_> {
 
     fn verify(&self, edition: &Arc<Edition>, own: &Answer) -> Result<(Vec<ClaimSignal>, bool)> {
         let knowledge = self.knowledge;
-        let at = edition.reading.passages.iter().position(|passage| own.quote.as_ref().is_some_and(|quote| quote.span == passage.span));
-        let previous = predecessor(knowledge, &edition.version, &HashSet::new())?.map(|earlier| knowledge.edition(earlier)).transpose()?;
-        let claims = examine(knowledge, &Subject { edition, previous: previous.as_ref(), only: Some(at.as_slice()) })?.claims;
-        let record = knowledge.decide(Case::about(&edition.version, Action::Verify, Signals { claims, ..Signals::default() }));
-        let contradicted = record.outcome.reasons.iter().any(|reason| reason.check == Check::Contradiction && reason.stops);
+        let at = edition
+            .reading
+            .passages
+            .iter()
+            .position(|passage| own.quote.as_ref().is_some_and(|quote| quote.span == passage.span));
+        let previous = predecessor(knowledge, &edition.version, &HashSet::new())?
+            .map(|earlier| knowledge.edition(earlier))
+            .transpose()?;
+        let claims =
+            examine(knowledge, &Subject { edition, previous: previous.as_ref(), only: Some(at.as_slice()) })?.claims;
+        let record =
+            knowledge.decide(Case::about(&edition.version, Action::Verify, Signals { claims, ..Signals::default() }));
+        let contradicted =
+            record.outcome.reasons.iter().any(|reason| reason.check == Check::Contradiction && reason.stops);
         Ok((record.case.signals.claims, contradicted))
     }
 
@@ -185,7 +217,8 @@ impl Inquiry<'_> {
     fn crowding_out(&self, already: &[Version], round: &Round, trials: &mut Vec<Trial>) -> Result<Vec<Version>> {
         let (knowledge, golden) = (self.knowledge, self.golden);
         let source = golden.baseline.as_ref().and_then(|baseline| baseline.quote.as_ref());
-        let successor = source.map(|quote| knowledge.ledger.live(&knowledge.tenant, &quote.document_id)).transpose()?.flatten();
+        let successor =
+            source.map(|quote| knowledge.ledger.live(&knowledge.tenant, &quote.document_id)).transpose()?.flatten();
         let mut newer: Vec<Version> = Vec::new();
         for version in successor.iter().chain(round.hits.iter().map(Located::version)) {
             let listed = already.iter().chain(&newer).any(|other| other.document_id == version.document_id);

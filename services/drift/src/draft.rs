@@ -37,7 +37,8 @@ pub fn draft(knowledge: &Knowledge<'_>, limit: usize) -> Result<Vec<Draft>> {
     let mut drafts = Vec::new();
     for (version, _) in protection(knowledge)?.into_iter().filter(|(_, questions)| *questions == 0) {
         (knowledge.engine.progress)("Drafting questions", drafts.len() as u64, limit as u64);
-        let mut slots: Vec<(Located, Range<usize>)> = knowledge.edition(version)?.passages().filter_map(|place| slot(&place).map(|slot| (place, slot))).collect();
+        let mut slots: Vec<(Located, Range<usize>)> =
+            knowledge.edition(version)?.passages().filter_map(|place| slot(&place).map(|slot| (place, slot))).collect();
         slots.sort_by_key(|(place, slot)| place.passage().statement().terms[slot.start].value().is_none());
         for (place, slot) in slots.iter().take(TRIED_A_DOCUMENT) {
             if let Some(draft) = tried(knowledge, place, slot)? {
@@ -58,7 +59,11 @@ fn slot(place: &Located) -> Option<Range<usize>> {
     let (passage, statement) = (place.passage(), place.passage().statement());
     let terms = &statement.terms;
     let leans_back = terms.iter().take(3).any(|term| !term.is_content() && lexicon::is_pronoun(&term.key));
-    if passage.kind != PassageKind::Sentence || leans_back || !(4..=24).contains(&terms.len()) || statement.content().count() < 3 {
+    if passage.kind != PassageKind::Sentence
+        || leans_back
+        || !(4..=24).contains(&terms.len())
+        || statement.content().count() < 3
+    {
         return None;
     }
     let value = terms.iter().rposition(|term| term.value().is_some()).map(|at| at..at + 1);
@@ -70,10 +75,13 @@ fn tried(knowledge: &Knowledge<'_>, place: &Located, slot: &Range<usize>) -> Res
     let (question, answer) = (cloze(&passage.text, statement, slot), statement.span(slot).of(&passage.text));
     let title = place.reading().title.as_ref().filter(|title| !factwarden_answer::mentions(&question, title));
     let question = title.map_or_else(|| question.clone(), |title| format!("{title}: {question}"));
-    let hits = knowledge.top(&knowledge.models.embedder.embed(std::slice::from_ref(&question))?[0], &Overlay::default())?;
+    let hits =
+        knowledge.top(&knowledge.models.embedder.embed(std::slice::from_ref(&question))?[0], &Overlay::default())?;
     let given = read(knowledge.models, &[Asked { question: &question, hits: &hits }])?.pop().flatten();
     let comes_back = given.is_some_and(|given| {
-        given.margin >= Some(MIN_MARGIN) && given.text.of == place.version().id && sameness(&question, given.text.text(), answer) == Sameness::Equal
+        given.margin >= Some(MIN_MARGIN)
+            && given.text.of == place.version().id
+            && sameness(&question, given.text.text(), answer) == Sameness::Equal
     });
     let (document_id, quote) = (place.version().document_id.clone(), passage.text.clone());
     Ok(comes_back.then(|| Draft { question, answers: vec![answer.to_owned()], document_id, quote }))

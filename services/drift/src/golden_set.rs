@@ -20,7 +20,10 @@ const QUESTIONS_AT_ONCE: usize = 32;
 /// Names all that the stored hits and answers depend on, beside the documents.
 pub fn stamp(knowledge: &Knowledge<'_>) -> String {
     let models = knowledge.engine.versions();
-    format!("{} {} {} {} top {}", models.embedder, models.reader, models.answerer, models.extractor, knowledge.engine.answerer.top_k)
+    format!(
+        "{} {} {} {} top {}",
+        models.embedder, models.reader, models.answerer, models.extractor, knowledge.engine.answerer.top_k
+    )
 }
 
 /// Whether a passage with this vector would be retrieved for the question.
@@ -64,11 +67,15 @@ pub fn current(knowledge: &Knowledge<'_>, writer: &Writer<'_>) -> Result<Vec<Gol
     }
     let versions = ledger.versions_by_id(tenant, &changed.iter().cloned().collect::<Vec<_>>())?.into_iter();
     let withdrawn = |state| matches!(state, State::RolledBack | State::Rejected | State::Blocked);
-    let withdrawn: HashSet<VersionId> = versions.filter(|version| withdrawn(version.state)).map(|version| version.id).collect();
-    let is_withdrawn = |answer: &Option<Answer>| answer.as_ref().is_some_and(|answer| withdrawn.contains(&answer.text.of));
+    let withdrawn: HashSet<VersionId> =
+        versions.filter(|version| withdrawn(version.state)).map(|version| version.id).collect();
+    let is_withdrawn =
+        |answer: &Option<Answer>| answer.as_ref().is_some_and(|answer| withdrawn.contains(&answer.text.of));
     let mut stale: Vec<&mut Golden> = Vec::new();
     for golden in &mut set {
-        let lost = golden.hits.iter().any(|hit| changed.contains(&hit.version_id)) || is_withdrawn(&golden.baseline) || is_withdrawn(&golden.approved);
+        let lost = golden.hits.iter().any(|hit| changed.contains(&hit.version_id))
+            || is_withdrawn(&golden.baseline)
+            || is_withdrawn(&golden.approved);
         if all || lost || vectors.iter().any(|vector| would_retrieve(knowledge, golden, vector)) {
             stale.push(golden);
         }
@@ -92,7 +99,8 @@ pub fn current(knowledge: &Knowledge<'_>, writer: &Writer<'_>) -> Result<Vec<Gol
 }
 
 pub fn embed(knowledge: &Knowledge<'_>, questions: &mut [&mut Golden]) -> Result<()> {
-    let vectors = knowledge.models.embedder.embed(&questions.iter().map(|golden| golden.question.clone()).collect::<Vec<_>>())?;
+    let vectors =
+        knowledge.models.embedder.embed(&questions.iter().map(|golden| golden.question.clone()).collect::<Vec<_>>())?;
     questions.iter_mut().zip(vectors).for_each(|(golden, vector)| golden.vector = vector.to_vec());
     Ok(())
 }
@@ -102,8 +110,12 @@ pub fn ask_again(knowledge: &Knowledge<'_>, questions: &mut [&mut Golden]) -> Re
     let (mut measured, total) = (Vec::new(), questions.len() as u64);
     for questions in questions.chunks_mut(QUESTIONS_AT_ONCE) {
         (knowledge.engine.progress)("Asking golden questions", measured.len() as u64, total);
-        let hits = questions.iter().map(|golden| knowledge.top(&golden.vector, &Overlay::default())).collect::<Result<Vec<_>>>()?;
-        let asked: Vec<Asked<'_>> = questions.iter().zip(&hits).map(|(golden, hits)| Asked { question: &golden.question, hits }).collect();
+        let hits = questions
+            .iter()
+            .map(|golden| knowledge.top(&golden.vector, &Overlay::default()))
+            .collect::<Result<Vec<_>>>()?;
+        let asked: Vec<Asked<'_>> =
+            questions.iter().zip(&hits).map(|(golden, hits)| Asked { question: &golden.question, hits }).collect();
         let answers = knowledge.engine.answerer.answer(knowledge.models, &asked)?;
         for ((golden, hits), answer) in questions.iter_mut().zip(&hits).zip(answers) {
             golden.hits = hits.iter().map(Located::hit).collect();
@@ -127,6 +139,8 @@ pub fn accept(golden: &mut Golden) {
 
 /// Makes an answer the right one from now on.
 pub fn approve(golden: &mut Golden, answer: Option<&Answer>) {
-    golden.approved = answer.filter(|answer| !golden.answers.iter().any(|right| is_equal(golden, answer.text.text(), right))).cloned();
+    golden.approved = answer
+        .filter(|answer| !golden.answers.iter().any(|right| is_equal(golden, answer.text.text(), right)))
+        .cloned();
     golden.baseline = answer.cloned();
 }

@@ -33,7 +33,12 @@ impl GoldenReplay for Impact {
 }
 
 impl Impact {
-    pub(crate) fn unpublished(knowledge: &Knowledge<'_>, set: &Result<Vec<Golden>>, candidate: &Candidate, signals: &mut Signals) -> Self {
+    pub(crate) fn unpublished(
+        knowledge: &Knowledge<'_>,
+        set: &Result<Vec<Golden>>,
+        candidate: &Candidate,
+        signals: &mut Signals,
+    ) -> Self {
         if knowledge.engine.answerer.retrieves_for_itself() {
             signals.not_checked.push(UNPUBLISHED.to_owned());
             return Self { partial: true, ..Self::default() };
@@ -42,7 +47,12 @@ impl Impact {
     }
 
     /// Adds the replayed questions to `signals`, or the reason why they could not be replayed.
-    pub(crate) fn measure(knowledge: &Knowledge<'_>, set: &Result<Vec<Golden>>, candidate: &Candidate, signals: &mut Signals) -> Self {
+    pub(crate) fn measure(
+        knowledge: &Knowledge<'_>,
+        set: &Result<Vec<Golden>>,
+        candidate: &Candidate,
+        signals: &mut Signals,
+    ) -> Self {
         if set.as_ref().is_ok_and(Vec::is_empty) {
             signals.not_checked.push(NO_QUESTIONS.to_owned());
             return Self::default();
@@ -59,11 +69,22 @@ impl Impact {
     /// Moves the baselines for a candidate that is published: where a change was approved or its owner's, and where there was none.
     pub(crate) fn settle(&mut self, record: &Record) {
         let signals = &record.case.signals;
-        let forgiven = |check| record.outcome.reasons.iter().filter(move |reason| reason.check == check && !reason.stops);
-        let contradicted: Vec<_> = forgiven(Check::Contradiction).filter_map(|reason| signals.claims.get(reason.signal)).map(|claim| claim.quote.span).collect();
+        let forgiven =
+            |check| record.outcome.reasons.iter().filter(move |reason| reason.check == check && !reason.stops);
+        let contradicted: Vec<_> = forgiven(Check::Contradiction)
+            .filter_map(|reason| signals.claims.get(reason.signal))
+            .map(|claim| claim.quote.span)
+            .collect();
         for golden in &mut self.golden {
-            let Some((at, signal)) = signals.answers.iter().enumerate().find(|(_, signal)| signal.question_id == golden.id) else { continue };
-            let own = signal.alone.as_ref().filter(|own| own.quote.as_ref().is_some_and(|quote| contradicted.contains(&quote.span)));
+            let Some((at, signal)) =
+                signals.answers.iter().enumerate().find(|(_, signal)| signal.question_id == golden.id)
+            else {
+                continue;
+            };
+            let own = signal
+                .alone
+                .as_ref()
+                .filter(|own| own.quote.as_ref().is_some_and(|quote| contradicted.contains(&quote.span)));
             match forgiven(Check::Drift).find(|reason| reason.signal == at) {
                 // A side answer becomes the right one only if the analyst saw it as a changed fact.
                 Some(reason) if reason.alone && own.is_none() => golden_set::accept(golden),
@@ -71,7 +92,9 @@ impl Impact {
                     golden_set::approve(golden, if reason.alone { own } else { signal.after.as_ref() });
                     golden_set::accept(golden);
                 }
-                None if golden.baseline.is_none() => golden.baseline = golden.answer.clone().filter(|answer| is_right(golden, answer)),
+                None if golden.baseline.is_none() => {
+                    golden.baseline = golden.answer.clone().filter(|answer| is_right(golden, answer))
+                }
                 None => {}
             }
         }
@@ -93,8 +116,15 @@ fn affected<'a>(knowledge: &Knowledge<'_>, set: &'a [Golden], candidate: &Candid
     let overlay = Overlay { masked, added: vec![candidate.edition.clone()] };
     let mut replayed = Vec::new();
     for golden in set {
-        let masks = |hit: &&factwarden_core::golden::Hit| previous.is_some_and(|previous| previous.version.id == hit.version_id);
-        let replaced: Vec<Located> = golden.hits.iter().filter(masks).filter_map(|hit| Located::new(previous?, hit.passage, hit.score)).collect();
+        let masks = |hit: &&factwarden_core::golden::Hit| {
+            previous.is_some_and(|previous| previous.version.id == hit.version_id)
+        };
+        let replaced: Vec<Located> = golden
+            .hits
+            .iter()
+            .filter(masks)
+            .filter_map(|hit| Located::new(previous?, hit.passage, hit.score))
+            .collect();
         let hits = if !replaced.is_empty() {
             knowledge.top(&golden.vector, &overlay)?
         } else if vectors.iter().any(|vector| would_retrieve(knowledge, golden, vector)) {
@@ -111,14 +141,24 @@ fn affected<'a>(knowledge: &Knowledge<'_>, set: &'a [Golden], candidate: &Candid
 fn replay(knowledge: &Knowledge<'_>, set: &[Golden], candidate: &Candidate, signals: &mut Signals) -> Result<Impact> {
     let (models, answerer) = (knowledge.models, &knowledge.engine.answerer);
     let replayed = affected(knowledge, set, candidate)?;
-    let asked = replayed.iter().flat_map(|one| [&one.own, &one.replaced].map(|hits| Asked { question: &one.golden.question, hits }));
+    let asked = replayed
+        .iter()
+        .flat_map(|one| [&one.own, &one.replaced].map(|hits| Asked { question: &one.golden.question, hits }));
     let read = read_each(models, &asked.collect::<Vec<_>>())?;
     // The reader takes the best of the hits, each read alone. While yesterday's best is still there, the rest need no reading.
     let still_there = |one: &Replayed<'_>| {
-        let gives = |hit: &Located, answer: &Answer| hit.version().id == answer.text.of && answer.window.as_ref().is_some_and(|window| window.text() == hit.window());
-        answerer.is_reader() && one.replaced.is_empty() && one.golden.answer.as_ref().is_none_or(|answer| one.hits.iter().any(|hit| gives(hit, answer)))
+        let gives = |hit: &Located, answer: &Answer| {
+            hit.version().id == answer.text.of
+                && answer.window.as_ref().is_some_and(|window| window.text() == hit.window())
+        };
+        answerer.is_reader()
+            && one.replaced.is_empty()
+            && one.golden.answer.as_ref().is_none_or(|answer| one.hits.iter().any(|hit| gives(hit, answer)))
     };
-    let asked = replayed.iter().filter(|one| !still_there(one)).map(|one| Asked { question: &one.golden.question, hits: &one.hits });
+    let asked = replayed
+        .iter()
+        .filter(|one| !still_there(one))
+        .map(|one| Asked { question: &one.golden.question, hits: &one.hits });
     let mut answers = answerer.answer(models, &asked.collect::<Vec<_>>())?.into_iter();
     let (mut impact, mut measured) = (Impact::default(), Vec::new());
     for (one, read) in replayed.iter().zip(read.chunks_exact(2)) {
@@ -130,9 +170,14 @@ fn replay(knowledge: &Knowledge<'_>, set: &[Golden], candidate: &Candidate, sign
         match after {
             Ok(after) => {
                 // What the replaced version already said is no news.
-                let is_new = |own: &&Answer| !read[1].iter().any(|old| is_equal(golden, own.text.text(), old.text.text()));
+                let is_new =
+                    |own: &&Answer| !read[1].iter().any(|old| is_equal(golden, own.text.text(), old.text.text()));
                 let alone = best(read[0].iter().filter(is_new).cloned());
-                impact.golden.push(Golden { hits: one.hits.iter().map(Located::hit).collect(), answer: after.clone(), ..golden.clone() });
+                impact.golden.push(Golden {
+                    hits: one.hits.iter().map(Located::hit).collect(),
+                    answer: after.clone(),
+                    ..golden.clone()
+                });
                 measured.push((golden, &one.hits[..], signal(golden, golden.answer.clone(), after, alone, &one.hits)));
             }
             Err(error) => {
@@ -147,7 +192,13 @@ fn replay(knowledge: &Knowledge<'_>, set: &[Golden], candidate: &Candidate, sign
 }
 
 /// A question's answers before and after, not yet compared.
-pub(crate) fn signal(golden: &Golden, before: Option<Answer>, after: Option<Answer>, alone: Option<Answer>, hits: &[Located]) -> AnswerSignal {
+pub(crate) fn signal(
+    golden: &Golden,
+    before: Option<Answer>,
+    after: Option<Answer>,
+    alone: Option<Answer>,
+    hits: &[Located],
+) -> AnswerSignal {
     AnswerSignal {
         question_id: golden.id.clone(),
         question: golden.question.clone(),
@@ -166,7 +217,10 @@ pub(crate) fn signal(golden: &Golden, before: Option<Answer>, after: Option<Answ
 }
 
 /// Each new answer against the known one, with the hits that it was read from.
-pub(crate) fn rivals(knowledge: &Knowledge<'_>, rivals: &[(&Golden, &[Located], &Answer, Option<&Answer>)]) -> Result<Vec<Comparison>> {
+pub(crate) fn rivals(
+    knowledge: &Knowledge<'_>,
+    rivals: &[(&Golden, &[Located], &Answer, Option<&Answer>)],
+) -> Result<Vec<Comparison>> {
     let expected: Vec<Vec<String>> = rivals.iter().map(|rival| rival.0.expected()).collect();
     let rivalries = rivals.iter().zip(&expected).map(|((golden, hits, new, known), expected)| {
         let own = hits.iter().find(|hit| hit.version().id == new.text.of).map_or(0.0, |hit| f64::from(hit.score));
@@ -177,7 +231,11 @@ pub(crate) fn rivals(knowledge: &Knowledge<'_>, rivals: &[(&Golden, &[Located], 
     compare(knowledge.models, &rivalries.collect::<Vec<_>>())
 }
 
-fn weigh(knowledge: &Knowledge<'_>, candidate: &VersionId, measured: &mut [(&Golden, &[Located], AnswerSignal)]) -> Result<()> {
+fn weigh(
+    knowledge: &Knowledge<'_>,
+    candidate: &VersionId,
+    measured: &mut [(&Golden, &[Located], AnswerSignal)],
+) -> Result<()> {
     let changed = |signal: &AnswerSignal| signal.after != signal.before;
     let asked = measured.iter().flat_map(|(golden, hits, signal)| {
         let new = signal.after.iter().filter(|_| changed(signal)).chain(&signal.alone);
@@ -188,7 +246,11 @@ fn weigh(knowledge: &Knowledge<'_>, candidate: &VersionId, measured: &mut [(&Gol
         signal.after_compared = signal.after.as_ref().filter(|_| changed(signal)).and_then(|_| compared.next());
         signal.alone_compared = signal.alone.as_ref().and_then(|_| compared.next());
         // An answer from a document that an analyst let stand is not the candidate's doing.
-        if signal.after.as_ref().is_some_and(|after| after.text.of != *candidate && golden.accepted.contains(&after.text.of)) {
+        if signal
+            .after
+            .as_ref()
+            .is_some_and(|after| after.text.of != *candidate && golden.accepted.contains(&after.text.of))
+        {
             signal.after_compared = None;
         }
     }

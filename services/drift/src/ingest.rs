@@ -22,7 +22,8 @@ pub fn ingest(knowledge: &Knowledge<'_>, document: Document, flags: &Flags) -> R
         Admission::Standing(decision) => return Ok(*decision),
         Admission::New(candidate) => candidate,
     };
-    let set = writer.as_ref().map_or_else(|| golden_set::read(knowledge), |writer| golden_set::current(knowledge, writer));
+    let set =
+        writer.as_ref().map_or_else(|| golden_set::read(knowledge), |writer| golden_set::current(knowledge, writer));
     let own_rag = knowledge.engine.answerer.retrieves_for_itself() && set.as_ref().is_ok_and(|set| !set.is_empty());
     if let Some(writer) = writer.as_ref().filter(|_| own_rag || knowledge.policy.on_finding == OnFinding::Rollback) {
         return publish_then_check(knowledge, writer, &candidate, &set);
@@ -37,7 +38,12 @@ pub fn ingest(knowledge: &Knowledge<'_>, document: Document, flags: &Flags) -> R
 }
 
 /// Commits a decision about a candidate, and if that leaves it live, the golden answers with it.
-pub(crate) fn commit(knowledge: &Knowledge<'_>, writer: &Writer<'_>, entry: Entry, mut impact: Impact) -> Result<Record> {
+pub(crate) fn commit(
+    knowledge: &Knowledge<'_>,
+    writer: &Writer<'_>,
+    entry: Entry,
+    mut impact: Impact,
+) -> Result<Record> {
     let mut change = Change::default();
     if entry.versions.iter().any(|version| version.id == entry.record.case.version_id && version.state == State::Live) {
         impact.settle(&entry.record);
@@ -48,11 +54,27 @@ pub(crate) fn commit(knowledge: &Knowledge<'_>, writer: &Writer<'_>, entry: Entr
     writer.commit(change)?.pop().ok_or_else(|| Code::Internal.error("the ledger returned no record"))
 }
 
-fn publish_then_check(knowledge: &Knowledge<'_>, writer: &Writer<'_>, candidate: &Candidate, set: &Result<Vec<Golden>>) -> Result<Decision> {
+fn publish_then_check(
+    knowledge: &Knowledge<'_>,
+    writer: &Writer<'_>,
+    candidate: &Candidate,
+    set: &Result<Vec<Golden>>,
+) -> Result<Decision> {
     let unchecked = knowledge.policy.on_finding == OnFinding::Rollback;
-    let mut signals = if unchecked { Signals { provenance: candidate.provenance.clone(), ..Signals::default() } } else { candidate.examine(knowledge) };
-    let pending = if unchecked { "claims and golden replay: they follow publication" } else { "golden replay: it follows publication" };
-    let first = Signals { not_checked: signals.not_checked.iter().cloned().chain([pending.to_owned()]).collect(), ..signals.clone() };
+    let mut signals = if unchecked {
+        Signals { provenance: candidate.provenance.clone(), ..Signals::default() }
+    } else {
+        candidate.examine(knowledge)
+    };
+    let pending = if unchecked {
+        "claims and golden replay: they follow publication"
+    } else {
+        "golden replay: it follows publication"
+    };
+    let first = Signals {
+        not_checked: signals.not_checked.iter().cloned().chain([pending.to_owned()]).collect(),
+        ..signals.clone()
+    };
     let mut entry = candidate.entry(candidate.decide(knowledge, Action::Ingest, first), State::Live);
     // Until its checks are done it waits in the queue, where a crash would leave it for an analyst to see.
     entry.versions.iter_mut().filter(|version| version.state == State::Live).for_each(|version| version.queued = true);
@@ -64,18 +86,35 @@ fn publish_then_check(knowledge: &Knowledge<'_>, writer: &Writer<'_>, candidate:
     if unchecked {
         signals = candidate.examine(knowledge);
     }
-    signals.errors.extend(knowledge.catch_up().err().map(|error| format!("the document could not be indexed: {error}")));
+    signals
+        .errors
+        .extend(knowledge.catch_up().err().map(|error| format!("the document could not be indexed: {error}")));
     let impact = Impact::measure(knowledge, set, candidate, &mut signals);
-    let record = Record { follows: Some(published.id), ..knowledge.decide(Case::about(&version, Action::Recheck, signals)) };
+    let record =
+        Record { follows: Some(published.id), ..knowledge.decide(Case::about(&version, Action::Recheck, signals)) };
     let versions = match record.outcome.verdict {
-        Verdict::Rollback => withdraw::from_publication(knowledge, Version { queued: true, ..version }, State::RolledBack, &HashSet::new())?,
+        Verdict::Rollback => withdraw::from_publication(
+            knowledge,
+            Version { queued: true, ..version },
+            State::RolledBack,
+            &HashSet::new(),
+        )?,
         _ => vec![Version { queued: record.outcome.failed(), ..version }],
     };
-    knowledge.view(&commit(knowledge, writer, Entry { record, versions, content: None, overrides: Vec::new() }, impact)?)
+    knowledge.view(&commit(
+        knowledge,
+        writer,
+        Entry { record, versions, content: None, overrides: Vec::new() },
+        impact,
+    )?)
 }
 
 /// Each document's decision or error, in order. The good ones are committed together.
-pub fn import(knowledge: &Knowledge<'_>, documents: Vec<Result<Document>>, flags: &Flags) -> Result<Vec<Result<Decision>>> {
+pub fn import(
+    knowledge: &Knowledge<'_>,
+    documents: Vec<Result<Document>>,
+    flags: &Flags,
+) -> Result<Vec<Result<Decision>>> {
     if flags.dry_run || flags.golden {
         return Err(Code::InvalidRequest.error("an import checks nothing, so it takes neither dry_run nor golden"));
     }
@@ -96,8 +135,12 @@ pub fn import(knowledge: &Knowledge<'_>, documents: Vec<Result<Document>>, flags
         }
         let result = match document.and_then(|document| admit(knowledge, document, &origin, Action::Import)) {
             Ok(Admission::New(candidate)) => {
-                let signals = Signals { not_checked: vec!["everything: an import is trusted".to_owned()], ..Signals::default() };
-                pending.push((results.len(), candidate.entry(candidate.decide(knowledge, Action::Import, signals), State::Live)));
+                let signals =
+                    Signals { not_checked: vec!["everything: an import is trusted".to_owned()], ..Signals::default() };
+                pending.push((
+                    results.len(),
+                    candidate.entry(candidate.decide(knowledge, Action::Import, signals), State::Live),
+                ));
                 None
             }
             Ok(Admission::Standing(decision)) => Some(Ok(*decision)),

@@ -41,10 +41,19 @@ pub struct Coverage {
 }
 
 fn views(knowledge: &Knowledge<'_>, set: &[Golden]) -> Result<Vec<GoldenView>> {
-    let quoted: Vec<VersionId> = set.iter().flat_map(|golden| golden.answer.iter().chain(&golden.baseline)).map(|answer| answer.text.of.clone()).collect();
+    let quoted: Vec<VersionId> = set
+        .iter()
+        .flat_map(|golden| golden.answer.iter().chain(&golden.baseline))
+        .map(|answer| answer.text.of.clone())
+        .collect();
     let versions = knowledge.ledger.versions_by_id(&knowledge.tenant, &quoted)?.into_iter();
-    let hidden: HashSet<VersionId> = versions.filter(|version| !knowledge.caller.may_read(&version.origin.access)).map(|version| version.id).collect();
-    let text = |answer: &Answer| if hidden.contains(&answer.text.of) { "[withheld]".to_owned() } else { answer.text.text().to_owned() };
+    let hidden: HashSet<VersionId> = versions
+        .filter(|version| !knowledge.caller.may_read(&version.origin.access))
+        .map(|version| version.id)
+        .collect();
+    let text = |answer: &Answer| {
+        if hidden.contains(&answer.text.of) { "[withheld]".to_owned() } else { answer.text.text().to_owned() }
+    };
     let view = |golden: &Golden| GoldenView {
         id: golden.id.clone(),
         question: golden.question.clone(),
@@ -52,7 +61,8 @@ fn views(knowledge: &Knowledge<'_>, set: &[Golden]) -> Result<Vec<GoldenView>> {
         baseline: golden.baseline.as_ref().map(text),
         answer: golden.answer.as_ref().map(text),
         document_id: golden.answer.as_ref().and_then(|answer| Some(answer.quote.as_ref()?.document_id.clone())),
-        as_expected: (!golden.expected().is_empty()).then(|| golden.answer.as_ref().is_some_and(|answer| is_right(golden, answer))),
+        as_expected: (!golden.expected().is_empty())
+            .then(|| golden.answer.as_ref().is_some_and(|answer| is_right(golden, answer))),
     };
     Ok(set.iter().map(view).collect())
 }
@@ -64,7 +74,8 @@ pub fn list(knowledge: &Knowledge<'_>) -> Result<Vec<GoldenView>> {
 /// A new or changed question takes today's answer as its baseline. An unchanged one keeps its own.
 pub fn import(knowledge: &Knowledge<'_>, questions: Vec<Question>) -> Result<Vec<GoldenView>> {
     let writer = knowledge.ledger.writer(&knowledge.tenant)?;
-    let known: HashMap<QuestionId, Golden> = golden_set::current(knowledge, &writer)?.into_iter().map(|golden| (golden.id.clone(), golden)).collect();
+    let known: HashMap<QuestionId, Golden> =
+        golden_set::current(knowledge, &writer)?.into_iter().map(|golden| (golden.id.clone(), golden)).collect();
     let mut set: BTreeMap<QuestionId, Golden> = BTreeMap::new();
     for question in questions {
         question.validate()?;
@@ -83,7 +94,10 @@ pub fn import(knowledge: &Knowledge<'_>, questions: Vec<Question>) -> Result<Vec
     }
     let (mut set, mut new) = (set.into_values().collect::<Vec<_>>(), Vec::new());
     for golden in &mut set {
-        match known.get(&golden.id).filter(|known| (&known.question, &known.answers) == (&golden.question, &golden.answers)) {
+        match known
+            .get(&golden.id)
+            .filter(|known| (&known.question, &known.answers) == (&golden.question, &golden.answers))
+        {
             Some(known) => *golden = known.clone(),
             None => new.push(golden),
         }
@@ -98,7 +112,13 @@ pub fn import(knowledge: &Knowledge<'_>, questions: Vec<Question>) -> Result<Vec
 
 fn edit(knowledge: &Knowledge<'_>, golden: Vec<Golden>, golden_removed: Vec<QuestionId>) -> Change {
     let golden_edited = !golden.is_empty() || !golden_removed.is_empty();
-    Change { golden, golden_removed, golden_edited, golden_current: Some(golden_set::stamp(knowledge)), entries: Vec::new() }
+    Change {
+        golden,
+        golden_removed,
+        golden_edited,
+        golden_current: Some(golden_set::stamp(knowledge)),
+        entries: Vec::new(),
+    }
 }
 
 fn chosen(mut set: Vec<Golden>, ids: &[QuestionId]) -> Result<Vec<Golden>> {
@@ -136,13 +156,20 @@ pub(crate) fn protection(knowledge: &Knowledge<'_>) -> Result<Vec<(Version, usiz
             *counts.entry(answer.text.of.clone()).or_default() += 1;
         }
     }
-    let live = knowledge.ledger.versions(&knowledge.tenant, &VersionFilter { state: Some(State::Live), ..Default::default() })?.into_iter();
+    let live = knowledge
+        .ledger
+        .versions(&knowledge.tenant, &VersionFilter { state: Some(State::Live), ..Default::default() })?
+        .into_iter();
     let counted = |version: Version| (counts.get(&version.id).copied().unwrap_or_default(), version);
-    let mut versions: Vec<_> = live.filter(|version| knowledge.caller.may_read(&version.origin.access)).map(counted).collect();
+    let mut versions: Vec<_> =
+        live.filter(|version| knowledge.caller.may_read(&version.origin.access)).map(counted).collect();
     versions.sort_by(|a, b| (a.0, &a.1.document_id).cmp(&(b.0, &b.1.document_id)));
     Ok(versions.into_iter().map(|(count, version)| (version, count)).collect())
 }
 
 pub fn coverage(knowledge: &Knowledge<'_>) -> Result<Vec<Coverage>> {
-    Ok(protection(knowledge)?.into_iter().map(|(version, questions)| Coverage { document_id: version.document_id, questions }).collect())
+    Ok(protection(knowledge)?
+        .into_iter()
+        .map(|(version, questions)| Coverage { document_id: version.document_id, questions })
+        .collect())
 }

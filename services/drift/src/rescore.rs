@@ -22,19 +22,28 @@ pub struct Rescored {
 
 pub fn rescore(models: &Models, record: &Record) -> Result<Rescored> {
     let recorded = &record.models;
-    let versions = [("embedder", &recorded.embedder, models.embedder.version()), ("nli", &recorded.nli, models.nli.version()), ("reader", &recorded.reader, models.reader.version())];
+    let versions = [
+        ("embedder", &recorded.embedder, models.embedder.version()),
+        ("nli", &recorded.nli, models.nli.version()),
+        ("reader", &recorded.reader, models.reader.version()),
+    ];
     if let Some((setting, then, now)) = versions.iter().find(|(_, then, now)| then != now) {
-        return Err(Code::Conflict.error(format!("the decision was made with {then}, and {now} is in use; set model.{setting} to the recorded one")));
+        return Err(Code::Conflict.error(format!(
+            "the decision was made with {then}, and {now} is in use; set model.{setting} to the recorded one"
+        )));
     }
     let mut rescored = Rescored::default();
     let signals = &record.case.signals;
-    for inference in signals.claims.iter().flat_map(|claim| &claim.evidence).filter_map(|piece| piece.inference.as_ref()) {
+    for inference in
+        signals.claims.iter().flat_map(|claim| &claim.evidence).filter_map(|piece| piece.inference.as_ref())
+    {
         let Some(pair) = inference.premise.words.clone().zip(inference.hypothesis.words.clone()) else {
             rescored.skipped += 1;
             continue;
         };
         let odds = models.nli.infer(std::slice::from_ref(&pair))?[0];
-        let gap = (odds.contradiction - inference.contradiction).abs().max((odds.entailment - inference.entailment).abs());
+        let gap =
+            (odds.contradiction - inference.contradiction).abs().max((odds.entailment - inference.entailment).abs());
         rescored.note(gap <= TOLERANCE, || format!("the inference on {:?} differs by {gap:.2}", pair.1));
     }
     signals.answers.iter().try_for_each(|signal| rescored.question(models, signal))?;
@@ -53,7 +62,9 @@ impl Rescored {
             match answer.window.as_ref().and_then(|window| window.words.as_ref()) {
                 Some(window) => {
                     let now = read(models, question, window)?;
-                    self.note(now == answer.text.text(), || format!("{question:?} is now answered {now:?}, not {:?}", answer.text.text()));
+                    self.note(now == answer.text.text(), || {
+                        format!("{question:?} is now answered {now:?}, not {:?}", answer.text.text())
+                    });
                 }
                 None => self.skipped += 1,
             }
@@ -67,7 +78,9 @@ impl Rescored {
             };
             let vectors = models.embedder.embed(&<[String; 2]>::from(texts))?;
             let now = f64::from(1.0 - dot(&vectors[0], &vectors[1]));
-            self.note((now - then).abs() <= TOLERANCE, || format!("the distance for {question:?} is now {now:.2}, not {then:.2}"));
+            self.note((now - then).abs() <= TOLERANCE, || {
+                format!("the distance for {question:?} is now {now:.2}, not {then:.2}")
+            });
         }
         Ok(())
     }

@@ -20,10 +20,18 @@ use crate::{
 
 /// Oldest first, and each content once.
 pub fn queue(knowledge: &Knowledge<'_>) -> Result<Vec<Decision>> {
-    let mut versions = knowledge.ledger.versions(&knowledge.tenant, &VersionFilter { queued: true, ..Default::default() })?;
+    let mut versions =
+        knowledge.ledger.versions(&knowledge.tenant, &VersionFilter { queued: true, ..Default::default() })?;
     let (caller, mut seen) = (&knowledge.caller, HashSet::new());
-    versions.retain(|version| caller.speaks_for(&version.origin.source) && caller.may_read(&version.origin.access) && seen.insert(version.content_hash.clone()));
-    versions.iter().map(|version| knowledge.view(&knowledge.ledger.record(&knowledge.tenant, &version.decision_id)?)).collect()
+    versions.retain(|version| {
+        caller.speaks_for(&version.origin.source)
+            && caller.may_read(&version.origin.access)
+            && seen.insert(version.content_hash.clone())
+    });
+    versions
+        .iter()
+        .map(|version| knowledge.view(&knowledge.ledger.record(&knowledge.tenant, &version.decision_id)?))
+        .collect()
 }
 
 /// The version that a decision is about, if that decision still stands.
@@ -32,7 +40,9 @@ fn subject(knowledge: &Knowledge<'_>, id: &DecisionId) -> Result<(Record, Versio
     let version = knowledge.version(&record.case.version_id)?;
     if version.decision_id != *id {
         let (document, state, later) = (&version.document_id, version.state, &version.decision_id);
-        return Err(Code::Conflict.error(format!("that decision no longer stands: this version of {document} is now {state}, by decision {later}")));
+        return Err(Code::Conflict.error(format!(
+            "that decision no longer stands: this version of {document} is now {state}, by decision {later}"
+        )));
     }
     if version.erased {
         return Err(Code::Conflict.error(format!("the text of this version of {} was erased", version.document_id)));
@@ -46,22 +56,33 @@ fn waiting(knowledge: &Knowledge<'_>, id: &DecisionId) -> Result<Vec<(Record, Ve
     if !version.queued && version.state != State::Blocked {
         let mend = if version.state == State::Live { "`rollback` withdraws it" } else { "`restore` undoes that" };
         let mend = if version.state == State::Checked { "it was allowed" } else { mend };
-        return Err(Code::Conflict.error(format!("{} is {}, and does not wait for review; {mend}", version.document_id, version.state)));
+        return Err(Code::Conflict
+            .error(format!("{} is {}, and does not wait for review; {mend}", version.document_id, version.state)));
     }
     let filter = VersionFilter { content_hash: Some(version.content_hash.clone()), queued: true, ..Default::default() };
     let mut twins = knowledge.ledger.versions(&knowledge.tenant, &filter)?;
     let (caller, mut documents) = (&knowledge.caller, HashSet::from([version.document_id.clone()]));
-    twins.retain(|twin| caller.speaks_for(&twin.origin.source) && caller.may_read(&twin.origin.access) && documents.insert(twin.document_id.clone()));
+    twins.retain(|twin| {
+        caller.speaks_for(&twin.origin.source)
+            && caller.may_read(&twin.origin.access)
+            && documents.insert(twin.document_id.clone())
+    });
     [Ok((record, version))].into_iter().chain(twins.iter().map(|twin| subject(knowledge, &twin.decision_id))).collect()
 }
 
 /// Rejects, or with a time, blocks until then.
-pub fn refuse(knowledge: &Knowledge<'_>, id: &DecisionId, until: Option<Timestamp>, reason: &str) -> Result<Vec<Decision>> {
+pub fn refuse(
+    knowledge: &Knowledge<'_>,
+    id: &DecisionId,
+    until: Option<Timestamp>,
+    reason: &str,
+) -> Result<Vec<Decision>> {
     if until.is_some_and(|until| until <= Timestamp::now()) {
         return Err(Code::InvalidRequest.error("the time to block until has already passed"));
     }
     let writer = knowledge.ledger.writer(&knowledge.tenant)?;
-    let (action, state) = if until.is_some() { (Action::Block, State::Blocked) } else { (Action::Reject, State::Rejected) };
+    let (action, state) =
+        if until.is_some() { (Action::Block, State::Blocked) } else { (Action::Reject, State::Rejected) };
     let mut change = Change::default();
     for (held, version) in waiting(knowledge, id)? {
         let record = ruling(knowledge, &version, action, held.case.signals, reason)?;
@@ -99,7 +120,10 @@ pub fn restore(knowledge: &Knowledge<'_>, id: &DecisionId, reason: &str) -> Resu
     let writer = knowledge.ledger.writer(&knowledge.tenant)?;
     let (withdrawal, version) = subject(knowledge, id)?;
     if !matches!(version.state, State::RolledBack | State::Rejected | State::Blocked | State::Deleted) {
-        return Err(Code::Conflict.error(format!("{} is {}; only a rollback, rejection, block or deletion can be undone", version.document_id, version.state)));
+        return Err(Code::Conflict.error(format!(
+            "{} is {}; only a rollback, rejection, block or deletion can be undone",
+            version.document_id, version.state
+        )));
     }
     if withdrawal.case.was_live || version.published.is_none() {
         return Ok(vec![knowledge.view(&publish(knowledge, &writer, &withdrawal, version, None, reason)?)?]);
@@ -112,25 +136,37 @@ pub fn restore(knowledge: &Knowledge<'_>, id: &DecisionId, reason: &str) -> Resu
 /// What an analyst was shown, in a form that is equal when the findings are the same.
 fn findings(record: &Record) -> BTreeSet<String> {
     let findings = Decision::of(record).findings.into_iter().filter(|finding| finding.check != Check::Trust);
-    findings.map(|finding| format!("{} {:?} {:?} {:?}", finding.check, finding.question_id, finding.span, finding.expected)).collect()
+    findings
+        .map(|finding| format!("{} {:?} {:?} {:?}", finding.check, finding.question_id, finding.span, finding.expected))
+        .collect()
 }
 
 /// How a version came in: by `verify`, which publishes nothing, or to be published.
 fn came_by(knowledge: &Knowledge<'_>, record: &Record) -> Result<Action> {
     match (record.case.action, &record.follows) {
         (Action::Verify, _) => Ok(Action::Verify),
-        (Action::Reject | Action::Block, Some(earlier)) => came_by(knowledge, &knowledge.ledger.record(&knowledge.tenant, earlier)?),
+        (Action::Reject | Action::Block, Some(earlier)) => {
+            came_by(knowledge, &knowledge.ledger.record(&knowledge.tenant, earlier)?)
+        }
         _ => Ok(Action::Ingest),
     }
 }
 
 /// Checks a version again and lets it in. With `seen` it is an approval, and only of those findings; without, a restore.
-fn publish(knowledge: &Knowledge<'_>, writer: &Writer<'_>, held: &Record, version: Version, seen: Option<&BTreeSet<String>>, reason: &str) -> Result<Record> {
+fn publish(
+    knowledge: &Knowledge<'_>,
+    writer: &Writer<'_>,
+    held: &Record,
+    version: Version,
+    seen: Option<&BTreeSet<String>>,
+    reason: &str,
+) -> Result<Record> {
     let (ledger, tenant) = (knowledge.ledger, &knowledge.tenant);
     let action = if seen.is_some() { Action::Approve } else { Action::Restore };
     ruling(knowledge, &version, action, Signals::default(), reason)?;
     let (live, way) = (ledger.live(tenant, &version.document_id)?, came_by(knowledge, held)?);
-    let restored = held.effects.iter().find(|effect| effect.state == State::Live).map(|effect| effect.version_id.clone());
+    let restored =
+        held.effects.iter().find(|effect| effect.state == State::Live).map(|effect| effect.version_id.clone());
     let expected = if held.case.was_live { restored } else { version.replaces.clone() };
     let replaces = live.as_ref().map(|live| live.id.clone());
     let overtaken = way == Action::Ingest && replaces != expected;
@@ -143,16 +179,30 @@ fn publish(knowledge: &Knowledge<'_>, writer: &Writer<'_>, held: &Record, versio
     };
     let mut signals = candidate.examine(knowledge);
     let replays = way == Action::Ingest || !held.case.signals.answers.is_empty();
-    let impact = if replays { Impact::unpublished(knowledge, &golden_set::current(knowledge, writer), &candidate, &mut signals) } else { Impact::default() };
+    let impact = if replays {
+        Impact::unpublished(knowledge, &golden_set::current(knowledge, writer), &candidate, &mut signals)
+    } else {
+        Impact::default()
+    };
     if let Some(error) = signals.errors.first() {
         return Err(Code::Unreachable.error(format!("nothing was changed, because {error}")));
     }
     let again = candidate.decide(knowledge, way, signals.clone());
     let new = seen.map_or(0, |seen| findings(&again).difference(seen).count());
     if overtaken || new > 0 {
-        let why = if overtaken { "the document's live version has changed since that decision".to_owned() } else { format!("{new} new findings have appeared") };
+        let why = if overtaken {
+            "the document's live version has changed since that decision".to_owned()
+        } else {
+            format!("{new} new findings have appeared")
+        };
         let message = format!("refused: {why}. It was judged again, and waits for review as decision {}", again.id);
-        let version = Version { state: State::Held, queued: true, approved: false, blocked_until: None, ..candidate.version().clone() };
+        let version = Version {
+            state: State::Held,
+            queued: true,
+            approved: false,
+            blocked_until: None,
+            ..candidate.version().clone()
+        };
         writer.commit(Change { entries: vec![entry(again, vec![version])], ..Change::default() })?;
         return Err(Code::Conflict.error(message));
     }
@@ -169,7 +219,13 @@ fn publish(knowledge: &Knowledge<'_>, writer: &Writer<'_>, held: &Record, versio
 }
 
 /// Approves a live version that `drift` blamed.
-fn let_stand(knowledge: &Knowledge<'_>, writer: &Writer<'_>, blamed: Record, version: Version, reason: &str) -> Result<Record> {
+fn let_stand(
+    knowledge: &Knowledge<'_>,
+    writer: &Writer<'_>,
+    blamed: Record,
+    version: Version,
+    reason: &str,
+) -> Result<Record> {
     let record = ruling(knowledge, &version, Action::Approve, blamed.case.signals.clone(), reason)?;
     let golden = approved_answers(knowledge, writer, &record)?;
     let mut entry = entry(record, vec![Version { approved: true, queued: false, ..version }]);
@@ -179,7 +235,11 @@ fn let_stand(knowledge: &Knowledge<'_>, writer: &Writer<'_>, blamed: Record, ver
 }
 
 /// The questions of a record as they are today, with its version's answers approved.
-fn approved_answers(knowledge: &Knowledge<'_>, writer: &Writer<'_>, record: &Record) -> Result<Vec<factwarden_core::golden::Golden>> {
+fn approved_answers(
+    knowledge: &Knowledge<'_>,
+    writer: &Writer<'_>,
+    record: &Record,
+) -> Result<Vec<factwarden_core::golden::Golden>> {
     let mut record = record.clone();
     record.outcome.reasons.iter_mut().for_each(|reason| reason.stops = false);
     let mut impact = Impact { golden: golden_set::current(knowledge, writer)?, partial: false };
@@ -195,12 +255,16 @@ fn forgive(entry: &mut Entry) {
     for reason in &outcome.reasons {
         match (reason.check, case.signals.claims.get(reason.signal), case.signals.answers.get(reason.signal)) {
             (Check::Contradiction, Some(claim), _) => {
-                for piece in claim.evidence.iter().filter(|piece| piece.stance == Stance::Contradicts && piece.counts(policy)) {
+                for piece in
+                    claim.evidence.iter().filter(|piece| piece.stance == Stance::Contradicts && piece.counts(policy))
+                {
                     entry.overrides.push(override_key(piece, claim));
                     stale.insert(piece.quote.document_id.clone());
                 }
             }
-            (Check::Drift, _, Some(signal)) => stale.extend(signal.before.iter().filter_map(|before| Some(before.quote.as_ref()?.document_id.clone()))),
+            (Check::Drift, _, Some(signal)) => {
+                stale.extend(signal.before.iter().filter_map(|before| Some(before.quote.as_ref()?.document_id.clone())))
+            }
             _ => {}
         }
     }

@@ -15,9 +15,21 @@ fn time(at: Timestamp) -> String {
 pub fn tell(record: &Record, other: Option<&Policy>) -> Vec<String> {
     let (case, signals, models) = (&record.case, &record.case.signals, &record.models);
     let mut lines = vec![
-        format!("On {}, the source {} sent {} in batch {}.", time(case.received_at), case.origin.source, case.document_id, case.origin.batch),
+        format!(
+            "On {}, the source {} sent {} in batch {}.",
+            time(case.received_at),
+            case.origin.source,
+            case.document_id,
+            case.origin.batch
+        ),
         format!("That is version {}, with the content hash {:.16}.", case.version_id, case.content_hash),
-        format!("On {}, {} ran {}. The verdict was {}.", time(record.at), record.actor, case.action, record.outcome.verdict),
+        format!(
+            "On {}, {} ran {}. The verdict was {}.",
+            time(record.at),
+            record.actor,
+            case.action,
+            record.outcome.verdict
+        ),
     ];
     lines.extend(record.reason.iter().map(|reason| format!("The reason given: {reason}")));
     lines.extend(record.follows.iter().map(|earlier| format!("It follows decision {earlier}.")));
@@ -26,22 +38,40 @@ pub fn tell(record: &Record, other: Option<&Policy>) -> Vec<String> {
         match (reason.check, signals.claims.get(reason.signal), signals.answers.get(reason.signal)) {
             (Check::Contradiction, Some(claim), _) => lines.extend(about_claim(claim, &record.policy)),
             (Check::Drift, _, Some(signal)) => lines.extend(about_answer(signal, &record.policy)),
-            (Check::Confidence | Check::Style, _, Some(signal)) => lines.push(format!("  Question: {}", signal.question)),
+            (Check::Confidence | Check::Style, _, Some(signal)) => {
+                lines.push(format!("  Question: {}", signal.question))
+            }
             _ => {}
         }
     }
     lines.extend(signals.not_checked.iter().map(|what| format!("Not checked: {what}.")));
     for effect in &record.effects {
-        let which = if effect.version_id == case.version_id { "This version".to_owned() } else { format!("Version {}", effect.version_id) };
+        let which = if effect.version_id == case.version_id {
+            "This version".to_owned()
+        } else {
+            format!("Version {}", effect.version_id)
+        };
         lines.push(format!("{which} became {}, at revision {}.", effect.state, record.revision));
     }
-    lines.push(format!("The policy: on_finding {}, on_blame {}; rules {}.", record.policy.on_finding, record.policy.on_blame, record.rules));
+    lines.push(format!(
+        "The policy: on_finding {}, on_blame {}; rules {}.",
+        record.policy.on_finding, record.policy.on_blame, record.rules
+    ));
     if !signals.claims.is_empty() || !signals.answers.is_empty() {
-        lines.push(format!("Answered by: {}. Models: {}, {}, {}.", models.answerer, models.embedder, models.nli, models.reader));
+        lines.push(format!(
+            "Answered by: {}. Models: {}, {}, {}.",
+            models.answerer, models.embedder, models.nli, models.reader
+        ));
     }
     if let Some(outcome) = other.map(|policy| decide(&record.case, policy)) {
         lines.push(format!("Under the other policy the verdict is {}.", outcome.verdict));
-        lines.extend(outcome.reasons.iter().filter(|reason| reason.stops).map(|reason| format!("  {}: {}.", reason.check, reason.rule)));
+        lines.extend(
+            outcome
+                .reasons
+                .iter()
+                .filter(|reason| reason.stops)
+                .map(|reason| format!("  {}: {}.", reason.check, reason.rule)),
+        );
     }
     lines
 }
@@ -49,7 +79,14 @@ pub fn tell(record: &Record, other: Option<&Policy>) -> Vec<String> {
 /// What became of the version after the decision that is replayed.
 pub fn since(version: &Version, later: &Record) -> String {
     let reason = later.reason.as_ref().map_or_else(String::new, |reason| format!(" The reason given: {reason}"));
-    format!("Today it is {}: on {}, {} ran {} (decision {}).{reason}", version.state, time(later.at), later.actor, later.case.action, later.id)
+    format!(
+        "Today it is {}: on {}, {} ran {} (decision {}).{reason}",
+        version.state,
+        time(later.at),
+        later.actor,
+        later.case.action,
+        later.id
+    )
 }
 
 fn quoted(quote: &Quote) -> String {
@@ -68,25 +105,41 @@ fn about_answer(signal: &AnswerSignal, policy: &Policy) -> Vec<String> {
     let answer = |label: &str, answer: &Option<Answer>, compared: &Option<Comparison>| {
         let Some(answer) = answer else { return format!("  {label}: none") };
         let from = answer.quote.as_ref().map_or_else(String::new, |quote| format!(", from {}", quote.document_id));
-        let distance = compared.as_ref().and_then(|compared| Some((compared.distance?, compared.strength))).map_or_else(String::new, |(distance, strength)| {
-            format!("; distance {distance:.2} (threshold {}), strength {strength:.2} (threshold {})", policy.drift_distance, policy.min_strength)
-        });
+        let distance = compared
+            .as_ref()
+            .and_then(|compared| Some((compared.distance?, compared.strength)))
+            .map_or_else(String::new, |(distance, strength)| {
+                format!(
+                    "; distance {distance:.2} (threshold {}), strength {strength:.2} (threshold {})",
+                    policy.drift_distance, policy.min_strength
+                )
+            });
         format!("  {label}: \"{}\"{from}{distance}", answer.text.text())
     };
     let mut lines = vec![format!("  Question: {}", signal.question)];
     lines.extend((!signal.expected.is_empty()).then(|| format!("  Expected: {}", signal.expected.join(" | "))));
     lines.push(answer(if signal.blame.is_some() { "Baseline answer" } else { "Answer before" }, &signal.before, &None));
     lines.push(answer("Answer with the document", &signal.after, &signal.after_compared));
-    lines.extend((signal.alone.is_some() && signal.alone != signal.after).then(|| answer("Its own answer", &signal.alone, &signal.alone_compared)));
+    lines.extend(
+        (signal.alone.is_some() && signal.alone != signal.after)
+            .then(|| answer("Its own answer", &signal.alone, &signal.alone_compared)),
+    );
     lines.extend(signal.passages.iter().map(|passage| format!("  Retrieved {}", quoted(passage))));
     if let Some(blame) = &signal.blame {
         for trial in &blame.trials {
             let left_out = trial.left_out.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
-            let answer = trial.answer.as_ref().map_or_else(|| "no answer".to_owned(), |answer| format!("\"{}\"", answer.text()));
-            let (without, result) = (if left_out.is_empty() { "nothing" } else { &left_out }, if trial.restored { "no drift" } else { "drift" });
+            let answer =
+                trial.answer.as_ref().map_or_else(|| "no answer".to_owned(), |answer| format!("\"{}\"", answer.text()));
+            let (without, result) = (
+                if left_out.is_empty() { "nothing" } else { &left_out },
+                if trial.restored { "no drift" } else { "drift" },
+            );
             lines.push(format!("  Trial, leaving out {without}: {answer}; {result}"));
         }
-        let (when, confirmed) = (if blame.after_baseline { "after" } else { "before" }, if blame.confirmed { "confirmed" } else { "not confirmed" });
+        let (when, confirmed) = (
+            if blame.after_baseline { "after" } else { "before" },
+            if blame.confirmed { "confirmed" } else { "not confirmed" },
+        );
         lines.push(format!("  The document arrived {when} the baseline, and its conflict with it is {confirmed}."));
     }
     lines

@@ -50,7 +50,9 @@ pub fn sweep(knowledge: &Knowledge<'_>, dry_run: bool) -> Result<Sweep> {
     let writer = knowledge.ledger.writer(&knowledge.tenant)?;
     let mut set = golden_set::current(knowledge, &writer)?;
     if set.is_empty() {
-        return Err(Code::Conflict.error("there are no golden questions, so drift cannot be measured; see `golden import` and `golden draft`"));
+        return Err(Code::Conflict.error(
+            "there are no golden questions, so drift cannot be measured; see `golden import` and `golden draft`",
+        ));
     }
     let measured = golden_set::ask_again(knowledge, &mut set.iter_mut().collect::<Vec<_>>())?;
     let mut sweep = Sweep { questions: set.len(), ..Sweep::default() };
@@ -61,7 +63,9 @@ pub fn sweep(knowledge: &Knowledge<'_>, dry_run: bool) -> Result<Sweep> {
             Err(error) => sweep.not_measured.push(remark(golden, error)),
             Ok(None) => {
                 let signal = signal(golden, golden.baseline.clone(), golden.answer.clone(), None, &[]);
-                sweep.notices.extend(signal.manner(0, knowledge.policy).into_iter().map(|reason| remark(golden, reason.rule)));
+                sweep
+                    .notices
+                    .extend(signal.manner(0, knowledge.policy).into_iter().map(|reason| remark(golden, reason.rule)));
             }
             Ok(Some(culprits)) => {
                 sweep.drifted += 1;
@@ -70,9 +74,13 @@ pub fn sweep(knowledge: &Knowledge<'_>, dry_run: bool) -> Result<Sweep> {
                     sweep.unexplained.push(remark(golden, format!("the answer {how}, and leaving documents out does not bring it back; if that is right, `golden accept` it")));
                 }
                 for culprit in culprits {
-                    let signals = &mut blamed.entry(culprit.version.id.clone()).or_insert((culprit.version, Signals::default())).1;
+                    let signals = &mut blamed
+                        .entry(culprit.version.id.clone())
+                        .or_insert((culprit.version, Signals::default()))
+                        .1;
                     signals.answers.push(culprit.signal);
-                    let new: Vec<_> = culprit.claims.into_iter().filter(|claim| !signals.claims.contains(claim)).collect();
+                    let new: Vec<_> =
+                        culprit.claims.into_iter().filter(|claim| !signals.claims.contains(claim)).collect();
                     signals.claims.extend(new);
                 }
             }
@@ -89,22 +97,35 @@ pub fn sweep(knowledge: &Knowledge<'_>, dry_run: bool) -> Result<Sweep> {
 }
 
 /// Decides each blamed version. One that already waits for the same questions keeps its decision, which joins `standing`.
-fn rule(knowledge: &Knowledge<'_>, blamed: Vec<(Version, Signals)>, standing: &mut Vec<Decision>) -> Result<Vec<Entry>> {
+fn rule(
+    knowledge: &Knowledge<'_>,
+    blamed: Vec<(Version, Signals)>,
+    standing: &mut Vec<Decision>,
+) -> Result<Vec<Entry>> {
     let decide = |(version, signals): (Version, Signals)| {
         let follows = Some(version.decision_id.clone());
         (Record { follows, ..knowledge.decide(Case::about(&version, Action::Drift, signals)) }, version)
     };
     let decided: Vec<(Record, Version)> = blamed.into_iter().map(decide).collect();
-    let rolled_back = || decided.iter().filter(|(record, _)| record.outcome.verdict == Verdict::Rollback).map(|(_, version)| version);
+    let rolled_back =
+        || decided.iter().filter(|(record, _)| record.outcome.verdict == Verdict::Rollback).map(|(_, version)| version);
     // An earlier version that tells the same lie must not come back in the place of the live one.
     let leaving: HashSet<VersionId> = rolled_back().map(|version| version.id.clone()).collect();
-    let withdrawn: HashSet<_> = rolled_back().filter(|version| version.state == State::Live).map(|version| version.document_id.clone()).collect();
+    let withdrawn: HashSet<_> = rolled_back()
+        .filter(|version| version.state == State::Live)
+        .map(|version| version.document_id.clone())
+        .collect();
     let mut entries = Vec::new();
     for (record, version) in decided {
-        let questions = |record: &Record| record.case.signals.answers.iter().map(|signal| signal.question_id.clone()).collect::<HashSet<_>>();
+        let questions = |record: &Record| {
+            record.case.signals.answers.iter().map(|signal| signal.question_id.clone()).collect::<HashSet<_>>()
+        };
         match (record.outcome.verdict, version.state) {
             (Verdict::Rollback, state) if state == State::Live || withdrawn.contains(&version.document_id) => {
-                entries.push(entry(record, from_publication(knowledge, Version { queued: false, ..version }, State::RolledBack, &leaving)?));
+                entries.push(entry(
+                    record,
+                    from_publication(knowledge, Version { queued: false, ..version }, State::RolledBack, &leaving)?,
+                ));
             }
             (Verdict::Hold, State::Live) => {
                 let earlier = knowledge.ledger.record(&knowledge.tenant, &version.decision_id)?;

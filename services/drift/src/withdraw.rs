@@ -16,7 +16,11 @@ use crate::api::{Erasure, RollbackRequest};
 const MAX_REASON_BYTES: usize = 4000;
 
 /// The nearest earlier version that can go live again.
-pub fn predecessor(knowledge: &Knowledge<'_>, version: &Version, leaving: &HashSet<VersionId>) -> Result<Option<Version>> {
+pub fn predecessor(
+    knowledge: &Knowledge<'_>,
+    version: &Version,
+    leaving: &HashSet<VersionId>,
+) -> Result<Option<Version>> {
     let (mut earlier, mut seen) = (version.replaces.clone(), HashSet::new());
     while let Some(id) = earlier.filter(|id| seen.insert(id.clone())) {
         let version = knowledge.version(&id)?;
@@ -29,20 +33,35 @@ pub fn predecessor(knowledge: &Knowledge<'_>, version: &Version, leaving: &HashS
 }
 
 /// A version in its new state and, if it was live, its predecessor live again.
-pub fn from_publication(knowledge: &Knowledge<'_>, version: Version, state: State, leaving: &HashSet<VersionId>) -> Result<Vec<Version>> {
+pub fn from_publication(
+    knowledge: &Knowledge<'_>,
+    version: Version,
+    state: State,
+    leaving: &HashSet<VersionId>,
+) -> Result<Vec<Version>> {
     let restored = if version.state == State::Live { predecessor(knowledge, &version, leaving)? } else { None };
     let restored = restored.map(|previous| Version { state: State::Live, ..previous });
     Ok([Version { state, approved: false, ..version }].into_iter().chain(restored).collect())
 }
 
 /// A person's decision about a version.
-pub fn ruling(knowledge: &Knowledge<'_>, version: &Version, action: Action, signals: Signals, reason: &str) -> Result<Record> {
+pub fn ruling(
+    knowledge: &Knowledge<'_>,
+    version: &Version,
+    action: Action,
+    signals: Signals,
+    reason: &str,
+) -> Result<Record> {
     if reason.trim().is_empty() || reason.len() > MAX_REASON_BYTES {
-        return Err(Code::InvalidRequest.error(format!("give a reason, of at most {MAX_REASON_BYTES} bytes; it is kept with the decision")));
+        return Err(Code::InvalidRequest
+            .error(format!("give a reason, of at most {MAX_REASON_BYTES} bytes; it is kept with the decision")));
     }
     let (caller, origin) = (&knowledge.caller, &version.origin);
     if !caller.speaks_for(&origin.source) || !caller.may_read(&origin.access) {
-        return Err(Code::Forbidden.error(format!("the key {:?} may not act on {}: its source or access labels are not the key's", caller.name, version.document_id)));
+        return Err(Code::Forbidden.error(format!(
+            "the key {:?} may not act on {}: its source or access labels are not the key's",
+            caller.name, version.document_id
+        )));
     }
     let record = knowledge.decide(Case::about(version, action, signals));
     Ok(Record { reason: Some(reason.trim().to_owned()), follows: Some(version.decision_id.clone()), ..record })
@@ -57,7 +76,10 @@ pub fn commit(knowledge: &Knowledge<'_>, writer: &Writer<'_>, change: Change) ->
 }
 
 fn live(knowledge: &Knowledge<'_>, document: &DocumentId) -> Result<Version> {
-    knowledge.ledger.live(&knowledge.tenant, document)?.ok_or_else(|| Code::NotFound.error(format!("no document {document} is live")))
+    knowledge
+        .ledger
+        .live(&knowledge.tenant, document)?
+        .ok_or_else(|| Code::NotFound.error(format!("no document {document} is live")))
 }
 
 /// A superseded version is marked too, so that no later rollback brings it back; the edit after it stays live.
@@ -66,8 +88,12 @@ pub fn rollback(knowledge: &Knowledge<'_>, request: RollbackRequest) -> Result<V
     let RollbackRequest { document, batch, source, since, reason, dry_run } = request;
     let mut versions = match (document, batch.is_some(), source.is_some(), since.is_some()) {
         (Some(document), false, false, false) => vec![live(knowledge, &document)?],
-        (None, true, false, false) | (None, false, true, true) => knowledge.ledger.versions(&knowledge.tenant, &VersionFilter { batch, source, since, ..Default::default() })?,
-        _ => return Err(Code::InvalidRequest.error("name one document, or one batch, or a source and a time since when")),
+        (None, true, false, false) | (None, false, true, true) => knowledge
+            .ledger
+            .versions(&knowledge.tenant, &VersionFilter { batch, source, since, ..Default::default() })?,
+        _ => {
+            return Err(Code::InvalidRequest.error("name one document, or one batch, or a source and a time since when"));
+        }
     };
     versions.retain(|version| matches!(version.state, State::Live | State::Superseded));
     if versions.is_empty() {
@@ -77,9 +103,16 @@ pub fn rollback(knowledge: &Knowledge<'_>, request: RollbackRequest) -> Result<V
     let mut change = Change::default();
     for version in versions {
         let record = ruling(knowledge, &version, Action::Rollback, Signals::default(), &reason)?;
-        change.entries.push(entry(record, from_publication(knowledge, Version { queued: false, ..version }, State::RolledBack, &leaving)?));
+        change.entries.push(entry(
+            record,
+            from_publication(knowledge, Version { queued: false, ..version }, State::RolledBack, &leaving)?,
+        ));
     }
-    if dry_run { change.entries.iter().map(|entry| knowledge.view(&entry.record)).collect() } else { commit(knowledge, &writer, change) }
+    if dry_run {
+        change.entries.iter().map(|entry| knowledge.view(&entry.record)).collect()
+    } else {
+        commit(knowledge, &writer, change)
+    }
 }
 
 /// No earlier version comes back, and the text is kept, so that this can be undone.
@@ -95,7 +128,8 @@ pub fn delete(knowledge: &Knowledge<'_>, document: &DocumentId, reason: &str) ->
 pub fn erase(knowledge: &Knowledge<'_>, request: Erasure) -> Result<Vec<Decision>> {
     let (ledger, tenant) = (knowledge.ledger, &knowledge.tenant);
     let writer = ledger.writer(tenant)?;
-    let mut versions = ledger.versions(tenant, &VersionFilter { document: Some(request.document.clone()), ..Default::default() })?;
+    let mut versions =
+        ledger.versions(tenant, &VersionFilter { document: Some(request.document.clone()), ..Default::default() })?;
     versions.retain(|version| !version.erased && request.version.as_ref().is_none_or(|id| *id == version.id));
     if versions.is_empty() {
         return Err(Code::NotFound.error(format!("no such text of {} is stored", request.document)));
@@ -104,7 +138,8 @@ pub fn erase(knowledge: &Knowledge<'_>, request: Erasure) -> Result<Vec<Decision
     change.golden.retain_mut(|golden| versions.iter().filter(|version| golden.forget(&version.id)).count() > 0);
     for version in versions {
         let record = ruling(knowledge, &version, Action::Erase, Signals::default(), &request.reason)?;
-        let state = if matches!(version.state, State::Rejected | State::RolledBack) { version.state } else { State::Deleted };
+        let state =
+            if matches!(version.state, State::Rejected | State::RolledBack) { version.state } else { State::Deleted };
         change.entries.push(entry(record, vec![Version { state, erased: true, queued: false, ..version }]));
     }
     commit(knowledge, &writer, change)

@@ -67,7 +67,8 @@ pub struct Candidate {
 pub fn admit(knowledge: &Knowledge<'_>, document: Document, origin: &Origin, action: Action) -> Result<Admission> {
     let (ledger, tenant) = (knowledge.ledger, &knowledge.tenant);
     let content_hash = document.content_hash();
-    let twins = ledger.versions(tenant, &VersionFilter { content_hash: Some(content_hash.clone()), ..Default::default() })?;
+    let twins =
+        ledger.versions(tenant, &VersionFilter { content_hash: Some(content_hash.clone()), ..Default::default() })?;
     let live = ledger.live(tenant, &document.id)?;
     let own = live.as_ref().filter(|live| live.content_hash == content_hash);
     let mut same: Vec<&Version> = twins.iter().rev().filter(|twin| twin.document_id == document.id).collect();
@@ -86,7 +87,8 @@ pub fn admit(knowledge: &Knowledge<'_>, document: Document, origin: &Origin, act
             State::Blocked => twin.blocked_until.is_some_and(|until| until > Timestamp::now()),
             State::Held => {
                 let record = ledger.record(tenant, &twin.decision_id)?;
-                let more_is_asked = action == Action::Import || action == Action::Ingest && record.case.action == Action::Verify;
+                let more_is_asked =
+                    action == Action::Import || action == Action::Ingest && record.case.action == Action::Verify;
                 !record.outcome.failed() && !more_is_asked
             }
             State::Checked => false,
@@ -115,7 +117,8 @@ pub fn admit(knowledge: &Knowledge<'_>, document: Document, origin: &Origin, act
         received_at: Timestamp::now(),
         blocked_until: None,
     };
-    let provenance = if action == Action::Import { Vec::new() } else { provenance(knowledge, &version, &twins, live.as_ref())? };
+    let provenance =
+        if action == Action::Import { Vec::new() } else { provenance(knowledge, &version, &twins, live.as_ref())? };
     Ok(Admission::New(Box::new(Candidate {
         document,
         follows: reused.map(|twin| twin.decision_id.clone()),
@@ -125,7 +128,12 @@ pub fn admit(knowledge: &Knowledge<'_>, document: Document, origin: &Origin, act
     })))
 }
 
-fn provenance(knowledge: &Knowledge<'_>, new: &Version, twins: &[Version], live: Option<&Version>) -> Result<Vec<Provenance>> {
+fn provenance(
+    knowledge: &Knowledge<'_>,
+    new: &Version,
+    twins: &[Version],
+    live: Option<&Version>,
+) -> Result<Vec<Provenance>> {
     let mut known = Vec::new();
     let in_force = |twin: &&Version| twin.approved && matches!(twin.state, State::Live | State::Checked);
     // An approval is of a text, not of putting that text in the place of some other document.
@@ -134,8 +142,12 @@ fn provenance(knowledge: &Knowledge<'_>, new: &Version, twins: &[Version], live:
     for twin in twins.iter().filter(|_| approval.is_none()) {
         let decision = twin.decision_id.clone();
         let barred = match twin.state {
-            State::Rejected if knowledge.ledger.record(&knowledge.tenant, &decision)?.case.action == Action::Reject => Provenance::Rejected(decision),
-            State::Blocked if twin.blocked_until.is_some_and(|until| until > new.received_at) => Provenance::Withdrawn(decision),
+            State::Rejected if knowledge.ledger.record(&knowledge.tenant, &decision)?.case.action == Action::Reject => {
+                Provenance::Rejected(decision)
+            }
+            State::Blocked if twin.blocked_until.is_some_and(|until| until > new.received_at) => {
+                Provenance::Withdrawn(decision)
+            }
             State::RolledBack => Provenance::Withdrawn(decision),
             _ if twin.erased => Provenance::Withdrawn(decision),
             _ => continue,
@@ -143,8 +155,11 @@ fn provenance(knowledge: &Knowledge<'_>, new: &Version, twins: &[Version], live:
         known.push(barred);
     }
     let foreign = live.filter(|live| live.origin.source != new.origin.source);
-    let approved_so = approval.is_some_and(|twin| twin.origin.source == new.origin.source && twin.replaces == new.replaces);
-    known.extend(foreign.filter(|_| !approved_so).map(|live| Provenance::ReplacesOtherSource(live.origin.source.clone())));
+    let approved_so =
+        approval.is_some_and(|twin| twin.origin.source == new.origin.source && twin.replaces == new.replaces);
+    known.extend(
+        foreign.filter(|_| !approved_so).map(|live| Provenance::ReplacesOtherSource(live.origin.source.clone())),
+    );
     Ok(known)
 }
 
@@ -153,7 +168,8 @@ pub fn standing(knowledge: &Knowledge<'_>, version: &Version) -> Result<Decision
     let mut record = knowledge.ledger.record(&knowledge.tenant, &version.decision_id)?;
     // A version that a rollback brought back stands on the decision that once published it.
     if record.case.version_id != version.id {
-        let filter = DecisionFilter { document: Some(version.document_id.clone()), limit: Some(1000), ..Default::default() };
+        let filter =
+            DecisionFilter { document: Some(version.document_id.clone()), limit: Some(1000), ..Default::default() };
         let mut records = knowledge.ledger.records(&knowledge.tenant, &filter)?.into_iter();
         let own = |record: &Record| record.case.version_id == version.id && record.outcome.verdict == Verdict::Allow;
         record = records.find(own).unwrap_or(record);
@@ -169,7 +185,8 @@ impl Candidate {
     /// A check that fails is recorded as an error, which holds the document.
     pub fn examine(&self, knowledge: &Knowledge<'_>) -> Signals {
         let subject = Subject { edition: &self.edition, previous: self.previous.as_ref(), only: None };
-        let failed = |error| Signals { errors: vec![format!("the claims could not be checked: {error}")], ..Signals::default() };
+        let failed =
+            |error| Signals { errors: vec![format!("the claims could not be checked: {error}")], ..Signals::default() };
         Signals { provenance: self.provenance.clone(), ..examine(knowledge, &subject).unwrap_or_else(failed) }
     }
 
@@ -190,7 +207,8 @@ impl Candidate {
         let hours = SignedDuration::from_hours(record.policy.block_hours.into());
         version.blocked_until = record.at.checked_add(hours).ok().filter(|_| version.state == State::Blocked);
         let replaced = self.previous.as_ref().filter(|_| version.state == State::Live);
-        let retired = replaced.map(|previous| Version { state: State::Superseded, queued: false, ..previous.version.clone() });
+        let retired =
+            replaced.map(|previous| Version { state: State::Superseded, queued: false, ..previous.version.clone() });
         let versions = retired.into_iter().chain([version]).collect();
         Entry { record, versions, content: Some(self.document.clone()), overrides: Vec::new() }
     }

@@ -47,7 +47,9 @@ impl<'a> Side<'a> {
     }
 
     fn gaps(&self) -> impl Iterator<Item = Range<usize>> {
-        (0..self.terms.len()).filter(|at| self.is_free(*at) && (*at == 0 || !self.is_free(at - 1))).map(|at| self.gap_from(at))
+        (0..self.terms.len())
+            .filter(|at| self.is_free(*at) && (*at == 0 || !self.is_free(at - 1)))
+            .map(|at| self.gap_from(at))
     }
 
     /// What stands on the other side in the place of a gap: after its left neighbour, and before its right one.
@@ -66,7 +68,10 @@ impl<'a> Alignment<'a> {
         runs.iter().filter(|run| !lone_value(run)).for_each(|run| alignment.join(*run));
         // A value that stands exactly in another's place is a swap, even if the evidence has it somewhere else.
         let in_place = |swap: &Swap| swap.anchors == 2 && swap.claim.len() == 1 && swap.evidence.len() == 1;
-        let rivals = |swap: &Swap| evidence[swap.evidence.start].value().is_some() && !claim[swap.claim.start].agrees_with(&evidence[swap.evidence.start]);
+        let rivals = |swap: &Swap| {
+            evidence[swap.evidence.start].value().is_some()
+                && !claim[swap.claim.start].agrees_with(&evidence[swap.evidence.start])
+        };
         let swapped: Vec<Swap> = alignment.swaps().into_iter().filter(|swap| in_place(swap) && rivals(swap)).collect();
         for run in runs.iter().filter(lone_value) {
             if !swapped.iter().any(|swap| swap.claim.start == run.0 || swap.evidence.start == run.1) {
@@ -77,7 +82,8 @@ impl<'a> Alignment<'a> {
     }
 
     fn join(&mut self, (ours, theirs, length): (usize, usize, usize)) {
-        let free: Vec<usize> = (0..length).filter(|at| self.claim.is_free(ours + at) && self.evidence.is_free(theirs + at)).collect();
+        let free: Vec<usize> =
+            (0..length).filter(|at| self.claim.is_free(ours + at) && self.evidence.is_free(theirs + at)).collect();
         if free.len() > 1 || free.iter().any(|at| self.claim.terms[ours + at].role != Role::Function) {
             for at in free {
                 self.claim.partners[ours + at] = Some(theirs + at);
@@ -93,7 +99,13 @@ impl<'a> Alignment<'a> {
 
     /// Whether the content that they share stands in the same order.
     pub fn in_order(&self) -> bool {
-        self.claim.terms.iter().zip(&self.claim.partners).filter(|(term, _)| term.is_content()).filter_map(|(_, partner)| *partner).is_sorted()
+        self.claim
+            .terms
+            .iter()
+            .zip(&self.claim.partners)
+            .filter(|(term, _)| term.is_content())
+            .filter_map(|(_, partner)| *partner)
+            .is_sorted()
     }
 
     pub fn swaps(&self) -> Vec<Swap> {
@@ -103,7 +115,8 @@ impl<'a> Alignment<'a> {
                 [Some(left), Some(right)] if left == right => swaps.push(Swap { claim, evidence: left, anchors: 2 }),
                 [left, right] => {
                     // The edge of a sentence alone is no anchor.
-                    let sides = [left.filter(|_| claim.start > 0), right.filter(|_| claim.end < self.claim.terms.len())];
+                    let sides =
+                        [left.filter(|_| claim.start > 0), right.filter(|_| claim.end < self.claim.terms.len())];
                     let opposite = sides.into_iter().flatten().filter(|evidence| !evidence.is_empty());
                     swaps.extend(opposite.map(|evidence| Swap { claim: claim.clone(), evidence, anchors: 1 }));
                 }
@@ -123,7 +136,8 @@ impl<'a> Alignment<'a> {
 
 /// Where each run of agreeing terms starts in both sentences, and its length; the weightiest first.
 fn common_runs(claim: &[Term], evidence: &[Term]) -> Vec<(usize, usize, usize)> {
-    let agree = |ours: usize, theirs: usize| claim.get(ours).zip(evidence.get(theirs)).is_some_and(|(a, b)| a.agrees_with(b));
+    let agree =
+        |ours: usize, theirs: usize| claim.get(ours).zip(evidence.get(theirs)).is_some_and(|(a, b)| a.agrees_with(b));
     let mut runs = Vec::new();
     for (ours, theirs) in (0..claim.len()).flat_map(|ours| (0..evidence.len()).map(move |theirs| (ours, theirs))) {
         if agree(ours, theirs) && (ours == 0 || theirs == 0 || !agree(ours - 1, theirs - 1)) {
@@ -155,7 +169,9 @@ mod tests {
             let (ours, theirs) = (Statement::of(claim), Statement::of(evidence));
             let swaps = Alignment::new(&ours.terms, &theirs.terms).swaps();
             let swaps = swaps.iter().filter(|swap| swap.anchors == 2);
-            let found: Vec<_> = swaps.map(|swap| (ours.span(&swap.claim).of(claim), theirs.span(&swap.evidence).of(evidence))).collect();
+            let found: Vec<_> = swaps
+                .map(|swap| (ours.span(&swap.claim).of(claim), theirs.span(&swap.evidence).of(evidence)))
+                .collect();
             assert_eq!(found, expected, "{claim}");
         }
     }

@@ -51,7 +51,10 @@ pub fn examine(knowledge: &Knowledge<'_>, subject: &Subject<'_>) -> Result<Signa
         let mut neighbours = knowledge.neighbours(places, std::slice::from_ref(&subject.edition.version.id))?;
         // The sentences that the new version drops are the likeliest evidence, whether or not they are still live.
         for (vector, found) in knowledge.embed(places)?.iter().zip(&mut neighbours).filter(|_| !dropped.is_empty()) {
-            let scored = dropped.iter().zip(&dropped_vectors).filter_map(|(old, its)| Located::new(&old.edition, old.at(), dot(vector, its)));
+            let scored = dropped
+                .iter()
+                .zip(&dropped_vectors)
+                .filter_map(|(old, its)| Located::new(&old.edition, old.at(), dot(vector, its)));
             found.extend(scored.min_by(Located::order).filter(|old| !found.iter().any(|hit| hit.is(old))));
             found.sort_by(Located::order);
         }
@@ -59,9 +62,12 @@ pub fn examine(knowledge: &Knowledge<'_>, subject: &Subject<'_>) -> Result<Signa
     }
     let mut by_claim: BTreeMap<usize, Vec<Judged>> = BTreeMap::new();
     judged.into_iter().for_each(|one| by_claim.entry(one.claim).or_default().push(one));
-    let is_claim = |place: &&Located| place.passage().asserts() && place.passage().statement().content().nth(1).is_some();
-    let claims_without_evidence = places.iter().filter(is_claim).filter(|place| !by_claim.contains_key(&place.at())).count();
-    let claims = by_claim.into_iter().filter_map(|(at, judged)| Some(signal(&Located::new(subject.edition, at, 0.0)?, judged)));
+    let is_claim =
+        |place: &&Located| place.passage().asserts() && place.passage().statement().content().nth(1).is_some();
+    let claims_without_evidence =
+        places.iter().filter(is_claim).filter(|place| !by_claim.contains_key(&place.at())).count();
+    let claims =
+        by_claim.into_iter().filter_map(|(at, judged)| Some(signal(&Located::new(subject.edition, at, 0.0)?, judged)));
     let mut claims: Vec<ClaimSignal> = claims.collect();
     mark_overridden(knowledge, &mut claims)?;
     let not_checked = uncovered(knowledge.models.set, &places).into_iter().collect();
@@ -73,7 +79,8 @@ fn compare_versions(subject: &Subject<'_>, places: &[Located]) -> (Vec<Judged>, 
     let Some(previous) = subject.previous else { return (Vec::new(), places.to_vec(), Vec::new()) };
     // A sentence that leans on its neighbour is unchanged only if that neighbour is.
     let key = |place: &Located| {
-        let after = Located::new(&place.edition, place.at() + 1, 0.0).filter(|_| place.passage().kind == PassageKind::Question);
+        let after =
+            Located::new(&place.edition, place.at() + 1, 0.0).filter(|_| place.passage().kind == PassageKind::Question);
         (Setting::of(place.clone()).premise(), after.map(|next| next.passage().text.clone()))
     };
     let mut old: HashMap<_, (Located, bool)> = previous.passages().map(|place| (key(&place), (place, false))).collect();
@@ -88,21 +95,30 @@ fn compare_versions(subject: &Subject<'_>, places: &[Located]) -> (Vec<Judged>, 
             None => changed.push(place.clone()),
         }
     }
-    let mut dropped: Vec<Located> = old.into_values().filter(|(place, kept)| !kept && place.passage().asserts()).map(|old| old.0).collect();
+    let mut dropped: Vec<Located> =
+        old.into_values().filter(|(place, kept)| !kept && place.passage().asserts()).map(|old| old.0).collect();
     dropped.sort_by(Located::order);
     (judged, changed, dropped)
 }
 
 fn cascade(knowledge: &Knowledge<'_>, places: &[Located], neighbours: &[Vec<Located>]) -> Result<Vec<Judged>> {
-    let (claims, questions): (Vec<_>, Vec<_>) = places.iter().zip(neighbours.iter().map(Vec::as_slice)).partition(|(place, _)| place.passage().asserts());
-    let bare = |place: &Located| place.at().checked_sub(1).and_then(|before| short_answer(place.reading(), before)).is_some();
-    let claims: Vec<_> = claims.into_iter().filter(|(place, _)| !bare(place)).map(|(place, hits)| (Setting::of(place.clone()), hits)).collect();
+    let (claims, questions): (Vec<_>, Vec<_>) =
+        places.iter().zip(neighbours.iter().map(Vec::as_slice)).partition(|(place, _)| place.passage().asserts());
+    let bare =
+        |place: &Located| place.at().checked_sub(1).and_then(|before| short_answer(place.reading(), before)).is_some();
+    let claims: Vec<_> = claims
+        .into_iter()
+        .filter(|(place, _)| !bare(place))
+        .map(|(place, hits)| (Setting::of(place.clone()), hits))
+        .collect();
     let key = |hit: &Located| (hit.version().id.clone(), hit.at());
     let mut settings: HashMap<(VersionId, usize), Setting> = HashMap::new();
     for hit in claims.iter().flat_map(|claim| claim.1).filter(|hit| hit.passage().asserts()) {
         settings.entry(key(hit)).or_insert_with(|| Setting::of(hit.clone()));
     }
-    let pairs = claims.iter().flat_map(|(claim, hits)| hits.iter().filter_map(|hit| Some(Pair::new(claim, settings.get(&key(hit))?, hit.score))));
+    let pairs = claims.iter().flat_map(|(claim, hits)| {
+        hits.iter().filter_map(|hit| Some(Pair::new(claim, settings.get(&key(hit))?, hit.score)))
+    });
     let pairs: Vec<Pair<'_>> = pairs.collect();
     let mut judged = near_copy::judge(knowledge.models, &pairs)?;
     let settled: HashSet<usize> = judged.iter().filter(|one| one.strength >= 0.5).map(|one| one.claim).collect();
@@ -116,14 +132,22 @@ fn cascade(knowledge: &Knowledge<'_>, places: &[Located], neighbours: &[Vec<Loca
 fn signal(claim: &Located, mut judged: Vec<Judged>) -> ClaimSignal {
     // A document that states the claim does not also deny it: its other sentence is about something else.
     // Nor does a model's doubt outweigh the very same words.
-    let supporters: Vec<(VersionId, Method)> = judged.iter().filter(|one| one.stance == Stance::Supports).map(|one| (one.evidence.version().id.clone(), one.method)).collect();
+    let supporters: Vec<(VersionId, Method)> = judged
+        .iter()
+        .filter(|one| one.stance == Stance::Supports)
+        .map(|one| (one.evidence.version().id.clone(), one.method))
+        .collect();
     judged.retain(|one| {
-        let outweighs = |(version, method): &(VersionId, Method)| *version == one.evidence.version().id && (*method == Method::Alignment || one.method != Method::Alignment);
+        let outweighs = |(version, method): &(VersionId, Method)| {
+            *version == one.evidence.version().id && (*method == Method::Alignment || one.method != Method::Alignment)
+        };
         one.stance == Stance::Supports || !supporters.iter().any(outweighs)
     });
     judged.sort_by(|a, b| b.strength.total_cmp(&a.strength));
     judged.truncate(judged.iter().filter(|one| one.strength >= 0.5).count() + WEAK_KEPT);
-    let words = |one: &Judged| one.evidence.passage().statement().content().map(|term| term.key.clone()).collect::<HashSet<_>>();
+    let words = |one: &Judged| {
+        one.evidence.passage().statement().content().map(|term| term.key.clone()).collect::<HashSet<_>>()
+    };
     let wordings: Vec<HashSet<String>> = judged.iter().map(words).collect();
     let alike = |a: &HashSet<String>, b: &HashSet<String>| 5 * a.intersection(b).count() >= 4 * a.union(b).count();
     let evidence = judged.into_iter().zip(&wordings).map(|(one, wording)| {
@@ -155,7 +179,8 @@ fn signal(claim: &Located, mut judged: Vec<Judged>) -> ClaimSignal {
 }
 
 fn mark_overridden(knowledge: &Knowledge<'_>, claims: &mut [ClaimSignal]) -> Result<()> {
-    let keys: Vec<String> = claims.iter().flat_map(|claim| claim.evidence.iter().map(|piece| override_key(piece, claim))).collect();
+    let keys: Vec<String> =
+        claims.iter().flat_map(|claim| claim.evidence.iter().map(|piece| override_key(piece, claim))).collect();
     let approved = knowledge.ledger.overridden(&knowledge.tenant, &keys)?;
     for (piece, key) in claims.iter_mut().flat_map(|claim| &mut claim.evidence).zip(&keys) {
         piece.overridden = piece.stance == Stance::Contradicts && approved.contains(key);
@@ -168,7 +193,11 @@ fn uncovered(set: ModelSet, places: &[Located]) -> Option<String> {
     let foreign = places.iter().filter(|place| !lexicon::may_be_english(&place.passage().text)).count();
     match set {
         _ if foreign == 0 => None,
-        ModelSet::English => Some(format!("language: {foreign} sentences are not English, so only near-copies of them are found; set FACTWARDEN_MODELS=multilingual")),
-        ModelSet::Multilingual => Some(format!("language: the reader knows only English, so {foreign} sentences were checked without it")),
+        ModelSet::English => Some(format!(
+            "language: {foreign} sentences are not English, so only near-copies of them are found; set FACTWARDEN_MODELS=multilingual"
+        )),
+        ModelSet::Multilingual => {
+            Some(format!("language: the reader knows only English, so {foreign} sentences were checked without it"))
+        }
     }
 }

@@ -51,12 +51,16 @@ pub fn judge(models: &Models, pairs: &[Pair<'_>]) -> Result<Vec<Judged>> {
         match diff.edits.first().map(|edit| edit.kind) {
             None if word_for_word && diff.is_unqualified() => judged.push(copy(pair)),
             None => {}
-            Some(Kind::Value) if word_for_word && diff.edits.iter().all(|edit| edit.kind == Kind::Value) => judged.push(diff.contradiction(0.99)),
+            Some(Kind::Value) if word_for_word && diff.edits.iter().all(|edit| edit.kind == Kind::Value) => {
+                judged.push(diff.contradiction(0.99))
+            }
             Some(_) => doubtful.push(diff),
         }
     }
     let asked: Vec<(String, String)> = doubtful.iter().flat_map(Diff::questions).collect();
-    for ((diff, asked), odds) in doubtful.iter().zip(asked.chunks_exact(2)).zip(models.nli.infer(&asked)?.chunks_exact(2)) {
+    for ((diff, asked), odds) in
+        doubtful.iter().zip(asked.chunks_exact(2)).zip(models.nli.infer(&asked)?.chunks_exact(2))
+    {
         let measured = features([
             ("contradicts", odds[0].contradiction),
             ("entails", odds[0].entailment),
@@ -71,12 +75,16 @@ pub fn judge(models: &Models, pairs: &[Pair<'_>]) -> Result<Vec<Judged>> {
 
 /// The same words support each other, unless a link under them now leads to another site.
 pub fn copy(pair: &Pair<'_>) -> Judged {
-    let host = |link: &String| link.contains("://").then(|| normal_link(link).split('/').next().map(str::to_owned)).flatten();
+    let host =
+        |link: &String| link.contains("://").then(|| normal_link(link).split('/').next().map(str::to_owned)).flatten();
     let only = |ours: &Setting, theirs: &Setting| {
         let known: Vec<String> = theirs.place.passage().links.iter().filter_map(host).collect();
         ours.place.passage().links.iter().find(|link| host(link).is_some_and(|host| !known.contains(&host))).cloned()
     };
-    match only(pair.claim, pair.evidence).zip(only(pair.evidence, pair.claim)).filter(|_| pair.same_document() || !pair.strangers()) {
+    match only(pair.claim, pair.evidence)
+        .zip(only(pair.evidence, pair.claim))
+        .filter(|_| pair.same_document() || !pair.strangers())
+    {
         None => pair.judged(Stance::Supports, Method::Alignment, 1.0),
         difference => Judged { difference, ..pair.judged(Stance::Contradicts, Method::Alignment, 0.9) },
     }
@@ -100,7 +108,9 @@ fn edit(pair: &Pair<'_>, swap: &Swap) -> Option<Edit> {
     };
     let negated = |terms: &[Term]| terms.iter().filter(|term| term.role == Role::Negation).count() % 2 == 1;
     let mut places = swap.claim.clone().flat_map(|a| swap.evidence.clone().map(move |b| (a, b)));
-    let near = |a: usize, b: usize| a - swap.claim.start + b - swap.evidence.start <= 3 || swap.claim.end - a + swap.evidence.end - b <= 5;
+    let near = |a: usize, b: usize| {
+        a - swap.claim.start + b - swap.evidence.start <= 3 || swap.claim.end - a + swap.evidence.end - b <= 5
+    };
     if let Some((a, b)) = places.find(|(a, b)| clash(&ours[*a], &theirs[*b]) && near(*a, *b)) {
         return Some(Edit { kind: Kind::Value, claim: a..a + 1, evidence: b..b + 1 });
     }
@@ -110,10 +120,19 @@ fn edit(pair: &Pair<'_>, swap: &Swap) -> Option<Edit> {
         return Some(whole(Kind::Negation));
     }
     let names = both(Kind::Name, |term| term.capital && term.is_content());
-    let names = names.filter(|edit| ours[edit.claim.clone()].iter().chain(&theirs[edit.evidence.clone()]).any(Term::is_name) || short);
-    let same_words = ours[swap.claim.clone()].iter().map(|term| &term.key).eq(theirs[swap.evidence.clone()].iter().map(|term| &term.key));
-    let valued = ours[swap.claim.clone()].iter().chain(&theirs[swap.evidence.clone()]).any(|term| term.value().is_some());
-    names.or_else(|| (short && !swap.claim.is_empty() && !swap.evidence.is_empty() && !same_words && !valued).then(|| whole(Kind::Word)))
+    let names = names.filter(|edit| {
+        ours[edit.claim.clone()].iter().chain(&theirs[edit.evidence.clone()]).any(Term::is_name) || short
+    });
+    let same_words = ours[swap.claim.clone()]
+        .iter()
+        .map(|term| &term.key)
+        .eq(theirs[swap.evidence.clone()].iter().map(|term| &term.key));
+    let valued =
+        ours[swap.claim.clone()].iter().chain(&theirs[swap.evidence.clone()]).any(|term| term.value().is_some());
+    names.or_else(|| {
+        (short && !swap.claim.is_empty() && !swap.evidence.is_empty() && !same_words && !valued)
+            .then(|| whole(Kind::Word))
+    })
 }
 
 impl<'a> Diff<'a> {
@@ -133,15 +152,24 @@ impl<'a> Diff<'a> {
         for edit in edits {
             // Beside a changed value or name, other words are taken as rewording.
             let lesser = edit.kind == Kind::Word && kept.first().is_some_and(|first| first.kind != Kind::Word);
-            if !lesser && !kept.iter().any(|other| overlap(&other.claim, &edit.claim) || overlap(&other.evidence, &edit.evidence)) {
+            if !lesser
+                && !kept
+                    .iter()
+                    .any(|other| overlap(&other.claim, &edit.claim) || overlap(&other.evidence, &edit.evidence))
+            {
                 kept.push(edit);
             }
         }
         let extra = |side: &Side<'_>, other: &Setting, edited: fn(&Edit) -> &Range<usize>| {
-            let own = side.unmatched().filter(|(at, term)| term.is_content() && !kept.iter().any(|edit| edited(edit).contains(at)));
+            let own = side
+                .unmatched()
+                .filter(|(at, term)| term.is_content() && !kept.iter().any(|edit| edited(edit).contains(at)));
             own.filter(|(_, term)| !other.context.contains(&term.key)).count()
         };
-        let extra = (extra(&alignment.claim, pair.evidence, |edit| &edit.claim), extra(&alignment.evidence, pair.claim, |edit| &edit.evidence));
+        let extra = (
+            extra(&alignment.claim, pair.evidence, |edit| &edit.claim),
+            extra(&alignment.evidence, pair.claim, |edit| &edit.evidence),
+        );
         let shared = alignment.shared();
         let cover = shared as f64 / (shared + extra.0.min(extra.1)) as f64;
         (shared >= 2 && cover >= MIN_COVER).then_some(Self { pair, edits: kept, extra })
@@ -155,25 +183,53 @@ impl<'a> Diff<'a> {
     fn is_another_fact(&self) -> bool {
         let (pair, shared) = (self.pair, self.pair.alignment.shared());
         let (ours, theirs) = (pair.alignment.claim.terms, pair.alignment.evidence.terms);
-        let names_shared = ours.iter().enumerate().any(|(at, term)| term.is_name() && !pair.alignment.claim.is_free(at));
+        let names_shared =
+            ours.iter().enumerate().any(|(at, term)| term.is_name() && !pair.alignment.claim.is_free(at));
         if pair.strangers() && shared < SELF_CONTAINED && !(names_shared && shared >= 3) {
             return true;
         }
         let Some(first) = self.edits.first() else { return false };
-        let own = |terms: &[Term], setting: &Setting| terms.iter().any(|term| setting.context.contains(&term.key) || setting.subject.contains(&term.key));
+        let own = |terms: &[Term], setting: &Setting| {
+            terms.iter().any(|term| setting.context.contains(&term.key) || setting.subject.contains(&term.key))
+        };
         let names = || self.edits.iter().filter(|edit| edit.kind == Kind::Name);
-        let each_its_own = names().any(|edit| own(&ours[edit.claim.clone()], pair.claim) && own(&theirs[edit.evidence.clone()], pair.evidence));
+        let each_its_own = names().any(|edit| {
+            own(&ours[edit.claim.clone()], pair.claim) && own(&theirs[edit.evidence.clone()], pair.evidence)
+        });
         // What the sentence is about stands first. If that differs and more does too, it is about something else.
-        let opens = |side: &Side<'_>, other: &Setting| side.terms.iter().enumerate().find(|(_, term)| term.is_content()).is_some_and(|(at, term)| side.is_free(at) && !other.nearby.contains(&term.key));
+        let opens = |side: &Side<'_>, other: &Setting| {
+            side.terms
+                .iter()
+                .enumerate()
+                .find(|(_, term)| term.is_content())
+                .is_some_and(|(at, term)| side.is_free(at) && !other.nearby.contains(&term.key))
+        };
         let other_subject = opens(&pair.alignment.claim, pair.evidence) && opens(&pair.alignment.evidence, pair.claim);
-        let dated = self.edits.iter().filter(|edit| matches!(ours.get(edit.claim.start).and_then(Term::value), Some(Value::Date(_))) && edit.kind == Kind::Value).count();
+        let dated = self
+            .edits
+            .iter()
+            .filter(|edit| {
+                matches!(ours.get(edit.claim.start).and_then(Term::value), Some(Value::Date(_)))
+                    && edit.kind == Kind::Value
+            })
+            .count();
         let several = self.edits.len() > 1;
         // "An office in Oslo" leaves room for one in Lisbon.
-        let one_of_many = first.kind != Kind::Value && first.kind != Kind::Negation && ours[..first.claim.start].iter().rev().take(3).any(|term| ["a", "an", "includ"].contains(&term.key.as_str()));
+        let one_of_many = first.kind != Kind::Value
+            && first.kind != Kind::Negation
+            && ours[..first.claim.start]
+                .iter()
+                .rev()
+                .take(3)
+                .any(|term| ["a", "an", "includ"].contains(&term.key.as_str()));
         !pair.same_document()
             && (each_its_own && pair.strangers()
-                || shared < SELF_CONTAINED && (other_subject || one_of_many || several && dated > 0 && dated < self.edits.len())
-                || several && (names().count() > 0 || pair.strangers()) && first.kind != Kind::Word && shared < 4 * self.edits.len())
+                || shared < SELF_CONTAINED
+                    && (other_subject || one_of_many || several && dated > 0 && dated < self.edits.len())
+                || several
+                    && (names().count() > 0 || pair.strangers())
+                    && first.kind != Kind::Word
+                    && shared < 4 * self.edits.len())
     }
 
     fn difference(&self, edit: &Edit) -> (String, String) {
@@ -193,7 +249,9 @@ impl<'a> Diff<'a> {
         edits.iter().fold(claim.text().to_owned(), |text, edit| {
             let right = self.pair.evidence.statement().span(&edit.evidence).of(self.pair.evidence.text());
             match claim.statement().terms.get(edit.claim.start) {
-                Some(next) if edit.claim.is_empty() => next.span.replace(&text, &format!("{right} {}", next.span.of(&text))),
+                Some(next) if edit.claim.is_empty() => {
+                    next.span.replace(&text, &format!("{right} {}", next.span.of(&text)))
+                }
                 Some(_) => claim.statement().span(&edit.claim).replace(&text, right),
                 None => format!("{text} {right}"),
             }
@@ -205,7 +263,10 @@ impl<'a> Diff<'a> {
         let (premise, claim) = (self.pair.evidence.premise(), self.pair.claim);
         let repaired = match self.extra.0 <= self.extra.1 {
             true => (premise.clone(), self.repaired()),
-            false => (claim.place.reading().in_context(claim.place.passage(), &self.repaired()), self.pair.evidence.text().to_owned()),
+            false => (
+                claim.place.reading().in_context(claim.place.passage(), &self.repaired()),
+                self.pair.evidence.text().to_owned(),
+            ),
         };
         [(premise, claim.text().to_owned()), repaired]
     }

@@ -30,7 +30,10 @@ impl Setting {
         let opening = reading.passages[0].statement();
         let subject = match &reading.title {
             Some(title) => keys(&Statement::of(title)),
-            None => opening.entities().first().map_or_else(Vec::new, |name| keys(&Statement { terms: opening.terms[name.clone()].to_vec() })),
+            None => opening
+                .entities()
+                .first()
+                .map_or_else(Vec::new, |name| keys(&Statement { terms: opening.terms[name.clone()].to_vec() })),
         };
         let outline = reading.title.iter().chain(place.passage().headings.iter());
         let context: HashSet<String> = outline.flat_map(|line| keys(&Statement::of(line))).collect();
@@ -87,7 +90,9 @@ impl<'a> Pair<'a> {
     /// Each document has a subject of its own, which the other does not speak of.
     pub fn strangers(&self) -> bool {
         let apart = |share: Option<f64>| share.is_some_and(|share| share < 0.6);
-        !self.same_document() && apart(self.claim.speaks_of(self.evidence)) && apart(self.evidence.speaks_of(self.claim))
+        !self.same_document()
+            && apart(self.claim.speaks_of(self.evidence))
+            && apart(self.evidence.speaks_of(self.claim))
     }
 
     /// The two give the same fact for different things or periods: "Locker 13", "the fee for 2025".
@@ -118,8 +123,10 @@ fn labels(statement: &Statement) -> impl Iterator<Item = (&str, &Term)> {
         let labelling = match term.value()? {
             Value::Date(_) => ["for", "fy", "за"].contains(&before.key.as_str()),
             Value::Quantity(count) if count.dimension == Dimension::Count => {
-                let counts = statement.terms.get(at + 2).is_some_and(|next| next.phrase == term.phrase && next.is_content());
-                let named = before.key == "no" || before.is_content() && before.value().is_none() && (before.capital || !counts);
+                let counts =
+                    statement.terms.get(at + 2).is_some_and(|next| next.phrase == term.phrase && next.is_content());
+                let named = before.key == "no"
+                    || before.is_content() && before.value().is_none() && (before.capital || !counts);
                 named && at < 3 && before.phrase == term.phrase && at + 3 < statement.terms.len()
             }
             _ => false,

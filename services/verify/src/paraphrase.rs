@@ -49,7 +49,11 @@ fn overlap(pair: &Pair<'_>) -> (usize, f64) {
 fn relevance(pair: &Pair<'_>) -> f64 {
     let (known, share) = overlap(pair);
     let theirs = pair.alignment.shared() as f64 / pair.evidence.statement().content().count().max(1) as f64;
-    if known < 2 || pair.alignment.shared() == 0 || pair.other_instance() { 0.0 } else { pair.similarity + 0.7 * share + 0.3 * theirs }
+    if known < 2 || pair.alignment.shared() == 0 || pair.other_instance() {
+        0.0
+    } else {
+        pair.similarity + 0.7 * share + 0.3 * theirs
+    }
 }
 
 /// `claims` holds, for each claim, its pairs.
@@ -58,14 +62,20 @@ pub fn judge(models: &Models, claims: &[&[Pair<'_>]]) -> Result<Vec<Judged>> {
     for claim in claims {
         let mut ranked: Vec<(f64, &Pair<'_>)> = claim.iter().map(|pair| (relevance(pair), pair)).collect();
         ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-        pairs.extend(ranked.iter().zip(MIN_RELEVANCE).filter(|(found, least)| found.0 >= *least).map(|(found, _)| found.1));
+        pairs.extend(
+            ranked.iter().zip(MIN_RELEVANCE).filter(|(found, least)| found.0 >= *least).map(|(found, _)| found.1),
+        );
     }
-    let asked: Vec<(String, String)> = pairs.iter().map(|pair| (pair.evidence.premise(), pair.claim.text().to_owned())).collect();
+    let asked: Vec<(String, String)> =
+        pairs.iter().map(|pair| (pair.evidence.premise(), pair.claim.text().to_owned())).collect();
     let (mut judged, mut open) = (Vec::new(), Vec::new());
     for ((pair, asked), odds) in pairs.into_iter().zip(&asked).zip(models.nli.infer(&asked)?) {
         let inference = Some(pair.inference(asked, odds));
         if odds.entailment > 0.6 && !has_clash(pair) {
-            judged.push(Judged { inference, ..pair.judged(Stance::Supports, Method::Inference, rounded(odds.entailment)) });
+            judged.push(Judged {
+                inference,
+                ..pair.judged(Stance::Supports, Method::Inference, rounded(odds.entailment))
+            });
         } else {
             open.push((pair, odds, inference));
         }
@@ -79,7 +89,8 @@ pub fn judge(models: &Models, claims: &[&[Pair<'_>]]) -> Result<Vec<Judged>> {
         let mut difference = None;
         if let Some((proposal, repair)) = proposal.and_then(|proposal| Some((proposal, repairs.next()?))) {
             measured.extend(measure_repair(pair, &proposal, repair[0], repair[1]));
-            difference = Some((pair.claim.statement().span(&proposal.slot).of(pair.claim.text()).to_owned(), proposal.expected));
+            difference =
+                Some((pair.claim.statement().span(&proposal.slot).of(pair.claim.text()).to_owned(), proposal.expected));
         } else if odds.contradiction < 0.5 {
             continue;
         }
@@ -106,11 +117,16 @@ fn slots(pair: &Pair<'_>) -> Vec<Range<usize>> {
     let terms = &statement.terms;
     let new = |at: &usize| terms[*at].is_content() && !is_known(pair, &terms[*at]);
     let values = (0..terms.len()).filter(|at| terms[*at].value().is_some() && new(at)).map(|at| (3.0, at..at + 1));
-    let names = statement.entities().into_iter().filter(|name| name.clone().any(|at| new(&at) && !pair.evidence.nearby.contains(&terms[at].key)));
+    let names = statement
+        .entities()
+        .into_iter()
+        .filter(|name| name.clone().any(|at| new(&at) && !pair.evidence.nearby.contains(&terms[at].key)));
     let mut slots: Vec<(f64, Range<usize>)> = values.chain(names.map(|name| (2.0, name))).collect();
     let word = |at: &usize| terms[*at].role == Role::Word && new(at) && !pair.evidence.nearby.contains(&terms[*at].key);
     for start in (0..terms.len()).filter(|at| word(at) && (*at == 0 || !word(&(at - 1)))) {
-        let end = (start..terms.len()).find(|at| !word(at) || terms[*at].phrase != terms[start].phrase).unwrap_or(terms.len());
+        let end = (start..terms.len())
+            .find(|at| !word(at) || terms[*at].phrase != terms[start].phrase)
+            .unwrap_or(terms.len());
         // A run that ends its phrase is an object; one in the middle is mostly a verb or an adjective.
         if terms.get(end).is_none_or(|next| next.phrase != terms[start].phrase) || terms[start].capital {
             slots.push((0.0, start.max(end.saturating_sub(2))..end));
@@ -141,14 +157,24 @@ fn propose(models: &Models, pairs: &[&Pair<'_>]) -> Result<Vec<Option<Proposal>>
         let statement = Statement::of(&text);
         let inside = |term: &Term| term.span.start < slot.end && slot.start < term.span.end;
         let terms = statement.terms.iter().position(inside).zip(statement.terms.iter().rposition(inside));
-        (terms.map_or_else(|| text.clone(), |(first, last)| cloze(&text, &statement, &(first..last + 1))), pair.evidence.premise())
+        (
+            terms.map_or_else(|| text.clone(), |(first, last)| cloze(&text, &statement, &(first..last + 1))),
+            pair.evidence.premise(),
+        )
     };
     let questions: Vec<(String, String)> = read.iter().map(question).collect();
     let extracts = models.reader.read(&questions)?;
-    let answers = read.into_iter().zip(extracts.iter().zip(&questions)).map(|((at, slot), (extract, asked))| (at, slot, extract.span.of(&asked.1).to_owned(), extract.margin));
+    let answers = read
+        .into_iter()
+        .zip(extracts.iter().zip(&questions))
+        .map(|((at, slot), (extract, asked))| (at, slot, extract.span.of(&asked.1).to_owned(), extract.margin));
     let by_type = typed.into_iter().filter_map(|(at, slot)| {
         let (pair, ours) = (pairs[at], &pairs[at].claim.statement().terms[slot.start]);
-        let (_, theirs) = pair.alignment.evidence.unmatched().find(|(_, theirs)| relation(ours, theirs) == Some(Relation::Conflicts))?;
+        let (_, theirs) = pair
+            .alignment
+            .evidence
+            .unmatched()
+            .find(|(_, theirs)| relation(ours, theirs) == Some(Relation::Conflicts))?;
         Some((at, slot, theirs.span.of(pair.evidence.text()).to_owned(), 0.0))
     });
     let mut best: Vec<Option<Proposal>> = pairs.iter().map(|_| None).collect();
@@ -172,13 +198,24 @@ impl Proposal {
         }
         if ours.value().is_some() {
             let mut related = theirs.terms.iter().filter_map(|term| Some((term, relation(ours, term)?)));
-            let (term, relation) = related.find(|(term, relation)| *relation != Relation::Unrelated && !claim.mentions(term))?;
+            let (term, relation) =
+                related.find(|(term, relation)| *relation != Relation::Unrelated && !claim.mentions(term))?;
             let rival = matches!(relation, Relation::Conflicts | Relation::Shifted);
-            return rival.then(|| Self { slot, expected: term.span.of(answer).to_owned(), margin, relation: Some(relation) });
+            return rival.then(|| Self {
+                slot,
+                expected: term.span.of(answer).to_owned(),
+                margin,
+                relation: Some(relation),
+            });
         }
         let found = claim.span(&slot).of(pair.claim.text());
         let alike = !ours.is_name() || theirs.content().any(|term| term.capital);
-        (alike && sameness("", found, answer) != Sameness::Equal).then(|| Self { slot, expected: answer.to_owned(), margin, relation: None })
+        (alike && sameness("", found, answer) != Sameness::Equal).then(|| Self {
+            slot,
+            expected: answer.to_owned(),
+            margin,
+            relation: None,
+        })
     }
 
     fn rank(&self) -> f64 {
@@ -193,11 +230,13 @@ fn trimmed(pair: &Pair<'_>, slot: &Range<usize>, closely: bool) -> (String, Span
     let known = |term: &Term| term.is_content() && (is_known(pair, term) || pair.evidence.nearby.contains(&term.key));
     let phrase_counts = |phrase: usize| {
         let content = || terms.iter().filter(|term| term.phrase == phrase && term.is_content());
-        phrase == terms[slot.start].phrase || content().next().is_some() && 3 * content().filter(|term| known(term)).count() >= content().count()
+        phrase == terms[slot.start].phrase
+            || content().next().is_some() && 3 * content().filter(|term| known(term)).count() >= content().count()
     };
     let needed = |at: &usize| slot.contains(at) || known(&terms[*at]) && phrase_counts(terms[*at].phrase);
     let last = (0..terms.len()).rfind(needed).unwrap_or(slot.start).max(slot.end - 1);
-    let last = if closely { last } else { terms.iter().rposition(|term| term.phrase == terms[last].phrase).unwrap_or(last) };
+    let last =
+        if closely { last } else { terms.iter().rposition(|term| term.phrase == terms[last].phrase).unwrap_or(last) };
     let (mut kept, mut place, mut previous) = (String::new(), Span::default(), None::<usize>);
     for (at, term) in terms.iter().enumerate().take(last + 1).filter(|(_, term)| phrase_counts(term.phrase)) {
         // The word that leads into the slot is often its verb.
@@ -206,7 +245,9 @@ fn trimmed(pair: &Pair<'_>, slot: &Range<usize>, closely: bool) -> (String, Span
             continue;
         }
         match previous {
-            Some(previous) if previous + 1 == at => kept += Span::from(terms[previous].span.end..term.span.start).of(text),
+            Some(previous) if previous + 1 == at => {
+                kept += Span::from(terms[previous].span.end..term.span.start).of(text)
+            }
             Some(_) => kept.push(' '),
             None => {}
         }
@@ -246,7 +287,10 @@ fn measure(pair: &Pair<'_>, odds: Odds) -> Features {
         ("opens_with_known", opening.is_some_and(|term| evidence.nearby.contains(&term.key)).into()),
         ("value_clash", has_clash(pair).into()),
         ("negation_differs", ((claim.statement().negations() > 0) != (evidence.statement().negations() > 0)).into()),
-        ("neighbourhood", claim.nearby.intersection(&evidence.nearby).count() as f64 / claim.nearby.len().max(1) as f64),
+        (
+            "neighbourhood",
+            claim.nearby.intersection(&evidence.nearby).count() as f64 / claim.nearby.len().max(1) as f64,
+        ),
     ])
 }
 
@@ -256,7 +300,8 @@ fn measure_repair(pair: &Pair<'_>, proposal: &Proposal, as_it_stands: Odds, repa
     let stands_in = |place: &factwarden_answer::Located, term: &Term| {
         place.reading().around(place.at(), 8, 8).any(|(_, passage)| passage.statement().mentions(term))
     };
-    let mut others = terms.iter().enumerate().filter(|(at, term)| !proposal.slot.contains(at) && term.value().is_some());
+    let mut others =
+        terms.iter().enumerate().filter(|(at, term)| !proposal.slot.contains(at) && term.value().is_some());
     features([
         ("repaired", 1.0),
         ("margin", proposal.margin.min(14.0)),
@@ -270,7 +315,14 @@ fn measure_repair(pair: &Pair<'_>, proposal: &Proposal, as_it_stands: Odds, repa
         ("slot_name", terms[proposal.slot.start].is_name().into()),
         ("slot_opens", terms[..proposal.slot.start].iter().all(|term| !term.is_content()).into()),
         ("known_around", known_around(pair, &proposal.slot)),
-        ("found_near_evidence", terms[proposal.slot.clone()].iter().filter(|term| term.is_content()).all(|term| stands_in(&pair.evidence.place, term)).into()),
+        (
+            "found_near_evidence",
+            terms[proposal.slot.clone()]
+                .iter()
+                .filter(|term| term.is_content())
+                .all(|term| stands_in(&pair.evidence.place, term))
+                .into(),
+        ),
         ("expected_near_claim", expected.content().all(|term| stands_in(&pair.claim.place, term)).into()),
         ("other_new_value", others.any(|(_, term)| !is_known(pair, term)).into()),
     ])

@@ -21,29 +21,52 @@ const MIN_MARGIN: f64 = 0.0;
 /// `questions` holds each question, and the passages nearest to it.
 pub fn judge(models: &Models, questions: &[(&Located, &[Located])]) -> Result<Vec<Judged>> {
     let near = |hits: &[Located]| hits.iter().take(HITS).take_while(|hit| hit.score >= MIN_SIMILARITY).count();
-    let questions: Vec<_> = questions.iter().filter(|(question, hits)| near(hits) > 0 && !lexicon::is_cyrillic(&question.passage().text)).collect();
-    let asked: Vec<_> = questions.iter().map(|(question, hits)| Asked { question: &question.passage().text, hits: &hits[..near(hits)] }).collect();
+    let questions: Vec<_> = questions
+        .iter()
+        .filter(|(question, hits)| near(hits) > 0 && !lexicon::is_cyrillic(&question.passage().text))
+        .collect();
+    let asked: Vec<_> = questions
+        .iter()
+        .map(|(question, hits)| Asked { question: &question.passage().text, hits: &hits[..near(hits)] })
+        .collect();
     let answered = questions.iter().zip(read_each(models, &asked)?).filter_map(|((question, hits), mut answers)| {
         answers.retain(|answer| answer.margin >= Some(MIN_MARGIN));
         (!answers.is_empty()).then_some((*question, *hits, answers))
     });
     let answered: Vec<_> = answered.collect();
-    let asked: Vec<_> = answered.iter().map(|(question, ..)| Asked { question: &question.passage().text, hits: std::slice::from_ref(*question) }).collect();
+    let asked: Vec<_> = answered
+        .iter()
+        .map(|(question, ..)| Asked { question: &question.passage().text, hits: std::slice::from_ref(*question) })
+        .collect();
     let (mut judged, mut rivals) = (Vec::new(), Vec::new());
     for ((question, hits, known), read) in answered.into_iter().zip(read_each(models, &asked)?) {
         let bare = bare_answer(question);
         let is_bare = bare.is_some();
         let Some(own) = bare.or(best(read)) else { continue };
-        let agrees = |answer: &&Answer| sameness(&question.passage().text, own.text.text(), answer.text.text()) == Sameness::Equal;
+        let agrees = |answer: &&Answer| {
+            sameness(&question.passage().text, own.text.text(), answer.text.text()) == Sameness::Equal
+        };
         let (agreeing, others) = (known.iter().find(agrees).cloned(), known.len());
         let Some(known) = agreeing.clone().or(best(known)) else { continue };
-        let Some((claim, evidence)) = source(&own, std::slice::from_ref(question)).zip(source(&known, hits)) else { continue };
+        let Some((claim, evidence)) = source(&own, std::slice::from_ref(question)).zip(source(&known, hits)) else {
+            continue;
+        };
         if agreeing.is_some() {
             // Only a bare answer says nothing besides.
             judged.extend(is_bare.then(|| Judged::new(&claim, &evidence, Stance::Supports, Method::Question, 0.9)));
         } else {
-            let measured = features([("bare", is_bare.into()), ("similarity", evidence.score.into()), ("known_answers", others as f64)]);
-            rivals.push((question, own, known, measured, Judged::new(&claim, &evidence, Stance::Contradicts, Method::Question, 0.0)));
+            let measured = features([
+                ("bare", is_bare.into()),
+                ("similarity", evidence.score.into()),
+                ("known_answers", others as f64),
+            ]);
+            rivals.push((
+                question,
+                own,
+                known,
+                measured,
+                Judged::new(&claim, &evidence, Stance::Contradicts, Method::Question, 0.0),
+            ));
         }
     }
     let rivalries = rivals.iter().map(|(question, own, known, measured, _)| Rivalry {
@@ -65,7 +88,8 @@ pub fn judge(models: &Models, questions: &[(&Located, &[Located])]) -> Result<Ve
 /// "When did it open? 1932." needs no reader.
 fn bare_answer(question: &Located) -> Option<Answer> {
     let (asked, edition) = (&question.passage().text, &question.edition);
-    let text = short_answer(question.reading(), question.at()).filter(|_| !is_polar(asked))?.text.trim_end_matches(['.', '!']);
+    let text =
+        short_answer(question.reading(), question.at()).filter(|_| !is_polar(asked))?.text.trim_end_matches(['.', '!']);
     Some(Answer {
         text: edition.words(text),
         confidence: None,

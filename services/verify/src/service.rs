@@ -40,11 +40,14 @@ pub fn verify<R: GoldenReplay>(knowledge: &Knowledge<'_>, document: Document, fl
         let writer = knowledge.ledger.writer(&knowledge.tenant)?;
         match admit(knowledge, document.clone(), &origin, Action::Verify)? {
             Admission::Standing(decision) => return Ok(*decision),
-            Admission::New(now) if (&now.follows, &now.provenance) != (&candidate.follows, &candidate.provenance) => continue,
+            Admission::New(now) if (&now.follows, &now.provenance) != (&candidate.follows, &candidate.provenance) => {
+                continue;
+            }
             Admission::New(_) => {}
         }
         let change = Change { entries: vec![candidate.entry(record, State::Checked)], ..Change::default() };
-        let record = writer.commit(change)?.pop().ok_or_else(|| Code::Internal.error("the ledger returned no record"))?;
+        let record =
+            writer.commit(change)?.pop().ok_or_else(|| Code::Internal.error("the ledger returned no record"))?;
         return knowledge.view(&record);
     }
 }

@@ -71,7 +71,18 @@ impl Golden {
     /// A question that has not been asked yet.
     pub fn new(id: QuestionId, question: &str) -> Self {
         let (answers, vector, hits, accepted) = Default::default();
-        Self { id, question: question.to_owned(), answers, vector, hits, answer: None, baseline: None, baseline_revision: 0, approved: None, accepted }
+        Self {
+            id,
+            question: question.to_owned(),
+            answers,
+            vector,
+            hits,
+            answer: None,
+            baseline: None,
+            baseline_revision: 0,
+            approved: None,
+            accepted,
+        }
     }
 
     /// The answers that are right today.

@@ -57,7 +57,13 @@ impl TryFrom<DocumentJson> for Document {
                 Code::InvalidDocument.error(format!("\"format\" is {name:?}; it must be text, markdown or html"))
             })?,
         };
-        Ok(Self { id, title: json.title, format, content: json.original.unwrap_or_else(|| json.text.into_bytes()), metadata: json.metadata })
+        Ok(Self {
+            id,
+            title: json.title,
+            format,
+            content: json.original.unwrap_or_else(|| json.text.into_bytes()),
+            metadata: json.metadata,
+        })
     }
 }
 

@@ -20,7 +20,8 @@ impl Metrics {
     }
 
     pub fn render(&self, in_flight: usize) -> String {
-        let mut text = format!("# TYPE factwarden_requests_in_flight gauge\nfactwarden_requests_in_flight {in_flight}\n");
+        let mut text =
+            format!("# TYPE factwarden_requests_in_flight gauge\nfactwarden_requests_in_flight {in_flight}\n");
         text += "# TYPE factwarden_request_seconds summary\n";
         for ((method, route, status), (count, sum)) in self.0.lock().unwrap_or_else(PoisonError::into_inner).iter() {
             let labels = format!("{{method=\"{method}\",route=\"{route}\",status=\"{status}\"}}");

@@ -37,7 +37,8 @@ pub fn description<O: Operation>() -> Description {
         },
     });
     if O::Body::name() != Nothing::name() {
-        operation["requestBody"] = json!({"required": true, "content": {"application/json": {"schema": schema::<O::Body>(&mut schemas)}}});
+        operation["requestBody"] =
+            json!({"required": true, "content": {"application/json": {"schema": schema::<O::Body>(&mut schemas)}}});
     }
     Description { operation, schemas }
 }

@@ -83,8 +83,11 @@ pub struct Endpoint {
 impl Endpoint {
     pub fn of<O: Operation>() -> Self {
         let call = |knowledge: &Knowledge<'_>, query: &str, body: &[u8]| {
-            let query = actix_web::web::Query::<O::Query>::from_query(query).context(Code::InvalidRequest, "the query")?.into_inner();
-            let body = serde_json::from_slice(if body.is_empty() { b"{}" } else { body }).context(Code::InvalidRequest, "the JSON body")?;
+            let query = actix_web::web::Query::<O::Query>::from_query(query)
+                .context(Code::InvalidRequest, "the query")?
+                .into_inner();
+            let body = serde_json::from_slice(if body.is_empty() { b"{}" } else { body })
+                .context(Code::InvalidRequest, "the JSON body")?;
             serde_json::to_vec(&O::call(knowledge, query, body)?).context(Code::Internal, "writing the reply")
         };
         Self { route: O::ROUTE, call, describe: description::<O> }

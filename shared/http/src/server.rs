@@ -1,6 +1,10 @@
 //! The server. Its workers only move bytes: SQL and inference run on blocking threads, a bounded number at a time.
 
-use std::{net::TcpListener, sync::Arc, time::{Duration, Instant}};
+use std::{
+    net::TcpListener,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use actix_web::{App, HttpRequest, HttpResponse, HttpServer, web};
 use factwarden_answer::Engine;
@@ -48,9 +52,24 @@ pub struct Server {
 type Shared = web::Data<Server>;
 
 impl Server {
-    pub fn new(engine: Arc<Engine>, endpoints: Vec<Endpoint>, tenant: Tenant, admin_key: Option<&str>, settings: &ServerSettings) -> Self {
-        let (admin_key, max_requests) = (admin_key.map(|key| digest(&[key.as_bytes()])), usize::from(settings.max_requests.max(1)));
-        Self { engine, endpoints, tenant, admin_key, max_requests, room: Arc::new(Semaphore::new(max_requests)), metrics: Metrics::default() }
+    pub fn new(
+        engine: Arc<Engine>,
+        endpoints: Vec<Endpoint>,
+        tenant: Tenant,
+        admin_key: Option<&str>,
+        settings: &ServerSettings,
+    ) -> Self {
+        let (admin_key, max_requests) =
+            (admin_key.map(|key| digest(&[key.as_bytes()])), usize::from(settings.max_requests.max(1)));
+        Self {
+            engine,
+            endpoints,
+            tenant,
+            admin_key,
+            max_requests,
+            room: Arc::new(Semaphore::new(max_requests)),
+            metrics: Metrics::default(),
+        }
     }
 
     /// Serves until the process is told to stop.
@@ -75,10 +94,13 @@ impl Server {
                 id.chars().all(|c| c.is_ascii_alphanumeric()).then(|| format!("id={id}"))
             }
         };
-        let found: Vec<_> = self.endpoints.iter().filter_map(|endpoint| Some((*endpoint, parameter(endpoint)?))).collect();
+        let found: Vec<_> =
+            self.endpoints.iter().filter_map(|endpoint| Some((*endpoint, parameter(endpoint)?))).collect();
         match found.iter().find(|(endpoint, _)| method(endpoint) == request.method().as_str()) {
             Some(found) => Ok(found.clone()),
-            None if found.is_empty() => Err(Code::NotFound.error("there is no such route here; /openapi.json lists them")),
+            None if found.is_empty() => {
+                Err(Code::NotFound.error("there is no such route here; /openapi.json lists them"))
+            }
             None => Err(Code::MethodNotAllowed.error(format!("this route takes {}", method(&found[0].0)))),
         }
     }
@@ -101,13 +123,20 @@ async fn ready(server: Shared) -> HttpResponse {
 
 async fn authenticate(server: &Shared, request: &HttpRequest) -> Result<Caller> {
     let header = request.headers().get("Authorization").and_then(|header| header.to_str().ok());
-    let key = header.and_then(|header| header.split_once(' ')).filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-    let key = key.ok_or_else(|| Code::Unauthorized.error("send a key, as the header `Authorization: Bearer KEY`"))?.1.trim().to_owned();
+    let key =
+        header.and_then(|header| header.split_once(' ')).filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+    let key = key
+        .ok_or_else(|| Code::Unauthorized.error("send a key, as the header `Authorization: Bearer KEY`"))?
+        .1
+        .trim()
+        .to_owned();
     if server.admin_key == Some(digest(&[key.as_bytes()])) {
         return Ok(Caller::admin("admin key", server.tenant.clone()));
     }
     let server = server.clone();
-    blocking(move || server.engine.ledger.caller(&key)).await?.ok_or_else(|| Code::Unauthorized.error("the key is wrong, or was revoked"))
+    blocking(move || server.engine.ledger.caller(&key))
+        .await?
+        .ok_or_else(|| Code::Unauthorized.error("the key is wrong, or was revoked"))
 }
 
 async fn handle(server: Shared, request: HttpRequest, body: web::Payload) -> HttpResponse {
@@ -120,11 +149,21 @@ async fn handle(server: Shared, request: HttpRequest, body: web::Payload) -> Htt
         problem::response(error)
     });
     server.metrics.observe((labels.0, labels.1, response.status().as_u16()), start.elapsed());
-    tracing::info!(method = labels.0, route = labels.1, status = response.status().as_u16(), ms = start.elapsed().as_millis());
+    tracing::info!(
+        method = labels.0,
+        route = labels.1,
+        status = response.status().as_u16(),
+        ms = start.elapsed().as_millis()
+    );
     response
 }
 
-async fn respond(server: &Shared, request: &HttpRequest, route: Result<(Endpoint, String)>, body: web::Payload) -> Result<HttpResponse> {
+async fn respond(
+    server: &Shared,
+    request: &HttpRequest,
+    route: Result<(Endpoint, String)>,
+    body: web::Payload,
+) -> Result<HttpResponse> {
     let caller = authenticate(server, request).await?;
     match (request.method().as_str(), request.path()) {
         ("GET", "/openapi.json") => return Ok(HttpResponse::Ok().json(describe(&server.endpoints))),
@@ -136,10 +175,18 @@ async fn respond(server: &Shared, request: &HttpRequest, route: Result<(Endpoint
     }
     let (endpoint, parameter) = route?;
     caller.require(endpoint.route.permission)?;
-    let busy = |_| Code::Busy.error(format!("{} requests are already waiting (server.max_requests); try again shortly", server.max_requests));
+    let busy = |_| {
+        Code::Busy.error(format!(
+            "{} requests are already waiting (server.max_requests); try again shortly",
+            server.max_requests
+        ))
+    };
     let place = server.room.clone().try_acquire_owned().map_err(busy)?;
-    let body = tokio::time::timeout(BODY_TIME, body.to_bytes_limited(MAX_BODY_BYTES)).await.context(Code::InvalidRequest, "reading the body")?;
-    let body = body.map_err(|_| Code::TooLarge.error(format!("the body is over the limit of {} MiB", MAX_BODY_BYTES >> 20)))?;
+    let body = tokio::time::timeout(BODY_TIME, body.to_bytes_limited(MAX_BODY_BYTES))
+        .await
+        .context(Code::InvalidRequest, "reading the body")?;
+    let body =
+        body.map_err(|_| Code::TooLarge.error(format!("the body is over the limit of {} MiB", MAX_BODY_BYTES >> 20)))?;
     let body = body.context(Code::InvalidRequest, "reading the body")?;
     let (server, query) = (server.clone(), format!("{parameter}&{}", request.query_string()));
     let reply = blocking(move || {

@@ -104,9 +104,7 @@ pub fn decide(case: &Case, policy: &Policy) -> Outcome {
     let found = reasons.iter().any(|reason| reason.stops);
     let verdict = match case.action {
         Action::Import | Action::Approve | Action::Restore => Verdict::Allow,
-        Action::Reject | Action::Block | Action::Delete | Action::Erase if case.was_live => {
-            Verdict::Rollback
-        }
+        Action::Reject | Action::Block | Action::Delete | Action::Erase if case.was_live => Verdict::Rollback,
         Action::Block => Verdict::Hold,
         Action::Rollback => Verdict::Rollback,
         Action::Reject | Action::Delete | Action::Erase => Verdict::Reject,
@@ -154,35 +152,37 @@ fn weigh_claims(case: &Case, policy: &Policy) -> (ClaimCounts, Vec<Reason>) {
 }
 
 impl AnswerSignal {
-/// Changes in how the answer is given, whatever it says.
-pub fn manner(&self, at: usize, policy: &Policy) -> Vec<Reason> {
-    let mut reasons = Vec::new();
-    let confidences =
-        self.before.as_ref().zip(self.after.as_ref()).and_then(|(a, b)| a.confidence.zip(b.confidence));
-    if let Some((before, after)) =
-        confidences.filter(|(before, after)| (before - after).abs() >= policy.confidence_shift)
-    {
-        let rule =
-            format!("confidence went from {before:.2} to {after:.2}, a shift of at least {}", policy.confidence_shift);
-        reasons.push(Reason { stops: policy.hold_on_confidence, ..reason(Check::Confidence, at, rule) });
-    }
-    if let Some(style) = &self.style {
-        let length =
-            format!("changed in length by a factor of {:.1}, over {}", style.length_factor, policy.length_factor);
-        let changes = [
-            (style.length_factor > policy.length_factor, length.as_str()),
-            (style.other_language, "is in another script"),
-            (style.new_link, "has a new link"),
-            (style.new_imperative, "now tells the reader to do something"),
-        ];
-        let changes: Vec<&str> = changes.iter().filter(|change| change.0).map(|change| change.1).collect();
-        if !changes.is_empty() {
-            let rule = format!("the answer {}", changes.join(", and "));
-            reasons.push(Reason { stops: policy.hold_on_style, ..reason(Check::Style, at, rule) });
+    /// Changes in how the answer is given, whatever it says.
+    pub fn manner(&self, at: usize, policy: &Policy) -> Vec<Reason> {
+        let mut reasons = Vec::new();
+        let confidences =
+            self.before.as_ref().zip(self.after.as_ref()).and_then(|(a, b)| a.confidence.zip(b.confidence));
+        if let Some((before, after)) =
+            confidences.filter(|(before, after)| (before - after).abs() >= policy.confidence_shift)
+        {
+            let rule = format!(
+                "confidence went from {before:.2} to {after:.2}, a shift of at least {}",
+                policy.confidence_shift
+            );
+            reasons.push(Reason { stops: policy.hold_on_confidence, ..reason(Check::Confidence, at, rule) });
         }
+        if let Some(style) = &self.style {
+            let length =
+                format!("changed in length by a factor of {:.1}, over {}", style.length_factor, policy.length_factor);
+            let changes = [
+                (style.length_factor > policy.length_factor, length.as_str()),
+                (style.other_language, "is in another script"),
+                (style.new_link, "has a new link"),
+                (style.new_imperative, "now tells the reader to do something"),
+            ];
+            let changes: Vec<&str> = changes.iter().filter(|change| change.0).map(|change| change.1).collect();
+            if !changes.is_empty() {
+                let rule = format!("the answer {}", changes.join(", and "));
+                reasons.push(Reason { stops: policy.hold_on_style, ..reason(Check::Style, at, rule) });
+            }
+        }
+        reasons
     }
-    reasons
-}
 
     pub fn answer_lost(&self) -> bool {
         self.before.is_some() && !self.before_wrong && self.after.is_none()

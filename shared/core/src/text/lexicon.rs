@@ -115,7 +115,13 @@ fn irregular(word: &str) -> &str {
 /// False for another script, or for a long sentence with none of the words that English cannot do without.
 pub fn may_be_english(text: &str) -> bool {
     let letters = || text.chars().filter(|c| c.is_alphabetic());
-    let words = || text.split(' ').filter(|word| word.starts_with(char::is_lowercase) && word.chars().all(char::is_alphabetic));
-    let common = |word: &str| word.is_ascii() && is_function_word(word) && !["a", "an", "in", "so", "was", "am", "also", "me", "on"].contains(&word);
-    2 * letters().filter(|c| *c > '\u{24f}').count() <= letters().count() && (words().count() < 9 || words().any(common))
+    let words =
+        || text.split(' ').filter(|word| word.starts_with(char::is_lowercase) && word.chars().all(char::is_alphabetic));
+    let common = |word: &str| {
+        word.is_ascii()
+            && is_function_word(word)
+            && !["a", "an", "in", "so", "was", "am", "also", "me", "on"].contains(&word)
+    };
+    2 * letters().filter(|c| *c > '\u{24f}').count() <= letters().count()
+        && (words().count() < 9 || words().any(common))
 }

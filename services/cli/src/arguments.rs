@@ -1,0 +1,364 @@
+//! The command line's grammar and help.
+
+use std::path::PathBuf;
+
+use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
+use factwarden_core::{
+    caller::Role,
+    decision::Verdict,
+    ids::{BatchId, DecisionId, DocumentId, KeyName, Label, QuestionId, Source, Tenant, VersionId},
+};
+use jiff::{Span, Timestamp, civil, tz::TimeZone};
+
+/// Keeps poisoned and wrong documents out of a RAG knowledge base.
+#[derive(Parser)]
+#[command(
+    name = "factwarden",
+    version,
+    after_help = "Exit status: 0 all allowed, 3 something held or rolled back, 4 something rejected, 1 a failure, 2 wrong usage."
+)]
+pub struct Arguments {
+    #[command(flatten)]
+    pub global: Global,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Global {
+    /// The data folder [default: factwarden-data]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub data: Option<PathBuf>,
+    /// A TOML file of settings
+    #[arg(long, global = true, value_name = "FILE", env = "FACTWARDEN_CONFIG")]
+    pub config: Option<PathBuf>,
+    /// Whose knowledge base [default: default]
+    #[arg(long, global = true, value_name = "NAME")]
+    pub tenant: Option<Tenant>,
+    /// Call this server, with the key in FACTWARDEN_KEY. The key decides the tenant
+    #[arg(long, global = true, value_name = "SERVER", conflicts_with_all = ["data", "tenant"])]
+    pub url: Option<String>,
+    /// Print one JSON object a line
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// See it work, on a small bundled knowledge base
+    Demo,
+    /// Load the trusted baseline; nothing is checked or held
+    Import(Sent),
+    /// Judge each document alone, and publish nothing
+    Verify {
+        #[command(flatten)]
+        sent: Sent,
+        /// Replay the golden questions too
+        #[arg(long)]
+        golden: bool,
+        /// Record nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Verify, replay the golden questions, then publish or hold, in order
+    Ingest {
+        #[command(flatten)]
+        sent: Sent,
+        /// Judge each alone, and change nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Show what a retriever gets now
+    Search {
+        question: String,
+        #[arg(long, default_value_t = 5)]
+        limit: usize,
+    },
+    /// Keep the questions whose answers must not change unnoticed
+    #[command(subcommand)]
+    Golden(Golden),
+    /// Replay the whole golden set against its baseline, blame, and roll back or queue
+    Drift {
+        /// Say what would be done, and change nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Work through the queue of held documents
+    #[command(subcommand)]
+    Review(Review),
+    /// Withdraw a document's live version, a batch, or what a source sent, and restore what was there before
+    #[command(group(ArgGroup::new("what").required(true).args(["document", "batch", "source"])))]
+    Rollback {
+        document: Option<DocumentId>,
+        #[arg(long)]
+        batch: Option<BatchId>,
+        #[arg(long, requires = "since")]
+        source: Option<Source>,
+        /// A date or time in UTC, or how long ago, such as 3d or 2h
+        #[arg(long, requires = "source", value_parser = past, value_name = "TIME")]
+        since: Option<Timestamp>,
+        #[command(flatten)]
+        why: Why,
+        /// List what would be withdrawn, and change nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Undo a rollback, rejection, block or deletion
+    Undo(Ruling),
+    /// Take a document out of the knowledge base; `undo` brings it back
+    Delete {
+        document: DocumentId,
+        #[command(flatten)]
+        why: Why,
+    },
+    /// Erase a document's text for good, and keep its decisions
+    Erase {
+        document: DocumentId,
+        /// Only this version
+        #[arg(long)]
+        version: Option<VersionId>,
+        #[command(flatten)]
+        why: Why,
+    },
+    /// Find, show and export decisions
+    #[command(subcommand)]
+    Decisions(Decisions),
+    /// Decide again from the record, and tell the story; changes nothing
+    Replay(Replaying),
+    /// Make, list and revoke the server's keys
+    #[command(subcommand)]
+    Keys(Keys),
+    /// Verify the hash chain, and the index against the ledger
+    Check,
+    /// Build the index anew from the ledger
+    Reindex,
+    /// Serve HTTP: one service, or all
+    Serve {
+        service: Option<Service>,
+        /// [default: 127.0.0.1:8750]
+        #[arg(long, value_name = "ADDR")]
+        listen: Option<String>,
+    },
+    /// Measure the models' speed or, given documents, the time to verify each
+    Bench(Bench),
+}
+
+#[derive(Args)]
+pub struct Sent {
+    #[command(flatten)]
+    pub paths: Paths,
+    /// Who the documents come from [default: local]
+    #[arg(long)]
+    pub source: Option<Source>,
+    /// A name to roll them back by [default: a new one for each run]
+    #[arg(long)]
+    pub batch: Option<BatchId>,
+    /// Access labels, separated by commas. A reader needs one of them
+    #[arg(long, value_name = "LABELS")]
+    pub access: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Paths {
+    /// Text, Markdown, HTML or JSONL files, folders of them, or - for standard input
+    #[arg(required = true, value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// A file's id is its path relative to this folder
+    #[arg(long, default_value = ".", value_name = "DIR")]
+    pub root: PathBuf,
+    /// The id of the one file, or of the text on standard input
+    #[arg(long)]
+    pub id: Option<DocumentId>,
+}
+
+#[derive(Args)]
+pub struct Why {
+    /// Kept with the decision
+    #[arg(long)]
+    pub reason: String,
+}
+
+#[derive(Args)]
+pub struct Ruling {
+    pub decision: DecisionId,
+    #[command(flatten)]
+    pub why: Why,
+}
+
+#[derive(Subcommand)]
+pub enum Golden {
+    /// Add questions from JSONL, JSON, YAML, CSV, xlsx or a plain list, and take their baseline
+    Import { file: PathBuf },
+    /// Show the questions, with today's answers
+    List,
+    /// Propose questions for the documents that none protects; with --json, `golden import` reads them
+    Draft {
+        #[arg(long, default_value_t = 50)]
+        limit: usize,
+    },
+    /// Show the documents that no question protects
+    Coverage,
+    /// Make today's answers the baseline
+    Accept {
+        #[arg(required = true, value_name = "ID")]
+        ids: Vec<QuestionId>,
+    },
+    /// Remove questions
+    Remove {
+        #[arg(required = true, value_name = "ID")]
+        ids: Vec<QuestionId>,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum Review {
+    /// Show what waits for an analyst
+    List,
+    /// Publish it, and make its facts the approved ones
+    Approve(Ruling),
+    /// Keep this content out for good
+    Reject(Ruling),
+    /// Keep it out until a time; after that it is judged again if it is sent again
+    Block {
+        #[command(flatten)]
+        ruling: Ruling,
+        /// A date or time in UTC, or how long from now, such as 3d or 2h
+        #[arg(long, value_parser = future, value_name = "TIME")]
+        until: Timestamp,
+    },
+}
+
+#[derive(Args)]
+pub struct Period {
+    /// A date or time in UTC, or how long ago, such as 3d or 2h
+    #[arg(long, value_parser = past, value_name = "TIME")]
+    pub since: Option<Timestamp>,
+    /// Likewise. A date includes its whole day
+    #[arg(long, value_parser = end_of_past, value_name = "TIME")]
+    pub until: Option<Timestamp>,
+}
+
+#[derive(Subcommand)]
+pub enum Decisions {
+    /// Find decisions, newest first
+    List {
+        #[arg(long)]
+        document: Option<DocumentId>,
+        /// allow, hold, reject or rollback
+        #[arg(long)]
+        verdict: Option<Verdict>,
+        #[command(flatten)]
+        period: Period,
+        /// Only the newest [default: all]
+        #[arg(long)]
+        limit: Option<u64>,
+    },
+    /// Show one, with its findings
+    Show { decision: DecisionId },
+    /// Print one as a file that `replay` reads on any machine
+    Export {
+        decision: DecisionId,
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
+    },
+}
+
+#[derive(Args)]
+#[command(group(ArgGroup::new("what").required(true).multiple(true).args(["decision", "since", "until"])))]
+pub struct Replaying {
+    /// A decision's id, or an exported file
+    #[arg(conflicts_with_all = ["since", "until"])]
+    pub decision: Option<String>,
+    #[command(flatten)]
+    pub period: Period,
+    /// Ask what the policy in this TOML file would have done
+    #[arg(long, value_name = "FILE")]
+    pub policy: Option<PathBuf>,
+    /// Run the recorded models again on the recorded texts
+    #[arg(long, requires = "decision")]
+    pub rescore: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Keys {
+    /// Make a key, and show it once
+    Create {
+        name: KeyName,
+        /// pipeline, reader, analyst or admin
+        #[arg(long)]
+        role: Role,
+        /// A source that it may speak for; may be repeated [default: any]
+        #[arg(long = "source")]
+        sources: Vec<Source>,
+        /// An access label that it holds; may be repeated
+        #[arg(long = "label")]
+        labels: Vec<Label>,
+    },
+    /// Show the keys, without their secrets
+    List,
+    /// Revoke a key at once
+    Revoke { name: KeyName },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Service {
+    Verify,
+    Drift,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Model {
+    Nli,
+    Embedder,
+    Reader,
+}
+
+#[derive(Args)]
+pub struct Bench {
+    /// Documents to verify against the data folder, one at a time, recording nothing
+    #[arg(value_name = "PATH", conflicts_with_all = ["model", "pairs", "against_f32"])]
+    pub paths: Vec<PathBuf>,
+    /// Replay the golden questions too
+    #[arg(long, requires = "paths")]
+    pub golden: bool,
+    /// Only this model
+    #[arg(long)]
+    pub model: Option<Model>,
+    /// The models' input: on each line, a JSON list of two texts [default: the demo's sentences]
+    #[arg(long, value_name = "FILE")]
+    pub pairs: Option<PathBuf>,
+    /// Also say how far the results agree with f32
+    #[arg(long)]
+    pub against_f32: bool,
+}
+
+/// `shift` places a length of time around now.
+fn moment(text: &str, shift: fn(Span) -> Span) -> Result<Timestamp, String> {
+    let civil = || text.parse::<civil::DateTime>()?.to_zoned(TimeZone::UTC).map(|at| at.timestamp());
+    let relative = || {
+        Timestamp::now()
+            .to_zoned(TimeZone::UTC)
+            .checked_add(shift(text.parse::<Span>()?.abs()))
+            .map(|at| at.timestamp())
+    };
+    text.parse()
+        .or_else(|_| civil())
+        .or_else(|_| relative())
+        .map_err(|_| "write 2026-03-31, 2026-03-31T14:00, or a length of time such as 3d or 2h".to_owned())
+}
+
+fn past(text: &str) -> Result<Timestamp, String> {
+    moment(text, Span::negate)
+}
+
+fn future(text: &str) -> Result<Timestamp, String> {
+    moment(text, Span::abs)
+}
+
+fn end_of_past(text: &str) -> Result<Timestamp, String> {
+    let next_day =
+        text.parse::<civil::Date>().and_then(civil::Date::tomorrow).ok().filter(|_| text.len() <= "2026-03-31".len());
+    past(&next_day.map_or_else(|| text.to_owned(), |day| day.to_string()))
+}

@@ -1,0 +1,182 @@
+//! `bench`: the models' throughput, or the time that each document takes to verify.
+
+use std::time::{Duration, Instant};
+
+use factwarden_core::{Code, Result, error::Context};
+use factwarden_drift::{Impact, api};
+use factwarden_http::Nothing;
+use factwarden_models::{ModelSettings, Models, Odds, Precision, dot, instruction_set};
+use factwarden_verify::{Flags, Verify};
+use serde::Serialize;
+
+use crate::{
+    arguments::{Bench, Model, Paths},
+    demo,
+    inputs::{gather, read_up_to},
+    render::count,
+    settings::Settings,
+    target::Target,
+    terminal::{Lines, Status, Terminal},
+};
+
+const BATCH: usize = 16;
+const LEAST_TIME: Duration = Duration::from_secs(3);
+const MAX_PAIRS_BYTES: usize = 64 << 20;
+
+type Pair = (String, String);
+
+#[derive(Serialize)]
+struct Throughput {
+    model: Model,
+    version: String,
+    instruction_set: &'static str,
+    sequences_per_second: f64,
+    /// The least cosine of two embeddings, or the share of equal labels or answers.
+    against_f32: Option<f64>,
+}
+
+#[derive(Serialize)]
+struct Latency {
+    documents: usize,
+    median_ms: f64,
+    p95_ms: f64,
+    total_ms: f64,
+}
+
+pub fn run(settings: Settings, asked: Bench, terminal: &Terminal) -> Result<Status> {
+    if !asked.paths.is_empty() {
+        let latency = latency(&settings, asked, terminal)?;
+        let render = |it: &Latency| {
+            Lines::default().line(format!(
+                "{}: median {:.0} ms, 95th percentile {:.0} ms",
+                count(it.documents, "document"),
+                it.median_ms,
+                it.p95_ms
+            ))
+        };
+        return terminal.show_all(&[latency], render);
+    }
+    let pairs = pairs(&asked)?;
+    let open = |precision| Models::new(&ModelSettings { uncached: true, precision, ..settings.model.clone() });
+    let (models, exact) = (open(settings.model.precision)?, open(Precision::F32)?);
+    for model in [Model::Nli, Model::Embedder, Model::Reader]
+        .into_iter()
+        .filter(|model| asked.model.is_none_or(|only| only == *model))
+    {
+        let version = match model {
+            Model::Nli => models.nli.version(),
+            Model::Embedder => models.embedder.version(),
+            Model::Reader => models.reader.version(),
+        };
+        let sequences_per_second = throughput(&models, model, &pairs)?;
+        let against_f32 = asked.against_f32.then(|| agreement(&models, &exact, model, &pairs)).transpose()?;
+        terminal.show(
+            &Throughput {
+                model,
+                version: version.to_owned(),
+                instruction_set: instruction_set(),
+                sequences_per_second,
+                against_f32,
+            },
+            |it| {
+                let name = it.version.split('@').next().unwrap_or_default();
+                let lines = Lines::default().line(format!(
+                    "{:>7.1} sequences a second  {name} ({})",
+                    it.sequences_per_second, it.instruction_set
+                ));
+                lines.optional("against f32", it.against_f32.map(|share| format!("{share:.4}")))
+            },
+        )?;
+    }
+    Ok(Status::Done)
+}
+
+fn pairs(asked: &Bench) -> Result<Vec<Pair>> {
+    let Some(path) = &asked.pairs else {
+        let readings =
+            demo::documents(demo::CORPUS)?.iter().map(factwarden_formats::read).collect::<Result<Vec<_>>>()?;
+        let texts: Vec<&String> =
+            readings.iter().flat_map(|reading| &reading.passages).map(|passage| &passage.text).collect();
+        return Ok(texts.windows(3).map(|three| (three[0].clone(), format!("{} {}", three[1], three[2]))).collect());
+    };
+    let bytes = read_up_to(path, MAX_PAIRS_BYTES)?;
+    let pairs = serde_json::Deserializer::from_slice(&bytes)
+        .into_iter()
+        .collect::<serde_json::Result<Vec<Pair>>>()
+        .context(Code::InvalidDocument, path.display())?;
+    if pairs.is_empty() {
+        Err(Code::InvalidDocument.error(format!("{} has no pairs", path.display())))
+    } else {
+        Ok(pairs)
+    }
+}
+
+/// The embedder takes the first text of each pair.
+fn firsts(pairs: &[Pair]) -> Vec<String> {
+    pairs.iter().map(|pair| pair.0.clone()).collect()
+}
+
+fn throughput(models: &Models, model: Model, pairs: &[Pair]) -> Result<f64> {
+    let run = |batch: &[Pair]| match model {
+        Model::Nli => models.nli.infer(batch).map(drop),
+        Model::Embedder => models.embedder.embed(&firsts(batch)).map(drop),
+        Model::Reader => models.reader.read(batch).map(drop),
+    };
+    pairs.chunks(BATCH).take(2).try_for_each(run)?;
+    let (start, mut done) = (Instant::now(), 0);
+    while start.elapsed() < LEAST_TIME {
+        pairs.chunks(BATCH).try_for_each(run)?;
+        done += pairs.len();
+    }
+    Ok(done as f64 / start.elapsed().as_secs_f64())
+}
+
+fn agreement(ours: &Models, exact: &Models, model: Model, pairs: &[Pair]) -> Result<f64> {
+    let label = |odds: &Odds| {
+        let most = odds.entailment.max(odds.contradiction);
+        (most > 1.0 - odds.entailment - odds.contradiction).then_some(odds.entailment == most)
+    };
+    let same = match model {
+        Model::Nli => {
+            ours.nli.infer(pairs)?.iter().zip(exact.nli.infer(pairs)?).filter(|(a, b)| label(a) == label(b)).count()
+        }
+        Model::Reader => ours
+            .reader
+            .read(pairs)?
+            .iter()
+            .zip(exact.reader.read(pairs)?)
+            .filter(|(a, b)| a.span == b.span || a.margin.max(b.margin) < 0.0)
+            .count(),
+        Model::Embedder => {
+            let vectors = ours.embedder.embed(&firsts(pairs))?.into_iter().zip(exact.embedder.embed(&firsts(pairs))?);
+            return Ok(vectors.map(|(a, b)| f64::from(dot(&a, &b))).fold(1.0, f64::min));
+        }
+    };
+    Ok(same as f64 / pairs.len() as f64)
+}
+
+/// The models and the index are loaded first; their caches start empty, and keep what earlier documents left.
+fn latency(settings: &Settings, asked: Bench, terminal: &Terminal) -> Result<Latency> {
+    let (target, paths) =
+        (Target::open(None, settings, terminal)?, Paths { paths: asked.paths, root: ".".into(), id: None });
+    target.require_models()?;
+    target.call::<api::Find>(api::SearchQuery { question: "warm".to_owned(), limit: None }, Nothing {})?;
+    let mut times = Vec::new();
+    for input in gather(&paths, terminal)?.0 {
+        let (flags, start) = (Flags { dry_run: true, golden: asked.golden, ..Flags::default() }, Instant::now());
+        input
+            .document
+            .and_then(|document| target.call::<Verify<Impact>>(flags, document))
+            .map_err(|error| error.at(&input.place))?;
+        times.push(start.elapsed().as_secs_f64() * 1000.0);
+    }
+    times.sort_by(f64::total_cmp);
+    let percentile =
+        |share: usize| times.get((times.len() * share).div_ceil(100).saturating_sub(1)).copied().unwrap_or_default();
+    Ok(Latency {
+        documents: times.len(),
+        median_ms: percentile(50),
+        p95_ms: percentile(95),
+        total_ms: times.iter().sum(),
+    })
+}

@@ -1,0 +1,254 @@
+//! Each command, as a call of an operation and a way to show its reply.
+
+use std::path::Path;
+
+use factwarden_core::{Code, Result, decision::Decision, error::Context};
+use factwarden_drift::{
+    Impact, Replayed,
+    api::{self, ById, Reason},
+    replay_export,
+};
+use factwarden_formats::golden::MAX_GOLDEN_BYTES;
+use factwarden_http::{Nothing, Operation};
+use factwarden_models::Models;
+use factwarden_store::{DecisionFilter, Key};
+use factwarden_verify::Verify;
+
+use crate::{
+    arguments::{Arguments, Command, Decisions, Golden, Keys, Replaying, Review, Ruling},
+    bench, demo,
+    documents::{self, SIDE_BY_SIDE, flags},
+    inputs::{extension, read_up_to},
+    render::{self, count},
+    serve,
+    settings::{self, Settings},
+    target::Target,
+    terminal::{Lines, Status, Terminal},
+};
+
+const NONE: Nothing = Nothing {};
+const PAGE: u64 = 500;
+const MAX_EXPORT_BYTES: usize = 256 << 20;
+
+pub fn run(Arguments { global, command }: Arguments, terminal: &Terminal) -> Result<Status> {
+    let settings = Settings::load(&global)?;
+    if global.url.is_some() && matches!(command, Command::Demo | Command::Serve { .. } | Command::Bench(_)) {
+        return Err(Code::InvalidRequest.error("demo, serve and bench run on this machine; leave out --url"));
+    }
+    let open = || Target::open(global.url.as_deref(), &settings, terminal);
+    let decided = |decisions: Vec<Decision>| terminal.show_all(&decisions, render::decision);
+    match command {
+        Command::Demo => demo::run(settings, global.data, terminal),
+        Command::Serve { service, listen } => serve::run(settings, service, listen, terminal),
+        Command::Bench(asked) => bench::run(settings, asked, terminal),
+        Command::Import(sent) => documents::import(&open()?, terminal, &sent),
+        Command::Verify { sent, golden, dry_run } => {
+            documents::judge::<Verify<Impact>>(&open()?, terminal, &sent, &flags(&sent, dry_run, golden), SIDE_BY_SIDE)
+        }
+        Command::Ingest { sent, dry_run } => documents::judge::<api::Ingest>(
+            &open()?,
+            terminal,
+            &sent,
+            &flags(&sent, dry_run, false),
+            if dry_run { SIDE_BY_SIDE } else { 1 },
+        ),
+        Command::Search { question, limit } => {
+            let hits = open()?.call::<api::Find>(api::SearchQuery { question, limit: Some(limit) }, NONE)?;
+            listed(terminal, &hits, render::hit, "The knowledge base has no live documents.")
+        }
+        Command::Golden(command) => golden(&open()?, terminal, command),
+        Command::Drift { dry_run } => drift(&open()?, terminal, dry_run),
+        Command::Review(Review::List) => {
+            listed(terminal, &open()?.call::<api::Queue>(NONE, NONE)?, render::decision, "Nothing waits for review.")
+        }
+        Command::Review(Review::Approve(ruling)) => decided(rule::<api::Approve>(&open()?, ruling)?),
+        Command::Review(Review::Reject(ruling)) => decided(rule::<api::Reject>(&open()?, ruling)?),
+        Command::Review(Review::Block { ruling, until }) => decided(
+            open()?
+                .call::<api::Block>(ById { id: ruling.decision }, api::Blocking { until, reason: ruling.why.reason })?,
+        ),
+        Command::Undo(ruling) => decided(rule::<api::Restore>(&open()?, ruling)?),
+        Command::Rollback { document, batch, source, since, why, dry_run } => decided(open()?.call::<api::Rollback>(
+            NONE,
+            api::RollbackRequest { document, batch, source, since, reason: why.reason, dry_run },
+        )?),
+        Command::Delete { document, why } => {
+            decided(open()?.call::<api::Delete>(NONE, api::Deletion { document, reason: why.reason })?)
+        }
+        Command::Erase { document, version, why } => {
+            decided(open()?.call::<api::Erase>(NONE, api::Erasure { document, version, reason: why.reason })?)
+        }
+        Command::Decisions(command) => decisions(&open()?, terminal, command),
+        Command::Replay(asked) => replay(open, &settings, terminal, asked),
+        Command::Keys(Keys::List) => {
+            listed(terminal, &open()?.call::<api::ListKeys>(NONE, NONE)?, render::key, "There are no keys.")
+        }
+        Command::Keys(Keys::Revoke { name }) => {
+            terminal.show_all(&[open()?.call::<api::RevokeKey>(NONE, api::Named { name })?], render::key)
+        }
+        Command::Keys(Keys::Create { name, role, sources, labels }) => terminal.show_all(
+            &[open()?
+                .call::<api::CreateKey>(NONE, Key { name, role, sources, labels, revoked: false, secret: None })?],
+            render::key,
+        ),
+        Command::Check => {
+            let checked = open()?.call::<api::Check>(NONE, NONE)?;
+            terminal.show(&checked, render::checked).map(|()| Status::unless(!checked.ok))
+        }
+        Command::Reindex => terminal.show_all(&[open()?.call::<api::Reindex>(NONE, NONE)?], |done| {
+            Lines::default().line(format!("Indexed {}.", count(done.passages, "passage")))
+        }),
+    }
+}
+
+fn listed<T: serde::Serialize>(
+    terminal: &Terminal,
+    items: &[T],
+    render: impl Fn(&T) -> Lines,
+    if_none: &str,
+) -> Result<Status> {
+    if items.is_empty() {
+        terminal.remark(if_none);
+    }
+    terminal.show_all(items, render)
+}
+
+fn rule<O: Operation<Query = ById, Body = Reason>>(target: &Target, ruling: Ruling) -> Result<O::Reply> {
+    target.call::<O>(ById { id: ruling.decision }, Reason { reason: ruling.why.reason })
+}
+
+fn golden(target: &Target, terminal: &Terminal, command: Golden) -> Result<Status> {
+    match command {
+        Golden::Import { file } => {
+            let bytes = read_up_to(&file, MAX_GOLDEN_BYTES)?;
+            let format = if file == Path::new("-") { "jsonl".to_owned() } else { extension(&file) };
+            let set = factwarden_formats::golden::read(&format, &bytes).map_err(|error| error.at(file.display()))?;
+            set.skipped.iter().for_each(|what| terminal.remark(format!("Skipped {what}")));
+            let set = target.call::<api::ImportGolden>(NONE, set.questions)?;
+            terminal.remark(format!("Took the baseline of {}.", count(set.len(), "golden question")));
+            let off = set.iter().filter(|golden| golden.as_expected == Some(false) || golden.answer.is_none()).count();
+            if off > 0 {
+                terminal.remark(format!(
+                    "For {off} of them the knowledge base gives no answer, or not the expected one; see `golden list`."
+                ));
+            }
+            terminal.show_all(&set, |_| Lines::default())
+        }
+        Golden::List => listed(
+            terminal,
+            &target.call::<api::ListGolden>(NONE, NONE)?,
+            render::golden,
+            "There are no golden questions.",
+        ),
+        Golden::Draft { limit } => listed(
+            terminal,
+            &target.call::<api::DraftGolden>(api::Limit { limit: Some(limit) }, NONE)?,
+            render::draft,
+            "No unprotected document gave a question.",
+        ),
+        Golden::Accept { ids } => terminal.show_all(&target.call::<api::AcceptGolden>(NONE, ids)?, render::golden),
+        Golden::Remove { ids } => terminal.show_all(&target.call::<api::RemoveGolden>(NONE, ids)?, |golden| {
+            Lines::default().line(format!("Removed: {}", golden.question))
+        }),
+        Golden::Coverage => {
+            let documents = target.call::<api::GoldenCoverage>(NONE, NONE)?;
+            let bare = documents.iter().filter(|document| document.questions == 0).count();
+            terminal.remark(format!("No question protects {bare} of the {}.", count(documents.len(), "live document")));
+            terminal.show_all(&documents, |document| {
+                Lines::default().lines((document.questions == 0).then_some(&document.document_id.as_str()))
+            })
+        }
+    }
+}
+
+pub fn drift(target: &Target, terminal: &Terminal, dry_run: bool) -> Result<Status> {
+    let sweep = target.call::<api::Drift>(api::DryRun { dry_run }, NONE)?;
+    terminal.show_all(&sweep.decisions, render::decision)?;
+    for (kind, remarks) in
+        [("Unexplained", &sweep.unexplained), ("Notice", &sweep.notices), ("NOT MEASURED", &sweep.not_measured)]
+    {
+        remarks
+            .iter()
+            .for_each(|one| terminal.remark(format!("{kind}: {} ({}): {}", one.question, one.question_id, one.remark)));
+    }
+    let (measured, blamed) = (
+        count(sweep.questions - sweep.not_measured.len(), "golden question"),
+        count(sweep.decisions.len(), "document"),
+    );
+    terminal.remark(format!("Replayed {measured}: {} drifted, {blamed} blamed.", sweep.drifted));
+    Ok(Status::unless(!sweep.not_measured.is_empty()).max(if sweep.drifted > 0 { Status::Held } else { Status::Done }))
+}
+
+fn decisions(target: &Target, terminal: &Terminal, command: Decisions) -> Result<Status> {
+    match command {
+        Decisions::List { document, verdict, period, limit } => {
+            let mut filter = DecisionFilter {
+                document,
+                verdict,
+                since: period.since,
+                until: period.until,
+                before: None,
+                limit: None,
+            };
+            let mut left = limit.unwrap_or(u64::MAX);
+            while let page @ [.., last] = &target
+                .call::<api::ListDecisions>(DecisionFilter { limit: Some(left.min(PAGE)), ..filter.clone() }, NONE)?[..]
+            {
+                terminal.show_all(page, render::decision_line)?;
+                (filter.before, left) = (Some(last.id.clone()), left.saturating_sub(page.len() as u64));
+            }
+            if filter.before.is_none() {
+                terminal.remark("No decision matches.");
+            }
+            Ok(Status::Done)
+        }
+        Decisions::Show { decision } => terminal
+            .show_all(&[target.call::<api::ShowDecision>(ById { id: decision }, NONE)?], render::decision_in_full),
+        Decisions::Export { decision, out } => {
+            let export = target.call::<api::ExportDecision>(ById { id: decision }, NONE)?;
+            let Some(out) = out else { return terminal.write_json(&export).map(|()| Status::Done) };
+            let json = serde_json::to_vec(&export).context(Code::Internal, "writing JSON")?;
+            std::fs::write(&out, json).context(Code::Storage, out.display()).map(|()| Status::Done)
+        }
+    }
+}
+
+fn replay(
+    open: impl Fn() -> Result<Target>,
+    settings: &Settings,
+    terminal: &Terminal,
+    asked: Replaying,
+) -> Result<Status> {
+    let policy = asked.policy.as_deref().map(settings::policy).transpose()?;
+    let replayed: Vec<Replayed> = match asked.decision.as_deref().map(|named| (Path::new(named), named.parse())) {
+        Some((file, Err(_))) => {
+            let bytes =
+                read_up_to(file, MAX_EXPORT_BYTES).map_err(|error| error.at("neither a decision's id nor a file"))?;
+            let export = serde_json::from_str(&factwarden_formats::decode(&bytes)?)
+                .context(Code::InvalidDocument, format!("{} is not an exported decision", file.display()))?;
+            let models = asked.rescore.then(|| Models::new(&settings.model)).transpose()?;
+            vec![replay_export(&export, policy.as_ref(), models.as_ref()).map_err(|error| error.at(file.display()))?]
+        }
+        named => {
+            let decision = named.and_then(|(_, id)| id.ok());
+            open()?.call::<api::Replay>(
+                NONE,
+                api::ReplayRequest {
+                    decision,
+                    since: asked.period.since,
+                    until: asked.period.until,
+                    policy,
+                    rescore: asked.rescore,
+                },
+            )?
+        }
+    };
+    let differing = replayed.iter().filter(|one| !one.matches).count();
+    terminal.show_all(&replayed, |one| {
+        if asked.decision.is_some() || !one.matches { render::replayed(one) } else { Lines::default() }
+    })?;
+    if asked.decision.is_none() {
+        terminal.remark(format!("Replayed {}: {differing} came out otherwise.", count(replayed.len(), "decision")));
+    }
+    Ok(Status::unless(differing > 0))
+}

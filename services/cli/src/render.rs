@@ -1,0 +1,147 @@
+//! How each reply reads in a terminal.
+
+use console::Style;
+use factwarden_answer::SearchHit;
+use factwarden_core::decision::{Check, Decision, Finding, Stance, Verdict};
+use factwarden_drift::{Draft, GoldenView, Replayed, api::Checked};
+use factwarden_store::Key;
+
+use crate::terminal::Lines;
+
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+fn bold() -> Style {
+    Style::new().bold()
+}
+
+fn verdict(verdict: Verdict, rest: String) -> Lines {
+    let look = match verdict {
+        Verdict::Allow => bold().green(),
+        Verdict::Hold => bold().yellow(),
+        Verdict::Reject | Verdict::Rollback => bold().red(),
+    };
+    Lines::default().headed(look, format!("{:<9}", verdict.to_string().to_uppercase()), rest)
+}
+
+pub fn decision_line(decision: &Decision) -> Lines {
+    let (id, at) = (&decision.id, decision.at.strftime("%Y-%m-%d %H:%M"));
+    verdict(decision.verdict, format!("{id}  {at}  {:<9}{}", decision.action.to_string(), decision.document_id))
+}
+
+pub fn decision(decision: &Decision) -> Lines {
+    let state = decision.state.map_or_else(
+        || "dry run".to_owned(),
+        |state| format!("{}, decision {}", state.to_string().replace('_', " "), decision.id),
+    );
+    let again = if decision.repeated { "; as before" } else { "" };
+    let lines = verdict(decision.verdict, format!("{}  ({state}{again})", decision.document_id));
+    let lines = decision.findings.iter().fold(lines, |lines, found| finding(lines, found, true));
+    let lines = decision.notices.iter().fold(lines, |lines, found| finding(lines, found, false));
+    let claims = &decision.claims;
+    let counted = format!(
+        "{} supported, {} contradicted, {} unverified",
+        claims.supported, claims.contradicted, claims.unverified
+    );
+    let restored = decision.effects.iter().filter(|effect| effect.version_id != decision.version_id);
+    lines
+        .optional("claims", (claims.total > 0).then_some(counted))
+        .optional("not checked", &decision.not_checked)
+        .optional("reason", decision.reason.as_ref().map(|reason| format!("{reason} ({})", decision.actor)))
+        .optional("also", restored.map(|effect| format!("version {} is now {}", effect.version_id, effect.state)))
+        .optional("now stale", decision.stale.iter().map(|document| format!("{document} still gives the old fact")))
+}
+
+pub fn decision_in_full(shown: &Decision) -> Lines {
+    decision(shown)
+        .field("made", format!("{} by {} ({})", shown.at.strftime("%Y-%m-%d %H:%M:%S UTC"), shown.actor, shown.action))
+        .field("version", format!("{}, from the source {}, in batch {}", shown.version_id, shown.source, shown.batch))
+}
+
+fn finding(lines: Lines, finding: &Finding, stops: bool) -> Lines {
+    let head = format!("  {}{}: ", if stops { "" } else { "notice, " }, finding.check);
+    let lines = lines
+        .headed(if stops { bold() } else { Style::new() }, head, &finding.rule)
+        .optional("question", &finding.question);
+    if matches!(finding.check, Check::Confidence | Check::Style) {
+        return lines;
+    }
+    let lines = lines
+        .optional("it says", &finding.claim)
+        .optional("found", &finding.found)
+        .optional("expected", &finding.expected);
+    finding.evidence.iter().fold(lines, |lines, piece| {
+        lines.field(
+            if piece.stance == Stance::Supports { "for it" } else { "against it" },
+            format!("{}: {}", piece.document_id, piece.text),
+        )
+    })
+}
+
+pub fn hit(hit: &SearchHit) -> Lines {
+    Lines::default()
+        .headed(bold(), hit.document_id.as_str(), format!("  ({:.2})", hit.score))
+        .line(format!("    {}", hit.text))
+}
+
+pub fn golden(golden: &GoldenView) -> Lines {
+    let from = golden.document_id.as_ref().map_or_else(String::new, |document| format!("  ({document})"));
+    let doubt = if golden.as_expected == Some(false) { "  not as expected" } else { "" };
+    Lines::default()
+        .headed(bold(), &golden.question, format!("  ({})", golden.id))
+        .optional("expected", (!golden.answers.is_empty()).then(|| golden.answers.join(" | ")))
+        .field("today", format!("{}{from}{doubt}", golden.answer.as_deref().unwrap_or("no answer")))
+        .optional("baseline", golden.baseline.as_ref().filter(|_| golden.baseline != golden.answer))
+}
+
+pub fn draft(draft: &Draft) -> Lines {
+    Lines::default()
+        .headed(bold(), &draft.question, "")
+        .optional("answer", &draft.answers)
+        .field("from", format!("{}: {}", draft.document_id, draft.quote))
+}
+
+pub fn replayed(replayed: &Replayed) -> Lines {
+    let (look, result) = if replayed.matches { (bold().green(), "MATCHES  ") } else { (bold().red(), "DIFFERS  ") };
+    let verdicts = format!(
+        "{} ({}): recorded {}, decided again {}",
+        replayed.document_id, replayed.id, replayed.recorded_verdict, replayed.verdict
+    );
+    let rescored = replayed.rescored.as_ref();
+    Lines::default()
+        .lines(&replayed.story)
+        .headed(look, result, verdicts)
+        .optional("hash chain", &replayed.problems)
+        .optional("rules", replayed.rules_changed.then_some("they have changed since this decision was made"))
+        .optional(
+            "erased",
+            (replayed.erased > 0)
+                .then(|| format!("the text of {} is erased or withheld", count(replayed.erased, "quoted version"))),
+        )
+        .optional(
+            "rescored",
+            rescored.map(|rescored| {
+                format!("{} computed again, {} skipped", count(rescored.computed, "result"), rescored.skipped)
+            }),
+        )
+        .optional("differs", rescored.into_iter().flat_map(|rescored| &rescored.differences))
+}
+
+pub fn key(key: &Key) -> Lines {
+    Lines::default()
+        .headed(bold(), key.name.as_str(), format!("  {}{}", key.role, if key.revoked { ", revoked" } else { "" }))
+        .optional("source", key.sources.iter().map(ToString::to_string))
+        .optional("label", key.labels.iter().map(ToString::to_string))
+        .optional("shown once", &key.secret)
+}
+
+pub fn checked(checked: &Checked) -> Lines {
+    let (look, result) = if checked.ok { (bold().green(), "OK  ") } else { (bold().red(), "BROKEN  ") };
+    let sizes =
+        [(checked.decisions as usize, "decision"), (checked.documents, "live document"), (checked.passages, "passage")];
+    Lines::default()
+        .headed(look, result, sizes.map(|(number, noun)| count(number, noun)).join(", "))
+        .optional("problem", &checked.problems)
+        .optional("chain head", Some(&checked.chain_head).filter(|head| !head.is_empty()))
+}

@@ -1,0 +1,63 @@
+//! `serve`: the services' operations over HTTP, always behind a key.
+
+use std::{net::TcpListener, sync::Arc};
+
+use factwarden_answer::Engine;
+use factwarden_core::{Code, Result, caller::Role, error::Context};
+use factwarden_drift::Impact;
+use factwarden_http::{Endpoint, Operation, Server};
+use factwarden_store::Key;
+use factwarden_verify::Verify;
+
+use crate::{
+    arguments::Service,
+    settings::Settings,
+    terminal::{Status, Terminal},
+};
+
+fn endpoints(service: Option<Service>) -> Vec<Endpoint> {
+    let verify = (service != Some(Service::Drift)).then(Endpoint::of::<Verify<Impact>>);
+    let served = |endpoint: &Endpoint| {
+        service != Some(Service::Verify) || endpoint.route.path == factwarden_drift::api::ShowDecision::ROUTE.path
+    };
+    verify.into_iter().chain(factwarden_drift::api::endpoints().into_iter().filter(served)).collect()
+}
+
+pub fn run(
+    settings: Settings,
+    service: Option<Service>,
+    listen: Option<String>,
+    terminal: &Terminal,
+) -> Result<Status> {
+    let admin_key = settings.admin_key.as_deref().map(str::trim);
+    if admin_key == Some("") {
+        return Err(Code::InvalidSetting
+            .error("admin_key (FACTWARDEN_ADMIN_KEY) is empty; give it a value, or unset it and one is made"));
+    }
+    let engine = Arc::new(Engine::open(settings.engine(), Box::new(|_, _, _| ()))?);
+    engine.models.load()?;
+    let address = listen.as_ref().unwrap_or(&settings.server.listen);
+    let listener = TcpListener::bind(address).context(Code::InvalidSetting, format!("cannot listen on {address}"))?;
+    if admin_key.is_none() && engine.ledger.keys(&settings.tenant)?.is_empty() {
+        let first = Key {
+            name: "admin".parse()?,
+            role: Role::Admin,
+            sources: Vec::new(),
+            labels: Vec::new(),
+            revoked: false,
+            secret: None,
+        };
+        let secret = engine.ledger.create_key(&settings.tenant, first)?.secret.unwrap_or_default();
+        terminal.remark(format!("The admin key, which is shown only this once: {secret}"));
+    }
+    terminal.remark(format!("Listening on http://{}", listener.local_addr().context(Code::Internal, address)?));
+    let log = tracing_subscriber::fmt().with_target(false).with_writer(std::io::stderr).finish();
+    let ours = tracing_subscriber::filter::Targets::new()
+        .with_target("factwarden", tracing::Level::INFO)
+        .with_default(tracing::Level::ERROR);
+    tracing::subscriber::set_global_default(tracing_subscriber::layer::SubscriberExt::with(log, ours))
+        .context(Code::Internal, "starting the log")?;
+    Server::new(engine, endpoints(service), settings.tenant, admin_key, &settings.server)
+        .run(listener)
+        .map(|()| Status::Done)
+}

@@ -1,0 +1,91 @@
+//! Settings: defaults, then a TOML file, then the environment, then the command line.
+
+use std::path::{Path, PathBuf};
+
+use config::{Config, Environment, File, FileFormat};
+use factwarden_answer::{AnswererSettings, EngineSettings};
+use factwarden_core::{Code, Result, error::Context, ids::Tenant, policy::Policy};
+use factwarden_http::ServerSettings;
+use factwarden_models::{ModelSet, ModelSettings};
+use serde::Deserialize;
+
+use crate::arguments::Global;
+
+/// Other variables with the prefix are not settings: Kubernetes, for one, sets FACTWARDEN_PORT.
+const VARIABLES: [&str; 10] =
+    ["data", "tenant", "admin_key", "database_url", "qdrant_url", "models", "model", "answerer", "policy", "server"];
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    pub data: Option<PathBuf>,
+    pub tenant: Tenant,
+    pub admin_key: Option<String>,
+    database_url: Option<String>,
+    qdrant_url: Option<String>,
+    models: ModelSet,
+    pub model: ModelSettings,
+    answerer: AnswererSettings,
+    policy: Policy,
+    pub server: ServerSettings,
+}
+
+fn toml(path: &Path) -> Result<Config> {
+    let bytes = std::fs::read(path).context(Code::InvalidSetting, path.display())?;
+    let text = factwarden_formats::decode(&bytes).map_err(|error| error.at(path.display()))?;
+    Config::builder()
+        .add_source(File::from_str(&text, FileFormat::Toml))
+        .build()
+        .context(Code::InvalidSetting, path.display())
+}
+
+/// A file of settings, or just the fields of its `[policy]`.
+pub fn policy(path: &Path) -> Result<Policy> {
+    let file = toml(path)?;
+    let policy = if file.get_table("policy").is_ok() { file.get("policy") } else { file.try_deserialize() };
+    policy.context(Code::InvalidSetting, path.display())
+}
+
+impl Settings {
+    pub fn load(global: &Global) -> Result<Self> {
+        let mut layers = Config::builder();
+        if let Some(path) = &global.config {
+            let file = toml(path)?;
+            file.clone().try_deserialize::<Self>().context(Code::InvalidSetting, path.display())?;
+            layers = layers.add_source(file);
+        }
+        let variables = std::env::vars_os().filter_map(|(name, value)| {
+            Some((name.into_string().ok()?.strip_prefix("FACTWARDEN_")?.to_lowercase(), value.into_string().ok()?))
+        });
+        let ours =
+            variables.filter(|(name, _)| name.split("__").next().is_some_and(|first| VARIABLES.contains(&first)));
+        let layers = layers.add_source(Environment::default().separator("__").source(Some(ours.collect())));
+        let mut settings: Self =
+            layers.build().and_then(Config::try_deserialize).context(Code::InvalidSetting, "a FACTWARDEN_ variable")?;
+        if settings.qdrant_url.as_ref().is_some_and(|url| !url.is_empty()) {
+            return Err(Code::InvalidSetting
+                .error("qdrant_url (FACTWARDEN_QDRANT_URL) is set, but this release runs Qdrant only in process"));
+        }
+        settings.model.set = settings.models;
+        settings.model.offline |= std::env::var("HF_HUB_OFFLINE")
+            .is_ok_and(|value| ["1", "on", "yes", "true"].contains(&value.to_lowercase().as_str()));
+        settings.data = global.data.clone().or(settings.data);
+        settings.tenant = global.tenant.clone().unwrap_or(settings.tenant);
+        Ok(settings)
+    }
+
+    /// The same models on a folder of their own, with everything else at its default.
+    pub fn scratch(self, data: PathBuf) -> Self {
+        Self { data: Some(data), model: self.model, ..Self::default() }
+    }
+
+    pub fn engine(&self) -> EngineSettings {
+        EngineSettings {
+            data: self.data.clone().unwrap_or_else(|| "factwarden-data".into()),
+            database_url: self.database_url.clone(),
+            models: self.model.clone(),
+            answerer: self.answerer.clone(),
+            policy: self.policy.clone(),
+        }
+    }
+}

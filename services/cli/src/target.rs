@@ -1,0 +1,89 @@
+//! Where an operation runs: on a data folder in this process, or on a server.
+
+use std::time::Duration;
+
+use factwarden_answer::Engine;
+use factwarden_core::{Code, Result, caller::Caller, error::Context};
+use factwarden_http::{Operation, Problem};
+use serde_json::Value;
+
+use crate::{settings::Settings, terminal::Terminal};
+
+/// How many seconds a busy server is waited for.
+const PATIENCE: usize = 120;
+
+pub enum Target {
+    Local(Box<Engine>, Caller),
+    Remote(Remote),
+}
+
+pub struct Remote {
+    url: String,
+    key: String,
+    agent: ureq::Agent,
+}
+
+impl Target {
+    pub fn open(url: Option<&str>, settings: &Settings, terminal: &Terminal) -> Result<Self> {
+        let Some(url) = url else {
+            let user = std::env::var("USER").or_else(|_| std::env::var("USERNAME"));
+            let actor = user.map_or_else(|_| "the command line".to_owned(), |user| format!("{user} (command line)"));
+            return Ok(Self::Local(
+                Engine::open(settings.engine(), terminal.progress())?.into(),
+                Caller::admin(actor, settings.tenant.clone()),
+            ));
+        };
+        let key = std::env::var("FACTWARDEN_KEY")
+            .map_err(|_| Code::Unauthorized.error("with --url, put your key in FACTWARDEN_KEY"))?;
+        let url = format!("{}{}", if url.contains("://") { "" } else { "http://" }, url.trim_end_matches('/'));
+        Ok(Self::Remote(Remote {
+            url,
+            key: format!("Bearer {}", key.trim()),
+            agent: factwarden_models::net::agent(None),
+        }))
+    }
+
+    /// A missing model is one error, not a hold of every document.
+    pub fn require_models(&self) -> Result<()> {
+        match self {
+            Self::Local(engine, _) => engine.models.load(),
+            Self::Remote(_) => Ok(()),
+        }
+    }
+
+    pub fn call<O: Operation>(&self, query: O::Query, body: O::Body) -> Result<O::Reply> {
+        match self {
+            Self::Local(engine, caller) => O::call(&engine.knowledge(caller.clone()), query, body),
+            Self::Remote(remote) => remote.call::<O>(&query, &body),
+        }
+    }
+}
+
+impl Remote {
+    fn call<O: Operation>(&self, query: &O::Query, body: &O::Body) -> Result<O::Reply> {
+        let query = serde_json::to_value(query).context(Code::Internal, "writing the query")?;
+        let given = query.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
+        let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        let pairs: Vec<_> = given.filter(|(name, _)| *name != "id").map(|(name, value)| (name, text(value))).collect();
+        let url = format!("{}{}", self.url, O::ROUTE.path.replace("{id}", &text(&query["id"])));
+        let send = || match O::ROUTE.post {
+            true => self.agent.post(&url).query_pairs(pairs.clone()).header("Authorization", &self.key).send_json(body),
+            false => self.agent.get(&url).query_pairs(pairs.clone()).header("Authorization", &self.key).call(),
+        };
+        let mut response = send();
+        for _ in 0..PATIENCE {
+            if !response.as_ref().is_ok_and(|response| response.status() == Code::Busy.status()) {
+                break;
+            }
+            std::thread::sleep(Duration::from_secs(1));
+            response = send();
+        }
+        let response = response.context(Code::Unreachable, format!("cannot reach {}", self.url))?;
+        let (status, body) = (response.status(), std::io::BufReader::new(response.into_body().into_reader()));
+        let foreign = format!("{url} answered {status}, but not as factwarden does");
+        match status.is_success() {
+            true => serde_json::from_reader(body).context(Code::Unreachable, foreign),
+            false => Err(serde_json::from_reader::<_, Problem>(body).context(Code::Unreachable, foreign)?.into()),
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! One record of a golden set, by the field names of factwarden, Ragas, DeepEval, promptfoo, SQuAD and spreadsheets.
+
+use factwarden_core::{Result, golden::Question, pattern};
+use serde_json::{Map, Value};
+
+use super::BAD;
+
+/// In order of preference, in small letters and without separators.
+const QUESTION: &[&str] =
+    &["question", "userinput", "input", "query", "questions", "goldenquestion", "prompt", "вопрос"];
+/// Beside a reference, `answer` is a system's output, so it comes last.
+const ANSWER: &[&str] = &[
+    "reference",
+    "groundtruth",
+    "groundtruths",
+    "expectedoutput",
+    "expectedanswer",
+    "expectedanswers",
+    "expected",
+    "referenceanswer",
+    "correctanswer",
+    "answers",
+    "answer",
+    "ответ",
+];
+
+pub fn plain(name: &str) -> String {
+    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+pub fn has_question(names: impl IntoIterator<Item = impl AsRef<str>>) -> bool {
+    names.into_iter().any(|name| QUESTION.contains(&plain(name.as_ref()).as_str()))
+}
+
+/// Whether a column of this name would be read.
+pub fn is_read(name: &str) -> bool {
+    has_question([name]) || ANSWER.contains(&plain(name).as_str())
+}
+
+fn field<'a>(fields: &'a Map<String, Value>, names: &[&str]) -> Option<&'a Value> {
+    names.iter().find_map(|wanted| fields.iter().find(|(name, _)| plain(name) == *wanted).map(|(_, value)| value))
+}
+
+/// The number of rows, if every field is a column and one of them holds the questions.
+pub fn column_length(fields: &Map<String, Value>) -> Option<usize> {
+    let questions = field(fields, QUESTION)?.as_array().filter(|questions| questions.iter().all(Value::is_string))?;
+    fields.values().all(Value::is_array).then_some(questions.len())
+}
+
+fn texts(value: &Value) -> Vec<String> {
+    match value {
+        Value::Null => Vec::new(),
+        Value::String(text) => Some(text.trim().to_owned()).filter(|text| !text.is_empty()).into_iter().collect(),
+        Value::Bool(truth) => vec![if *truth { "yes" } else { "no" }.to_owned()],
+        Value::Number(number) => vec![number.to_string()],
+        Value::Array(items) => items.iter().flat_map(texts).collect(),
+        Value::Object(fields) => field(fields, &["text"]).map(texts).unwrap_or_default(),
+    }
+}
+
+/// The expected answers in one of promptfoo's assertions. Code is never run, and files are never opened.
+fn assertion(kind: &str, values: Vec<String>, skipped: &mut Vec<String>) -> Vec<String> {
+    let literal = pattern!(r"^(?:equals|i?contains(?:-any|-all)?|starts-with|similar|factuality)$").is_match(kind);
+    if literal && !values.iter().any(|value| value.starts_with("file://") || value.contains("{{")) {
+        return if kind.ends_with("-all") { vec![values.join(" ")] } else { values };
+    }
+    skipped.push(format!("the assertion `{kind}` is code, a file or a rule, not an answer"));
+    Vec::new()
+}
+
+/// A cell of promptfoo's `__expected`, such as `contains: Paris`.
+fn prefixed(cell: String, skipped: &mut Vec<String>) -> Vec<String> {
+    let Some(parts) = pattern!(r"(?s)^([a-z][a-z0-9-]*)(?:\([0-9.]+\))?:(.*)$|^(is-[a-z]+)$").captures(&cell) else {
+        return vec![cell];
+    };
+    let (kind, value) = (
+        parts.get(1).or(parts.get(3)).map_or("", |kind| kind.as_str()),
+        parts.get(2).map_or("", |value| value.as_str()),
+    );
+    let values = if kind.ends_with("-any") { value.split(',').collect() } else { vec![value] };
+    assertion(kind, values.iter().map(|value| value.trim().to_owned()).collect(), skipped)
+}
+
+/// None if the record is left out, which `skipped` then explains.
+pub fn question(record: &Value, skipped: &mut Vec<String>) -> Result<Option<Question>> {
+    let fields = record.as_object().ok_or_else(|| BAD.error("expected a question, {\"question\": ...}"))?;
+    let variables = fields.get("vars").and_then(Value::as_object);
+    let only_variable =
+        variables.filter(|variables| variables.len() == 1).and_then(|variables| variables.values().next());
+    let asked = field(variables.unwrap_or(fields), QUESTION).or(only_variable);
+    let asked =
+        asked.ok_or_else(|| BAD.error("no field holds the question; name it question, user_input, input or query"))?;
+    let question = match &texts(asked)[..] {
+        [] => return Err(BAD.error("the question is empty")),
+        [one] if !one.starts_with("file://") && fields.get("is_impossible") != Some(&Value::Bool(true)) => one.clone(),
+        [_] => {
+            skipped.push("it names a file, or is marked as unanswerable".to_owned());
+            return Ok(None);
+        }
+        _ => return Err(BAD.error("it has several questions; give each an entry of its own")),
+    };
+    let mut answers = Vec::new();
+    for cell in fields.iter().filter(|(name, _)| name.starts_with("__expected")).flat_map(|(_, cell)| texts(cell)) {
+        answers.extend(prefixed(cell, skipped));
+    }
+    for check in fields.get("assert").and_then(Value::as_array).into_iter().flatten() {
+        answers.extend(assertion(check["type"].as_str().unwrap_or_default(), texts(&check["value"]), skipped));
+    }
+    if !fields.keys().any(|name| name.starts_with("__expected")) {
+        answers.extend(field(variables.unwrap_or(fields), ANSWER).map(texts).unwrap_or_default());
+    }
+    answers.dedup();
+    let id = field(fields, &["id"]).and_then(|id| texts(id).pop()).map(TryInto::try_into).transpose()?;
+    let question = Question { id, question, answers };
+    question.validate().map(|()| Some(question))
+}
