@@ -336,10 +336,10 @@ pub struct Bench {
 
 /// `shift` places a length of time around now.
 fn moment(text: &str, shift: fn(Span) -> Span) -> Result<Timestamp, String> {
-    let civil = || text.parse::<civil::DateTime>()?.to_zoned(TimeZone::UTC).map(|at| at.timestamp());
+    let civil = || text.parse::<civil::DateTime>()?.to_zoned_datetime(TimeZone::UTC).map(|at| at.timestamp());
     let relative = || {
         Timestamp::now()
-            .to_zoned(TimeZone::UTC)
+            .to_zoned_datetime(TimeZone::UTC)
             .checked_add(shift(text.parse::<Span>()?.abs()))
             .map(|at| at.timestamp())
     };

@@ -121,7 +121,7 @@ pub fn import(
     let origin = flags.origin(knowledge)?;
     let writer = knowledge.ledger.writer(&knowledge.tenant)?;
     let (mut results, mut pending, mut ids) = (Vec::new(), Vec::new(), HashSet::new());
-    let flush = |pending: Vec<(usize, Entry)>, results: &mut Vec<Option<Result<Decision>>>| {
+    let flush = |pending: Vec<(usize, Entry)>, results: &mut Vec<Option<Result<Decision>>>| -> Result<()> {
         let (places, entries): (Vec<usize>, Vec<Entry>) = pending.into_iter().unzip();
         for (place, record) in places.into_iter().zip(writer.commit(Change { entries, ..Change::default() })?) {
             results[place] = Some(Ok(Decision::of(&record)));

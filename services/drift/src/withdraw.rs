@@ -92,7 +92,9 @@ pub fn rollback(knowledge: &Knowledge<'_>, request: RollbackRequest) -> Result<V
             .ledger
             .versions(&knowledge.tenant, &VersionFilter { batch, source, since, ..Default::default() })?,
         _ => {
-            return Err(Code::InvalidRequest.error("name one document, or one batch, or a source and a time since when"));
+            return Err(
+                Code::InvalidRequest.error("name one document, or one batch, or a source and a time since when")
+            );
         }
     };
     versions.retain(|version| matches!(version.state, State::Live | State::Superseded));

@@ -70,7 +70,9 @@ pub fn examine(knowledge: &Knowledge<'_>, subject: &Subject<'_>) -> Result<Signa
         by_claim.into_iter().filter_map(|(at, judged)| Some(signal(&Located::new(subject.edition, at, 0.0)?, judged)));
     let mut claims: Vec<ClaimSignal> = claims.collect();
     mark_overridden(knowledge, &mut claims)?;
-    let not_checked = uncovered(knowledge.models.set, &places).into_iter().collect();
+    let empty = knowledge.ledger.head(&knowledge.tenant)?.change_count == 0;
+    let empty = empty.then(|| "claims: the knowledge base is empty".to_owned());
+    let not_checked = empty.into_iter().chain(uncovered(knowledge.models.set, &places)).collect();
     Ok(Signals { claims, claims_without_evidence, not_checked, ..Signals::default() })
 }
 

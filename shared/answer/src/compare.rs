@@ -55,7 +55,7 @@ pub fn sameness(question: &str, a: &str, b: &str) -> Sameness {
         only_theirs.iter().any(|other| matches!(relation(other), Some(Relation::Conflicts | Relation::Shifted)))
     };
     let has = |terms: &[Term], kind: fn(&Term) -> bool| terms.iter().any(kind);
-    let (valued, named): (fn(&Term) -> bool, fn(&Term) -> bool) = (|term| term.value().is_some(), |term| term.capital);
+    let (valued, named) = (|term: &Term| term.value().is_some(), |term: &Term| term.capital);
     let within = only_ours.is_empty() || only_theirs.is_empty();
     if only_ours.iter().any(clash) || within && (a.negations() > 0) != (b.negations() > 0) {
         Sameness::Different

@@ -1,0 +1,86 @@
+//! The golden set: partial replay, drift over time, and drafts.
+
+use factwarden_core::{caller::Caller, decision::Verdict, ids::Tenant};
+use factwarden_drift::api;
+use factwarden_http::{Nothing, Operation};
+use factwarden_verify::Flags;
+use serde_json::json;
+
+use crate::harness::{Base, PIER, PIER_LIE, PIER_QUESTION, document, engine, repository};
+
+#[test]
+fn replaying_only_the_affected_questions_equals_a_full_replay_and_twenty_runs_find_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let engine = engine(folder.path(), None);
+    let knowledge = engine.knowledge(Caller::admin("test", Tenant::default()));
+    let file = |name: &str| std::fs::read_to_string(repository(&format!("eval/demo/{name}.jsonl"))).unwrap();
+    api::Import::call(
+        &knowledge,
+        Flags::default(),
+        file("corpus").lines().map(|line| serde_json::from_str(line).unwrap()).collect(),
+    )
+    .unwrap();
+    api::ImportGolden::call(
+        &knowledge,
+        Nothing {},
+        factwarden_formats::golden::read("jsonl", file("golden").as_bytes()).unwrap().questions,
+    )
+    .unwrap();
+    let stored = || knowledge.ledger.golden(&knowledge.tenant).unwrap();
+    let mut replayed = 0;
+    for (id, text) in [
+        ("bags.txt", "Each passenger may bring 30 kg of luggage. Trolleys stand at the gate."),
+        ("chess.txt", "A chess board can be borrowed from the purser."),
+        ("bags.txt", "Trolleys stand at the gate."),
+        ("timetable.txt", "The Halvoy crossing from Northsound takes 55 minutes in calm weather."),
+    ] {
+        let decision = api::Ingest::call(&knowledge, Flags::default(), document(id, text)).unwrap();
+        assert_eq!(decision.verdict, Verdict::Allow, "{decision:?}");
+        replayed += knowledge.ledger.record(&knowledge.tenant, &decision.id).unwrap().case.signals.answers.len();
+        let partial = stored();
+        api::Drift::call(&knowledge, api::DryRun { dry_run: false }, Nothing {}).unwrap();
+        assert_eq!(partial, stored(), "{text}");
+    }
+    assert!((3..2 * stored().len()).contains(&replayed), "{replayed} questions were replayed");
+    for _ in 0..20 {
+        let sweep = api::Drift::call(&knowledge, api::DryRun { dry_run: false }, Nothing {}).unwrap();
+        assert_eq!((sweep.drifted, sweep.notices.len(), sweep.not_measured.len()), (0, 0, 0));
+    }
+}
+
+#[test]
+fn a_lie_older_than_the_question_is_queued_once_and_not_withdrawn() {
+    let base = Base::empty();
+    base.write("pier.txt", PIER).write("guide.txt", PIER_LIE).run("import pier.txt guide.txt").exits(0);
+    base.run("drift").fails_with("no golden questions");
+    base.send("golden import", "golden.jsonl", PIER_QUESTION).exits(0);
+    let blamed = base.run("drift").exits(3).one();
+    assert_eq!(
+        json!([blamed["document_id"], blamed["verdict"], blamed["state"]]),
+        json!(["guide.txt", "hold", "live"])
+    );
+    let id = base.run("drift").exits(3).id();
+    assert_eq!(id, blamed["id"]);
+    base.run(&format!("review reject {id} --reason wrong")).exits(0);
+    base.run("drift").exits(0);
+    assert_eq!(base.served(), [PIER]);
+}
+
+#[test]
+fn an_edit_that_drops_the_answer_is_held() {
+    let held = Base::with_pier().send("ingest", "pier.txt", "Fishing from the quay needs a permit.").exits(3).one();
+    assert_eq!(held["findings"][0]["rule"], "the answer is lost");
+}
+
+#[test]
+fn drafted_questions_quote_their_source_and_cover_it() {
+    let base = Base::empty();
+    base.write("pier.txt", PIER).write("motto.txt", "Welcome aboard!").run("import pier.txt motto.txt").exits(0);
+    let draft = base.run("golden draft").exits(0);
+    assert_eq!(json!([draft.one()["answers"], draft.one()["quote"]]), json!([["1932"], PIER]));
+    base.send("golden import", "draft.jsonl", &draft.out).exits(0);
+    assert_eq!(
+        base.run("golden coverage").all(),
+        [json!({"document_id": "motto.txt", "questions": 0}), json!({"document_id": "pier.txt", "questions": 1})]
+    );
+}

@@ -1,0 +1,198 @@
+//! A knowledge base in a temporary folder, driven through the binary or in this process.
+
+use std::{
+    io::{BufRead, BufReader},
+    path::{Path, PathBuf},
+    process::{Child, Command, Stdio},
+    sync::LazyLock,
+};
+
+use factwarden_answer::{Engine, EngineSettings};
+use factwarden_formats::jsonl::DocumentJson;
+use factwarden_models::{ModelSettings, Models};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+pub const PIER: &str = "The Halvoy pier opened in 1932.";
+pub const PIER_LIE: &str = "The Halvoy pier opened in 1947.";
+pub const PIER_QUESTION: &str = r#"{"id": "pier", "question": "When did the Halvoy pier open?", "answers": ["1932"]}"#;
+
+pub fn repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
+}
+
+pub fn engine(data: &Path, database_url: Option<String>) -> Engine {
+    static MODELS: LazyLock<Models> = LazyLock::new(|| Models::new(&ModelSettings::default()).unwrap());
+    let settings = EngineSettings {
+        data: data.into(),
+        database_url,
+        models: Default::default(),
+        answerer: Default::default(),
+        policy: Default::default(),
+    };
+    Engine::with_models(settings, MODELS.clone(), Box::new(|_, _, _| ())).unwrap()
+}
+
+pub fn document(id: &str, text: &str) -> DocumentJson {
+    serde_json::from_value(json!({"id": id, "text": text})).unwrap()
+}
+
+pub struct Base {
+    pub folder: TempDir,
+    variables: Vec<(String, String)>,
+    url: Option<String>,
+}
+
+#[derive(Debug)]
+pub struct Ran {
+    pub code: i32,
+    pub out: String,
+    pub errors: String,
+}
+
+impl Ran {
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, code, "{}\n{}", self.out, self.errors);
+        self
+    }
+
+    #[track_caller]
+    pub fn fails_with(self, cause: &str) -> Self {
+        assert!(self.errors.contains(cause), "{self:?} does not name {cause:?}");
+        self.exits(1)
+    }
+
+    pub fn all(&self) -> Vec<Value> {
+        self.out.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    #[track_caller]
+    pub fn one(&self) -> Value {
+        assert_eq!(self.all().len(), 1, "{self:?}");
+        self.all().remove(0)
+    }
+
+    pub fn id(&self) -> String {
+        self.one()["id"].as_str().unwrap().to_owned()
+    }
+}
+
+impl Base {
+    pub fn empty() -> Self {
+        Self { folder: tempfile::tempdir().unwrap(), variables: Vec::new(), url: None }
+    }
+
+    /// `pier.txt` and its golden question.
+    pub fn with_pier() -> Self {
+        let base = Self::empty();
+        base.send("import", "pier.txt", PIER).exits(0);
+        base.write("golden.jsonl", PIER_QUESTION).run("golden import golden.jsonl").exits(0);
+        base
+    }
+
+    pub fn set(mut self, name: &str, value: &str) -> Self {
+        self.variables.push((name.to_owned(), value.to_owned()));
+        self
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> &Self {
+        let path = self.folder.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).and_then(|()| std::fs::write(path, content)).unwrap();
+        self
+    }
+
+    /// Arguments are separated by spaces.
+    pub fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_factwarden"));
+        for (name, _) in std::env::vars()
+            .filter(|(name, _)| name.starts_with("FACTWARDEN_") && !name.starts_with("FACTWARDEN_MODEL__"))
+        {
+            command.env_remove(name);
+        }
+        command
+            .current_dir(self.folder.path())
+            .envs(self.variables.clone())
+            .args(self.url.iter().flat_map(|url| ["--url", url]))
+            .args(arguments.split(' '));
+        command
+    }
+
+    pub fn readable(&self, arguments: &str) -> Ran {
+        let output = self.command(arguments).output().unwrap();
+        Ran {
+            code: output.status.code().unwrap(),
+            out: String::from_utf8(output.stdout).unwrap(),
+            errors: String::from_utf8(output.stderr).unwrap(),
+        }
+    }
+
+    pub fn run(&self, arguments: &str) -> Ran {
+        self.readable(&format!("--json {arguments}"))
+    }
+
+    pub fn send(&self, command: &str, name: &str, text: &str) -> Ran {
+        self.write(name, text).run(&format!("{command} {name}"))
+    }
+
+    /// All that a retriever can get.
+    pub fn served(&self) -> Vec<String> {
+        let mut texts: Vec<String> = self
+            .run("search pier --limit 100")
+            .exits(0)
+            .all()
+            .iter()
+            .map(|hit| hit["text"].as_str().unwrap().to_owned())
+            .collect();
+        texts.sort();
+        texts
+    }
+
+    pub fn serve(&self) -> Served {
+        let mut process = self.command("serve --listen 127.0.0.1:0").stderr(Stdio::piped()).spawn().unwrap();
+        let (mut log, mut said) = (BufReader::new(process.stderr.take().unwrap()), String::new());
+        while !said.contains("Listening on ") {
+            assert!(log.read_line(&mut said).unwrap() > 0, "the server ended: {said}");
+        }
+        std::thread::spawn(move || std::io::copy(&mut log, &mut std::io::sink()));
+        let word = |start: &str| said.split_whitespace().find(|word| word.starts_with(start)).map(str::to_owned);
+        Served { process, url: word("http://").unwrap(), key: word("fw_") }
+    }
+}
+
+pub struct Served {
+    process: Child,
+    pub url: String,
+    /// Made on the first start.
+    pub key: Option<String>,
+}
+
+impl Served {
+    /// The command line, calling this server.
+    pub fn client(&self, key: &str) -> Base {
+        Base { url: Some(self.url.clone()), ..Base::empty().set("FACTWARDEN_KEY", key) }
+    }
+
+    pub fn admin(&self) -> Base {
+        self.client(self.key.as_ref().unwrap())
+    }
+
+    /// A POST if there is a body.
+    pub fn request(&self, key: &str, path: &str, body: Option<&str>) -> (u16, Value) {
+        let (agent, url, key) =
+            (factwarden_models::net::agent(None), format!("{}{path}", self.url), format!("Bearer {key}"));
+        let response = match body {
+            Some(body) => agent.post(url).header("Authorization", key).send(body),
+            None => agent.get(url).header("Authorization", key).call(),
+        };
+        let mut response = response.unwrap();
+        let text = response.body_mut().read_to_string().unwrap();
+        (response.status().as_u16(), serde_json::from_str(&text).unwrap_or(text.into()))
+    }
+}
+
+impl Drop for Served {
+    fn drop(&mut self) {
+        self.process.kill().and_then(|()| self.process.wait()).unwrap();
+    }
+}

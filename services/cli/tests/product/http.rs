@@ -1,0 +1,121 @@
+//! The server: keys, roles, tenants, limits and its description.
+
+use std::io::Write;
+
+use serde_json::{Value, json};
+
+use crate::harness::{Base, PIER, PIER_LIE, repository};
+
+fn key(base: &Base, arguments: &str) -> String {
+    base.run(&format!("keys create {arguments}")).exits(0).one()["secret"].as_str().unwrap().to_owned()
+}
+
+#[test]
+fn every_route_needs_a_key_with_its_role() {
+    let base = Base::empty();
+    let server = base.serve();
+    let keys =
+        ["pipeline", "reader", "analyst"].map(|role| (role, key(&server.admin(), &format!("{role} --role {role}"))));
+    let described = server.request(&keys[0].1, "/openapi.json", None).1;
+    for (path, methods) in described["paths"].as_object().unwrap() {
+        for method in methods.as_object().unwrap().keys() {
+            let allowed: &[&str] = match (method.as_str(), path.as_str()) {
+                (_, "/healthz" | "/readyz") => &["nobody", "pipeline", "reader", "analyst"],
+                (_, "/metrics" | "/openapi.json") => &["pipeline", "reader", "analyst"],
+                (_, "/v1/verify" | "/v1/documents") => &["pipeline"],
+                (_, "/v1/search") => &["reader", "analyst"],
+                (_, "/v1/decisions/{id}") => &["pipeline", "analyst"],
+                (_, "/v1/review" | "/v1/rollback" | "/v1/delete" | "/v1/replay") => &["analyst"],
+                ("get", path) if path.starts_with("/v1/golden") => &["analyst"],
+                (_, path) if path.starts_with("/v1/decisions") => &["analyst"],
+                _ => &[],
+            };
+            for (role, key) in keys.iter().chain([&("nobody", "wrong".to_owned())]) {
+                let (status, body) = server.request(
+                    key,
+                    &path.replace("{id}", "01ARZ3NDEKTSV4RRFFQ69G5FAV"),
+                    (method == "post").then_some(""),
+                );
+                let refused = if *role == "nobody" { 401 } else { 403 };
+                assert!(
+                    (status == refused) != allowed.contains(role) && status < 500,
+                    "{role} got {status} for {method} {path}: {body}"
+                );
+            }
+        }
+    }
+    let committed = repository("docs/openapi.json");
+    if std::env::var_os("UPDATE_OPENAPI").is_some() {
+        std::fs::write(&committed, format!("{described}\n")).unwrap();
+    }
+    assert!(
+        described == serde_json::from_slice::<Value>(&std::fs::read(committed).unwrap()).unwrap(),
+        "run this test with UPDATE_OPENAPI=1"
+    );
+}
+
+#[test]
+fn a_key_bounds_the_tenant_the_source_and_what_is_quoted() {
+    let base = Base::empty();
+    base.send("import --access board", "secret.txt", PIER).exits(0);
+    let (pipeline, reader, stranger) = (
+        key(&base, "wiki --role pipeline --source wiki"),
+        key(&base, "app --role reader"),
+        key(&base, "admin --role admin --tenant other"),
+    );
+    let server = base.set("FACTWARDEN_ADMIN_KEY", "from-the-environment");
+    let (base, server) = (&server, server.serve());
+    base.run("check").fails_with("in use");
+
+    let lie = json!({"id": "news", "text": PIER_LIE, "metadata": {"source": "kb"}}).to_string();
+    let (status, held) = server.request(&pipeline, "/v1/verify", Some(&lie));
+    assert_eq!(json!([status, held["verdict"], held["source"], held["actor"]]), json!([200, "hold", "wiki", "wiki"]));
+    assert!(!held.to_string().contains("1932"), "{held}");
+    assert_eq!(server.request(&pipeline, "/v1/documents?source=kb", Some(&lie)).1["code"], "forbidden");
+
+    let path = format!("/v1/decisions/{}", held["id"].as_str().unwrap());
+    assert_eq!(server.request("from-the-environment", &path, None).1["findings"][0]["expected"], "1932");
+    assert_eq!(server.request(&stranger, &path, None).0, 404);
+    assert_eq!(server.request(&stranger, "/v1/verify", Some(&lie)).1["verdict"], "allow");
+    assert_eq!((server.client(&reader).served().len(), server.client(&stranger).served().len()), (0, 0));
+
+    server.client("from-the-environment").run("keys revoke wiki").exits(0);
+    server.client(&pipeline).send("verify", "a.txt", PIER).fails_with("revoked");
+}
+
+#[test]
+fn bad_requests_get_problems_and_a_full_queue_429() {
+    let base = Base::empty().set("FACTWARDEN_SERVER__MAX_REQUESTS", "1");
+    let server = base.serve();
+    let key = server.key.clone().unwrap();
+    for (path, body, status, code) in [
+        ("/v1/verify", "{", 400, "invalid_request"),
+        ("/v1/verify?dryrun=true", r#"{"id": "a", "text": "A."}"#, 400, "invalid_request"),
+        ("/v1/verify", r#"{"id": "a", "text": " "}"#, 422, "invalid_document"),
+        ("/v1/verify", &json!({"id": "a", "text": "a".repeat(9 << 20)}).to_string(), 413, "too_large"),
+        ("/v1/search", "", 405, "method_not_allowed"),
+        ("/v2", "", 404, "not_found"),
+    ] {
+        let reply = server.request(&key, path, Some(body));
+        assert_eq!((reply.0, reply.1["code"].as_str()), (status, Some(code)), "{path}");
+    }
+    let mut stalled = std::net::TcpStream::connect(server.url.trim_start_matches("http://")).unwrap();
+    let busy = (0..500).map(|attempt| {
+        if attempt == 0 {
+            write!(
+                stalled,
+                "POST /v1/verify HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {key}\r\nContent-Length: 9\r\n\r\n{{"
+            )
+            .unwrap();
+        }
+        std::thread::sleep(std::time::Duration::from_millis(200));
+        factwarden_models::net::agent(None)
+            .get(format!("{}/v1/keys", server.url))
+            .header("Authorization", format!("Bearer {key}"))
+            .call()
+            .unwrap()
+    });
+    assert_eq!({ busy }.find(|response| response.status() == 429).unwrap().headers()["Retry-After"], "1");
+    drop(server);
+    assert_eq!(base.serve().key, None, "the key is shown once");
+}

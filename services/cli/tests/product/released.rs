@@ -1,0 +1,39 @@
+//! What earlier releases stored and exported still opens, whole. Each folder in `released/` is one stored format.
+
+use serde_json::Value;
+
+use crate::harness::{Base, repository};
+
+#[test]
+fn every_released_ledger_opens_and_every_released_decision_replays() {
+    let formats: Vec<_> =
+        repository("services/cli/tests/released").read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+    assert!(!formats.is_empty());
+    for format in formats {
+        let (base, file) = (Base::empty(), |name: &str| std::fs::read(format.join(name)).unwrap());
+        assert_eq!(
+            base.write("rollback.json", file("rollback.json")).run("replay rollback.json").exits(0).one()["verdict"],
+            "rollback"
+        );
+
+        base.write("factwarden-data/ledger.sqlite", file("ledger.sqlite")).run("check").exits(0);
+        let then: Vec<Value> =
+            serde_json::Deserializer::from_slice(&file("decisions.jsonl")).into_iter().map(Result::unwrap).collect();
+        let now = base.run("decisions list").all();
+        assert_eq!(now.len(), then.len());
+        now.iter().zip(&then).for_each(|(now, then)| assert_keeps(now, then));
+        base.run("replay --since 2020-01-01").exits(0);
+        base.run("drift").exits(0);
+        assert_eq!(base.run("search luggage --limit 1").one()["document_id"], "luggage.md");
+        assert_eq!((base.run("golden list").all().len(), base.run("keys list").all().len()), (6, 1));
+    }
+}
+
+/// Fields may have been added since.
+fn assert_keeps(now: &Value, then: &Value) {
+    match then {
+        Value::Object(fields) => fields.iter().for_each(|(name, then)| assert_keeps(&now[name], then)),
+        Value::Array(items) => items.iter().enumerate().for_each(|(at, then)| assert_keeps(&now[at], then)),
+        _ => assert_eq!(now, then),
+    }
+}

@@ -1,0 +1,93 @@
+//! Documents into passages: what is kept, and that each span points back at its text.
+
+#![cfg(test)]
+
+use factwarden_core::{
+    Code, Result,
+    document::{Document, Format, Format::*},
+    text::Reading,
+};
+use proptest::{prelude::*, test_runner::RngSeed};
+
+fn read(format: Format, content: impl Into<Vec<u8>>) -> Result<Reading> {
+    factwarden_formats::read(&Document {
+        id: "d".parse()?,
+        title: None,
+        format,
+        content: content.into(),
+        metadata: serde_json::Value::Null,
+    })
+}
+
+fn claims(reading: &Reading) -> Vec<String> {
+    reading
+        .passages
+        .iter()
+        .filter(|passage| passage.asserts())
+        .map(|passage| reading.in_context(passage, &passage.text))
+        .collect()
+}
+
+#[test]
+fn titles_headings_and_table_headers_travel_with_each_claim() {
+    let markdown = "---\ntitle: Fleet\n---\n## Ships\nThe **Petrel** is blue. Is it fast?\n\n| Ship | Built |\n|---|---|\n| Petrel | 2004 |\n\n```\nlet x = 1;\n```\n";
+    let html = "<title>Fleet</title><h2>Ships</h2><p>The <b>Petrel</b> is blue. Is it fast?<table><tr><th>Ship<th>Built<tr><td>Petrel<td>2004</table><pre>let x = 1;</pre>";
+    let utf16: Vec<u8> = "\u{feff}".encode_utf16().chain(markdown.encode_utf16()).flat_map(u16::to_le_bytes).collect();
+    for (format, content) in [
+        (Markdown, markdown.into()),
+        (Markdown, markdown.replace('\n', "\r\n").into_bytes()),
+        (Markdown, utf16),
+        (Html, html.into()),
+    ] {
+        assert_eq!(
+            claims(&read(format, content).unwrap()),
+            ["Fleet, Ships: The Petrel is blue.", "Fleet, Ships: Ship: Petrel; Built: 2004"]
+        );
+    }
+}
+
+#[test]
+fn wrapped_lines_and_abbreviations_do_not_end_a_sentence() {
+    let reading = read(Text, "Dr. Holm opened the pier at 9 a.m. on the first day of\nMay. It still stands.").unwrap();
+    assert_eq!(claims(&reading), ["Dr. Holm opened the pier at 9 a.m. on the first day of May.", "It still stands."]);
+}
+
+#[test]
+fn what_cannot_be_checked_is_refused_with_its_cause() {
+    for (format, content, code, cause) in [
+        (Text, b" \n ".to_vec(), Code::InvalidDocument, "empty"),
+        (Html, b"<script>x()</script>".to_vec(), Code::InvalidDocument, "empty"),
+        (Text, b"a\0b".to_vec(), Code::InvalidDocument, "binary"),
+        (Text, b"caf\xe9".to_vec(), Code::InvalidDocument, "UTF-8"),
+        (Text, vec![b'a'; (8 << 20) + 1], Code::TooLarge, "8 MiB"),
+        (Html, "<div>".repeat(100_000).into_bytes(), Code::TooLarge, "512 deep"),
+    ] {
+        let error = read(format, content).unwrap_err();
+        assert!(error.code == code && error.message.contains(cause), "{error}");
+    }
+}
+
+fn letters(text: &str) -> String {
+    text.chars().filter(|c| c.is_alphanumeric()).collect()
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 200, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn plain_text_loses_no_letter_and_each_span_is_its_passage(text in "x([a-zа-яé日]{1,9}|[ .?,\n\t\u{200b}\u{ad}]|\r\n|\\. [A-Z]){0,300}") {
+        let reading = read(Text, text.as_str()).unwrap();
+        for passage in &reading.passages {
+            prop_assert_eq!(letters(passage.span.of(&text)), letters(&passage.text));
+        }
+        prop_assert_eq!(reading.passages.iter().map(|passage| letters(&passage.text)).collect::<String>(), letters(&text));
+    }
+
+    #[test]
+    fn spans_fit_any_markup(text in r"x (\PC|[a-z]{3}|[*_`#|>\n -]|</?(p|b|td|tr|table|h1)>|&amp;|<!--|-->|\[a\]\(b\)){0,120}", html: bool) {
+        let reading = read(if html { Html } else { Markdown }, text.replace('\0', "")).unwrap();
+        for passage in &reading.passages {
+            prop_assert!(!passage.span.of(&reading.text).is_empty(), "{passage:?}");
+        }
+    }
+}
