@@ -49,7 +49,9 @@ impl Linear {
                     bytes[(k / 4 * COLUMNS + column) * 4 + k % 4] = (round(value / scale) + 128) as u8;
                 }
                 floats[4 * column..][..4].copy_from_slice(&scale.to_le_bytes());
-                floats[4 * (COLUMNS + column)..][..4].copy_from_slice(&values.iter().sum::<f32>().to_le_bytes());
+                // Of the rounded weights: with the exact ones, an outlier among the inputs would magnify their error.
+                let sum = scale * values.iter().map(|value| round(value / scale)).sum::<i32>() as f32;
+                floats[4 * (COLUMNS + column)..][..4].copy_from_slice(&sum.to_le_bytes());
             }
         }
         packed
