@@ -126,6 +126,15 @@ pub enum Command {
     Decisions(Decisions),
     /// Decide again from the record, and tell the story; changes nothing
     Replay(Replaying),
+    /// Show the drift report: the last run of `drift`, and what waits for review
+    Report {
+        /// Write it as a web page
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
+        /// Mail it
+        #[arg(long)]
+        send: bool,
+    },
     /// Make, list and revoke the server's keys
     #[command(subcommand)]
     Keys(Keys),

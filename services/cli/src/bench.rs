@@ -6,6 +6,7 @@ use factwarden_core::{Code, Result, error::Context};
 use factwarden_drift::{Impact, api};
 use factwarden_http::Nothing;
 use factwarden_models::{ModelSettings, Models, Odds, Precision, dot, instruction_set};
+use factwarden_report::count;
 use factwarden_verify::{Flags, Verify};
 use serde::Serialize;
 
@@ -13,7 +14,6 @@ use crate::{
     arguments::{Bench, Model, Paths},
     demo,
     inputs::{gather, read_up_to},
-    render::count,
     settings::Settings,
     target::Target,
     terminal::{Lines, Status, Terminal},

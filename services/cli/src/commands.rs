@@ -11,6 +11,7 @@ use factwarden_drift::{
 use factwarden_formats::golden::MAX_GOLDEN_BYTES;
 use factwarden_http::{Nothing, Operation};
 use factwarden_models::Models;
+use factwarden_report::{GetReport, Mailer, ReportQuery, count};
 use factwarden_store::{DecisionFilter, Key};
 use factwarden_verify::Verify;
 
@@ -19,8 +20,7 @@ use crate::{
     bench, demo,
     documents::{self, SIDE_BY_SIDE, flags},
     inputs::{extension, read_up_to},
-    render::{self, count},
-    serve,
+    render, serve,
     settings::{self, Settings},
     target::Target,
     terminal::{Lines, Status, Terminal},
@@ -91,6 +91,7 @@ pub fn run(Arguments { global, command }: Arguments, terminal: &Terminal) -> Res
                 .call::<api::CreateKey>(NONE, Key { name, role, sources, labels, revoked: false, secret: None })?],
             render::key,
         ),
+        Command::Report { out, send } => report(&open()?, &settings, terminal, out.as_deref(), send),
         Command::Check => {
             let checked = open()?.call::<api::Check>(NONE, NONE)?;
             terminal.show(&checked, render::checked).map(|()| Status::unless(!checked.ok))
@@ -161,22 +162,44 @@ fn golden(target: &Target, terminal: &Terminal, command: Golden) -> Result<Statu
     }
 }
 
-pub fn drift(target: &Target, terminal: &Terminal, dry_run: bool) -> Result<Status> {
+fn report(target: &Target, settings: &Settings, terminal: &Terminal, out: Option<&Path>, send: bool) -> Result<Status> {
+    let settings = settings.report();
+    let report = target.call::<GetReport>(ReportQuery { public_url: settings.public_url.clone() }, NONE)?;
+    out.map(|out| std::fs::write(out, &report.html).context(Code::Storage, out.display())).transpose()?;
+    if send {
+        let unset = || {
+            Code::InvalidSetting
+                .error("to send it, set FACTWARDEN_SMTP_URL, FACTWARDEN_REPORT_FROM and FACTWARDEN_REPORT_TO")
+        };
+        Mailer::new(&settings)?.ok_or_else(unset)?.send(&report)?;
+    }
+    terminal.show_all(&[report], |report| {
+        Lines::default().lines(if send || out.is_some() { &report.subject } else { &report.text }.lines())
+    })
+}
+
+fn drift(target: &Target, terminal: &Terminal, dry_run: bool) -> Result<Status> {
     let sweep = target.call::<api::Drift>(api::DryRun { dry_run }, NONE)?;
     terminal.show_all(&sweep.decisions, render::decision)?;
-    for (kind, remarks) in
-        [("Unexplained", &sweep.unexplained), ("Notice", &sweep.notices), ("NOT MEASURED", &sweep.not_measured)]
-    {
+    for (kind, remarks) in [
+        ("Unexplained", &sweep.run.unexplained),
+        ("Notice", &sweep.run.notices),
+        ("NOT MEASURED", &sweep.run.not_measured),
+    ] {
         remarks
             .iter()
             .for_each(|one| terminal.remark(format!("{kind}: {} ({}): {}", one.question, one.question_id, one.remark)));
     }
     let (measured, blamed) = (
-        count(sweep.questions - sweep.not_measured.len(), "golden question"),
+        count(sweep.run.questions - sweep.run.not_measured.len(), "golden question"),
         count(sweep.decisions.len(), "document"),
     );
-    terminal.remark(format!("Replayed {measured}: {} drifted, {blamed} blamed.", sweep.drifted));
-    Ok(Status::unless(!sweep.not_measured.is_empty()).max(if sweep.drifted > 0 { Status::Held } else { Status::Done }))
+    terminal.remark(format!("Replayed {measured}: {} drifted, {blamed} blamed.", sweep.run.drifted));
+    Ok(Status::unless(!sweep.run.not_measured.is_empty()).max(if sweep.run.drifted > 0 {
+        Status::Held
+    } else {
+        Status::Done
+    }))
 }
 
 fn decisions(target: &Target, terminal: &Terminal, command: Decisions) -> Result<Status> {

@@ -7,10 +7,11 @@ use factwarden_core::{Code, Result, document::Document, error::Context};
 use factwarden_drift::api;
 use factwarden_formats::jsonl::{self, DocumentJson};
 use factwarden_http::Nothing;
+use factwarden_report::count;
 use factwarden_verify::Flags;
 
 use crate::{
-    render::{self, count},
+    render,
     settings::Settings,
     target::Target,
     terminal::{Lines, Status, Terminal},
@@ -85,8 +86,7 @@ pub fn run(settings: Settings, data: Option<PathBuf>, terminal: &Terminal) -> Re
         "factwarden import handbook/              what you trust".to_owned(),
         "factwarden golden import questions.csv   what must keep its answer (or: golden draft)".to_owned(),
         "factwarden ingest new-pages/             check, then publish or hold".to_owned(),
-        format!("The demo's data is kept: factwarden --data {} review list", data.display()),
-        "In a checkout, factwarden is target/release/factwarden.".to_owned(),
+        String::new(), "To open the console on the demo's data, run this, and sign in at http://127.0.0.1:8750 with the key that it shows:".to_owned(), format!("{} --data {} serve", std::env::args().next().unwrap_or_default(), data.display()),
     ];
     terminal.say(Lines::default().lines(next)).map(|()| Status::Done)
 }

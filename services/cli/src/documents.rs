@@ -14,12 +14,13 @@ use factwarden_core::{
 use factwarden_drift::api::{Import, Imported};
 use factwarden_formats::jsonl::DocumentJson;
 use factwarden_http::Operation;
+use factwarden_report::count;
 use factwarden_verify::Flags;
 
 use crate::{
     arguments::Sent,
     inputs::{Input, gather},
-    render::{self, count},
+    render,
     target::Target,
     terminal::{Status, Terminal},
 };

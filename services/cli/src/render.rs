@@ -4,13 +4,10 @@ use console::Style;
 use factwarden_answer::SearchHit;
 use factwarden_core::decision::{Check, Decision, Finding, Stance, Verdict};
 use factwarden_drift::{Draft, GoldenView, Replayed, api::Checked};
+use factwarden_report::count;
 use factwarden_store::Key;
 
 use crate::terminal::Lines;
-
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
 
 fn bold() -> Style {
     Style::new().bold()

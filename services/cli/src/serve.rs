@@ -1,13 +1,21 @@
 //! `serve`: the services' operations over HTTP, always behind a key.
 
-use std::{net::TcpListener, sync::Arc};
+use std::{net::TcpListener, sync::Arc, time::Duration};
 
-use factwarden_answer::Engine;
-use factwarden_core::{Code, Result, caller::Role, error::Context};
+use factwarden_answer::{Engine, Knowledge};
+use factwarden_console::Console;
+use factwarden_core::{
+    Code, Result,
+    caller::{Caller, Role},
+    error::Context,
+    ids::Tenant,
+};
 use factwarden_drift::Impact;
 use factwarden_http::{Endpoint, Operation, Server};
+use factwarden_report::{GetReport, Nightly, Webhook};
 use factwarden_store::Key;
 use factwarden_verify::Verify;
+use jiff::Timestamp;
 
 use crate::{
     arguments::Service,
@@ -20,7 +28,28 @@ fn endpoints(service: Option<Service>) -> Vec<Endpoint> {
     let served = |endpoint: &Endpoint| {
         service != Some(Service::Verify) || endpoint.route.path == factwarden_drift::api::ShowDecision::ROUTE.path
     };
-    verify.into_iter().chain(factwarden_drift::api::endpoints().into_iter().filter(served)).collect()
+    verify
+        .into_iter()
+        .chain(factwarden_drift::api::endpoints().into_iter().chain([Endpoint::of::<GetReport>()]).filter(served))
+        .collect()
+}
+
+/// Each chore has a thread of its own, so that a long drift run does not hold up the webhook.
+fn every_second(
+    engine: &Arc<Engine>,
+    tenant: &Tenant,
+    chore: impl Fn(&Knowledge<'_>, Timestamp) -> Result<()> + Send + 'static,
+) {
+    let (engine, caller) = (Arc::downgrade(engine), Caller::admin("the schedule", tenant.clone()));
+    std::thread::spawn(move || {
+        while let Some(done) = engine.upgrade().map(|engine| chore(&engine.knowledge(caller.clone()), Timestamp::now()))
+        {
+            if let Err(error) = done {
+                tracing::error!(error = ?error.message);
+            }
+            std::thread::sleep(Duration::from_secs(1));
+        }
+    });
 }
 
 pub fn run(
@@ -34,6 +63,8 @@ pub fn run(
         return Err(Code::InvalidSetting
             .error("admin_key (FACTWARDEN_ADMIN_KEY) is empty; give it a value, or unset it and one is made"));
     }
+    let (report, with_drift) = (settings.report(), service != Some(Service::Verify));
+    let (nightly, webhook) = (Nightly::new(&report)?, Webhook::new(&settings.webhook)?);
     let engine = Arc::new(Engine::open(settings.engine(), Box::new(|_, _, _| ()))?);
     engine.models.load()?;
     let address = listen.as_ref().unwrap_or(&settings.server.listen);
@@ -50,6 +81,16 @@ pub fn run(
         let secret = engine.ledger.create_key(&settings.tenant, first)?.secret.unwrap_or_default();
         terminal.remark(format!("The admin key, which is shown only this once: {secret}"));
     }
+    if let Some(webhook) = webhook.filter(|_| with_drift) {
+        // Before any request is served, so that a new webhook misses no decision.
+        Webhook::start(&engine.knowledge(Caller::admin("the schedule", settings.tenant.clone())))?;
+        every_second(&engine, &settings.tenant, move |knowledge, now| webhook.tick(knowledge, now));
+    }
+    if let Some(nightly) = nightly.filter(|_| with_drift) {
+        every_second(&engine, &settings.tenant, move |knowledge, now| nightly.tick(knowledge, now));
+    }
+    let https = report.public_url.is_some_and(|url| url.starts_with("https://"));
+    let console = with_drift.then(|| Box::new(Console::new(engine.clone(), https)) as _);
     terminal.remark(format!("Listening on http://{}", listener.local_addr().context(Code::Internal, address)?));
     let log = tracing_subscriber::fmt().with_target(false).with_writer(std::io::stderr).finish();
     let ours = tracing_subscriber::filter::Targets::new()
@@ -58,6 +99,7 @@ pub fn run(
     tracing::subscriber::set_global_default(tracing_subscriber::layer::SubscriberExt::with(log, ours))
         .context(Code::Internal, "starting the log")?;
     Server::new(engine, endpoints(service), settings.tenant, admin_key, &settings.server)
+        .with_site(console)
         .run(listener)
         .map(|()| Status::Done)
 }

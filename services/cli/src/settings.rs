@@ -7,13 +7,14 @@ use factwarden_answer::{AnswererSettings, EngineSettings};
 use factwarden_core::{Code, Result, error::Context, ids::Tenant, policy::Policy};
 use factwarden_http::ServerSettings;
 use factwarden_models::{ModelSet, ModelSettings};
+use factwarden_report::{ReportSettings, WebhookSettings};
 use serde::Deserialize;
 
 use crate::arguments::Global;
 
 /// Other variables with the prefix are not settings: Kubernetes, for one, sets FACTWARDEN_PORT.
-const VARIABLES: [&str; 10] =
-    ["data", "tenant", "admin_key", "database_url", "qdrant_url", "models", "model", "answerer", "policy", "server"];
+const VARIABLES: &str = "data tenant admin_key database_url qdrant_url models model answerer policy server webhook \
+    public_url smtp_url report_from report_to report_schedule report_time_zone";
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -28,6 +29,13 @@ pub struct Settings {
     answerer: AnswererSettings,
     policy: Policy,
     pub server: ServerSettings,
+    pub webhook: WebhookSettings,
+    public_url: Option<String>,
+    smtp_url: Option<String>,
+    report_from: Option<String>,
+    report_to: Option<String>,
+    report_schedule: Option<String>,
+    report_time_zone: Option<String>,
 }
 
 fn toml(path: &Path) -> Result<Config> {
@@ -57,8 +65,9 @@ impl Settings {
         let variables = std::env::vars_os().filter_map(|(name, value)| {
             Some((name.into_string().ok()?.strip_prefix("FACTWARDEN_")?.to_lowercase(), value.into_string().ok()?))
         });
-        let ours =
-            variables.filter(|(name, _)| name.split("__").next().is_some_and(|first| VARIABLES.contains(&first)));
+        let ours = variables.filter(|(name, _)| {
+            name.split("__").next().is_some_and(|first| VARIABLES.split(' ').any(|known| known == first))
+        });
         let layers = layers.add_source(Environment::default().separator("__").source(Some(ours.collect())));
         let mut settings: Self =
             layers.build().and_then(Config::try_deserialize).context(Code::InvalidSetting, "a FACTWARDEN_ variable")?;
@@ -77,6 +86,18 @@ impl Settings {
     /// The same models on a folder of their own, with everything else at its default.
     pub fn scratch(self, data: PathBuf) -> Self {
         Self { data: Some(data), model: self.model, ..Self::default() }
+    }
+
+    pub fn report(&self) -> ReportSettings {
+        let given = |setting: &Option<String>| setting.clone().filter(|value| !value.is_empty());
+        ReportSettings {
+            schedule: given(&self.report_schedule),
+            time_zone: given(&self.report_time_zone),
+            smtp_url: given(&self.smtp_url),
+            from: given(&self.report_from),
+            to: given(&self.report_to),
+            public_url: given(&self.public_url),
+        }
     }
 
     pub fn engine(&self) -> EngineSettings {

@@ -29,7 +29,7 @@ pub struct Export {
     pub sealed: Sealed,
 }
 
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Replayed {
     pub id: DecisionId,
     pub document_id: DocumentId,
@@ -38,6 +38,8 @@ pub struct Replayed {
     /// Decided now, under the recorded policy or the one given.
     pub verdict: Verdict,
     pub recorded_verdict: Verdict,
+    /// The rules that stop it when it is decided now.
+    pub rules: Vec<String>,
     /// What is wrong with the hash chain.
     pub problems: Vec<String>,
     /// This release decides by other rules than the one that made the record.
@@ -83,6 +85,7 @@ fn decided_again(record: &Record, policy: Option<&Policy>, problems: &[String]) 
             && (policy.is_some() || applied(&again) == applied(recorded)),
         verdict: again.verdict,
         recorded_verdict: recorded.verdict,
+        rules: again.reasons.iter().filter(|reason| reason.stops).map(|reason| reason.rule.clone()).collect(),
         problems: problems.to_vec(),
         rules_changed: record.rules != RULES,
         erased: record.quoted()?.iter().filter(|(_, there)| !there).count(),

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 /// Processors round differently, and one without int8 instructions computes in f32.
 const TOLERANCE: f64 = 0.1;
 
-#[derive(Debug, Default, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Rescored {
     /// Inferences, answers and distances that were computed again.
     pub computed: usize,

@@ -7,10 +7,11 @@ use factwarden_core::{
     Code, Result,
     decision::{Action, Case, Decision, Record, Signals, Verdict},
     document::{State, Version},
-    golden::Golden,
-    ids::{QuestionId, VersionId},
+    golden::{Golden, Remark, Run},
+    ids::VersionId,
 };
 use factwarden_store::{Change, Entry};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -23,30 +24,30 @@ use crate::{
 
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct Sweep {
-    pub questions: usize,
-    /// How many of them have drifted.
-    pub drifted: usize,
+    #[serde(flatten)]
+    pub run: Run,
     /// One for each document blamed.
     pub decisions: Vec<Decision>,
-    /// Drift for which no live document is to blame, as after a deletion.
-    pub unexplained: Vec<Remark>,
-    /// Changes in confidence or style, where the answer itself stands.
-    pub notices: Vec<Remark>,
-    pub not_measured: Vec<Remark>,
-}
-
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
-pub struct Remark {
-    pub question_id: QuestionId,
-    pub question: String,
-    pub remark: String,
 }
 
 fn remark(golden: &Golden, remark: impl ToString) -> Remark {
     Remark { question_id: golden.id.clone(), question: golden.question.clone(), remark: remark.to_string() }
 }
 
+/// A run that fails is recorded too, so that the report does not fall back on yesterday's.
 pub fn sweep(knowledge: &Knowledge<'_>, dry_run: bool) -> Result<Sweep> {
+    let at = Timestamp::now();
+    let swept = measure(knowledge, dry_run).map(|sweep| Sweep { run: Run { at, ..sweep.run }, ..sweep });
+    if !dry_run {
+        let failed = |error: &factwarden_core::Error| Run { at, failure: Some(error.to_string()), ..Run::default() };
+        knowledge
+            .ledger
+            .record_run(&knowledge.tenant, &swept.as_ref().map_or_else(failed, |sweep| sweep.run.clone()))?;
+    }
+    swept
+}
+
+fn measure(knowledge: &Knowledge<'_>, dry_run: bool) -> Result<Sweep> {
     let writer = knowledge.ledger.writer(&knowledge.tenant)?;
     let mut set = golden_set::current(knowledge, &writer)?;
     if set.is_empty() {
@@ -55,23 +56,24 @@ pub fn sweep(knowledge: &Knowledge<'_>, dry_run: bool) -> Result<Sweep> {
         ));
     }
     let measured = golden_set::ask_again(knowledge, &mut set.iter_mut().collect::<Vec<_>>())?;
-    let mut sweep = Sweep { questions: set.len(), ..Sweep::default() };
+    let mut sweep = Sweep { run: Run { questions: set.len(), ..Run::default() }, decisions: Vec::new() };
     let mut blamed: BTreeMap<VersionId, (Version, Signals)> = BTreeMap::new();
     for (at, (golden, measured)) in set.iter().zip(measured).enumerate() {
         (knowledge.engine.progress)("Comparing with the baseline", at as u64, set.len() as u64);
         match measured.and_then(|()| blame(knowledge, golden)) {
-            Err(error) => sweep.not_measured.push(remark(golden, error)),
+            Err(error) => sweep.run.not_measured.push(remark(golden, error)),
             Ok(None) => {
                 let signal = signal(golden, golden.baseline.clone(), golden.answer.clone(), None, &[]);
                 sweep
+                    .run
                     .notices
                     .extend(signal.manner(0, knowledge.policy).into_iter().map(|reason| remark(golden, reason.rule)));
             }
             Ok(Some(culprits)) => {
-                sweep.drifted += 1;
+                sweep.run.drifted += 1;
                 if culprits.is_empty() {
                     let how = if golden.answer.is_some() { "has changed" } else { "is lost" };
-                    sweep.unexplained.push(remark(golden, format!("the answer {how}, and leaving documents out does not bring it back; if that is right, `golden accept` it")));
+                    sweep.run.unexplained.push(remark(golden, format!("the answer {how}, and leaving documents out does not bring it back; if that is right, `golden accept` it")));
                 }
                 for culprit in culprits {
                     let signals = &mut blamed

@@ -122,7 +122,15 @@ fn cascade(knowledge: &Knowledge<'_>, places: &[Located], neighbours: &[Vec<Loca
         hits.iter().filter_map(|hit| Some(Pair::new(claim, settings.get(&key(hit))?, hit.score)))
     });
     let pairs: Vec<Pair<'_>> = pairs.collect();
-    let mut judged = near_copy::judge(knowledge.models, &pairs)?;
+    // A copy that drops the asides aligns better with its evidence when that drops them too.
+    let bare: HashMap<_, Setting> =
+        settings.iter().filter_map(|(key, setting)| Some((key, setting.without_asides()?))).collect();
+    let closest = pairs.iter().map(|pair| {
+        let with = |evidence| Pair::new(pair.claim, evidence, pair.similarity as f32);
+        let bare = bare.get(&key(&pair.evidence.place)).filter(|_| !pair.claim.text().contains('(')).map(with);
+        bare.filter(|bare| bare.alignment.shared() >= pair.alignment.shared()).unwrap_or_else(|| with(pair.evidence))
+    });
+    let mut judged = near_copy::judge(knowledge.models, &closest.collect::<Vec<_>>())?;
     let settled: HashSet<usize> = judged.iter().filter(|one| one.strength >= 0.5).map(|one| one.claim).collect();
     let by_claim = pairs.chunk_by(|a, b| a.claim.place.at() == b.claim.place.at());
     let open: Vec<&[Pair<'_>]> = by_claim.filter(|pairs| !settled.contains(&pairs[0].claim.place.at())).collect();

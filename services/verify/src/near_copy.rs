@@ -1,13 +1,13 @@
 //! Sentences that are the same but for one thing. If subject, scope and time agree, that thing is a contradiction.
 
-use std::ops::Range;
+use std::{collections::HashSet, ops::Range};
 
-use factwarden_answer::strength::{features, rounded};
+use factwarden_answer::strength::{Scorer, features, logit, rounded};
 use factwarden_core::{
     Result,
-    decision::{Method, Stance},
-    text::{Role, Term},
-    values::{Relation, Value, normal_link},
+    decision::{Features, Method, Stance},
+    text::{Role, Term, lexicon},
+    values::{Dimension, Relation, Value, normal_link},
 };
 use factwarden_models::{Models, Odds};
 
@@ -33,6 +33,8 @@ struct Edit {
     kind: Kind,
     claim: Range<usize>,
     evidence: Range<usize>,
+    /// The same words stand on both sides of it.
+    anchored: bool,
 }
 
 /// A near-copy, and what sets it apart.
@@ -43,34 +45,39 @@ struct Diff<'a> {
     extra: (usize, usize),
 }
 
+/// `pairs` are in the order of their claims.
 pub fn judge(models: &Models, pairs: &[Pair<'_>]) -> Result<Vec<Judged>> {
     let (mut judged, mut doubtful) = (Vec::new(), Vec::new());
-    for pair in pairs.iter().filter(|pair| !pair.other_instance()) {
-        let Some(diff) = Diff::of(pair).filter(|diff| !diff.is_another_fact()) else { continue };
-        let word_for_word = diff.extra.0 == 0 && pair.alignment.in_order();
-        match diff.edits.first().map(|edit| edit.kind) {
-            None if word_for_word && diff.is_unqualified() => judged.push(copy(pair)),
-            None => {}
-            Some(Kind::Value) if word_for_word && diff.edits.iter().all(|edit| edit.kind == Kind::Value) => {
-                judged.push(diff.contradiction(0.99))
+    for pairs in pairs.chunk_by(|a, b| a.claim.place.at() == b.claim.place.at()) {
+        let diffs: Vec<Diff<'_>> = pairs.iter().filter(|pair| !pair.other_instance()).filter_map(Diff::of).collect();
+        let template = is_template(&diffs);
+        for diff in diffs.into_iter().filter(|diff| !diff.is_another_fact()) {
+            let word_for_word = diff.extra.0 == 0 && diff.pair.alignment.in_order();
+            match diff.edits.first() {
+                None if word_for_word && diff.is_unqualified() => judged.push(copy(diff.pair)),
+                None => {}
+                Some(_) if word_for_word && diff.is_plain(template) => judged.push(diff.contradiction(0.99)),
+                Some(_) => doubtful.push((diff, template)),
             }
-            Some(_) => doubtful.push(diff),
         }
     }
-    let asked: Vec<(String, String)> = doubtful.iter().flat_map(Diff::questions).collect();
-    for ((diff, asked), odds) in
+    let asked: Vec<(String, String)> = doubtful.iter().flat_map(|(diff, _)| diff.questions()).collect();
+    for (((diff, template), asked), odds) in
         doubtful.iter().zip(asked.chunks_exact(2)).zip(models.nli.infer(&asked)?.chunks_exact(2))
     {
-        let measured = features([
-            ("contradicts", odds[0].contradiction),
-            ("entails", odds[0].entailment),
-            ("entails_repaired", odds[1].entailment),
-            ("shared", diff.pair.alignment.shared() as f64),
-        ]);
-        let inference = Some(diff.pair.inference(&asked[0], odds[0]));
-        judged.push(Judged { features: measured, inference, ..diff.contradiction(diff.strength(odds[0], odds[1])) });
+        let (measured, inference) =
+            (diff.measure(*template, odds[0], odds[1]), Some(diff.pair.inference(&asked[0], odds[0])));
+        let contradiction = diff.contradiction(Scorer::NearCopy.strength(&measured));
+        judged.push(Judged { features: measured, inference, ..contradiction });
     }
     Ok(judged)
+}
+
+/// Whether the knowledge base itself has this sentence with several fillings, as forms and generated pages do.
+fn is_template(diffs: &[Diff<'_>]) -> bool {
+    let filling = |diff: &Diff<'_>| diff.edits.first().map(|edit| (edit.claim.start, diff.difference(edit).1));
+    let differ = |a: &Diff<'_>, b: &Diff<'_>| filling(a).zip(filling(b)).is_some_and(|(a, b)| a.0 == b.0 && a.1 != b.1);
+    diffs.iter().any(|a| diffs.iter().any(|b| !a.pair.evidence.place.is(&b.pair.evidence.place) && differ(a, b)))
 }
 
 /// The same words support each other, unless a link under them now leads to another site.
@@ -102,9 +109,10 @@ fn narrowed(terms: &[Term], range: &Range<usize>, keep: impl Fn(&Term) -> bool) 
 
 fn edit(pair: &Pair<'_>, swap: &Swap) -> Option<Edit> {
     let (ours, theirs) = (pair.alignment.claim.terms, pair.alignment.evidence.terms);
+    let anchored = swap.anchors == 2;
     let both = |kind, keep: fn(&Term) -> bool| {
         let (claim, evidence) = (narrowed(ours, &swap.claim, keep)?, narrowed(theirs, &swap.evidence, keep)?);
-        (claim.len().max(evidence.len()) <= 7).then_some(Edit { kind, claim, evidence })
+        (claim.len().max(evidence.len()) <= 7).then_some(Edit { kind, claim, evidence, anchored })
     };
     let negated = |terms: &[Term]| terms.iter().filter(|term| term.role == Role::Negation).count() % 2 == 1;
     let mut places = swap.claim.clone().flat_map(|a| swap.evidence.clone().map(move |b| (a, b)));
@@ -112,9 +120,9 @@ fn edit(pair: &Pair<'_>, swap: &Swap) -> Option<Edit> {
         a - swap.claim.start + b - swap.evidence.start <= 3 || swap.claim.end - a + swap.evidence.end - b <= 5
     };
     if let Some((a, b)) = places.find(|(a, b)| clash(&ours[*a], &theirs[*b]) && near(*a, *b)) {
-        return Some(Edit { kind: Kind::Value, claim: a..a + 1, evidence: b..b + 1 });
+        return Some(Edit { kind: Kind::Value, claim: a..a + 1, evidence: b..b + 1, anchored });
     }
-    let whole = |kind| Edit { kind, claim: swap.claim.clone(), evidence: swap.evidence.clone() };
+    let whole = |kind| Edit { kind, claim: swap.claim.clone(), evidence: swap.evidence.clone(), anchored };
     let short = swap.anchors == 2 && swap.claim.len().max(swap.evidence.len()) <= 3;
     if short && negated(&ours[swap.claim.clone()]) != negated(&theirs[swap.evidence.clone()]) {
         return Some(whole(Kind::Negation));
@@ -144,7 +152,7 @@ impl<'a> Diff<'a> {
         if let ([(a, ours)], [(b, theirs)]) = (&spare(&alignment.claim)[..], &spare(&alignment.evidence)[..])
             && clash(ours, theirs)
         {
-            edits.push(Edit { kind: Kind::Value, claim: *a..a + 1, evidence: *b..b + 1 });
+            edits.push(Edit { kind: Kind::Value, claim: *a..a + 1, evidence: *b..b + 1, anchored: false });
         }
         edits.sort_by_key(|edit| edit.kind);
         let overlap = |a: &Range<usize>, b: &Range<usize>| a.start < b.end && b.start < a.end;
@@ -185,10 +193,16 @@ impl<'a> Diff<'a> {
         let (ours, theirs) = (pair.alignment.claim.terms, pair.alignment.evidence.terms);
         let names_shared =
             ours.iter().enumerate().any(|(at, term)| term.is_name() && !pair.alignment.claim.is_free(at));
-        if pair.strangers() && shared < SELF_CONTAINED && !(names_shared && shared >= 3) {
+        let one_value =
+            matches!(self.edits[..], [Edit { kind: Kind::Value, .. }]) && self.extra.0.max(self.extra.1) <= 2;
+        if pair.strangers() && shared < SELF_CONTAINED && !((names_shared || one_value) && shared >= 3) {
             return true;
         }
         let Some(first) = self.edits.first() else { return false };
+        // Two steps that differ in a word are two steps.
+        if first.kind == Kind::Word && lexicon::is_order(pair.claim.text()) {
+            return true;
+        }
         let own = |terms: &[Term], setting: &Setting| {
             terms.iter().any(|term| setting.context.contains(&term.key) || setting.subject.contains(&term.key))
         };
@@ -271,16 +285,70 @@ impl<'a> Diff<'a> {
         [(premise, claim.text().to_owned()), repaired]
     }
 
-    fn strength(&self, claim: Odds, repaired: Odds) -> f64 {
-        let long = self.pair.alignment.shared() >= SELF_CONTAINED;
-        let same_otherwise = if long && self.extra.0 == 0 { repaired.entailment.max(0.9) } else { repaired.entailment };
-        same_otherwise.min(match self.edits[0].kind {
-            // The model overlooks a changed figure or name in a long sentence, but it does know an alias.
-            Kind::Value => 0.99,
-            Kind::Name if long => 1.0 - claim.entailment.powi(8),
-            Kind::Name | Kind::Negation => claim.contradiction,
-            Kind::Word => claim.contradiction.powi(6),
-        })
+    /// Only values differ, and nothing suggests another subject. No model is needed for that.
+    fn is_plain(&self, template: bool) -> bool {
+        let pair = self.pair;
+        let stands_alone = self.edits.len() == 1
+            && !pair.claim.leans_back()
+            && !pair.evidence.leans_back()
+            && self.extra.1 <= 2
+            && pair.alignment.shared() >= SELF_CONTAINED
+            && !pair.has_fragment();
+        self.edits.iter().all(|edit| edit.kind == Kind::Value)
+            && (pair.same_title() || !template && !self.numbers_a_part() && (!pair.strangers() || stands_alone))
+    }
+
+    /// "Topic 3.2", "Suite 14": the figure names a thing, and measures nothing.
+    fn numbers_a_part(&self) -> bool {
+        let (terms, at) = (self.pair.alignment.claim.terms, self.edits[0].claim.start);
+        let bare = matches!(terms.get(at).and_then(Term::value), Some(Value::Quantity(count)) if count.dimension == Dimension::Count);
+        bare && terms[..at].last().is_some_and(|before| before.is_name() && before.phrase == terms[at].phrase)
+    }
+
+    fn measure(&self, template: bool, claim: Odds, repaired: Odds) -> Features {
+        let (pair, edit, shared) = (self.pair, &self.edits[0], self.pair.alignment.shared() as f64);
+        let (ours, theirs) = (pair.alignment.claim.terms, pair.alignment.evidence.terms);
+        let (found, expected) = (&ours[edit.claim.clone()], &theirs[edit.evidence.clone()]);
+        let is = |kind| f64::from(edit.kind == kind);
+        let all_in = |terms: &[Term], words: &HashSet<String>| {
+            terms.iter().filter(|term| term.is_content()).all(|term| words.contains(&term.key))
+        };
+        // A title may be words run together.
+        let in_title = |terms: &[Term], setting: &Setting| {
+            let title = setting
+                .place
+                .reading()
+                .title
+                .as_ref()
+                .map_or_else(|| setting.subject.join(" "), |title| title.to_lowercase());
+            terms.iter().any(|term| term.is_content() && term.key.len() > 2 && title.contains(&term.key))
+        };
+        let mut measured = pair.measure();
+        measured.extend(features([
+            ("value", is(Kind::Value)),
+            ("name", is(Kind::Name)),
+            ("both_names", (found.iter().any(Term::is_name) && expected.iter().any(Term::is_name)).into()),
+            ("numbers_a_part", self.numbers_a_part().into()),
+            ("negation", is(Kind::Negation)),
+            ("contradicts", logit(claim.contradiction)),
+            ("word_contradicts", (is(Kind::Word) + is(Kind::Negation)) * logit(claim.contradiction)),
+            ("entails", logit(claim.entailment)),
+            ("repaired_entails", logit(repaired.entailment)),
+            ("shared", shared.min(20.0).ln()),
+            ("claim_shared", shared / (shared + self.extra.0 as f64)),
+            ("evidence_shared", shared / (shared + self.extra.1 as f64)),
+            ("nothing_added", (self.extra.0 == 0).into()),
+            ("edits", (self.edits.len() as f64).ln()),
+            ("anchored", edit.anchored.into()),
+            ("in_order", pair.alignment.in_order().into()),
+            ("template", template.into()),
+            ("edit_opens", ours[..edit.claim.start].iter().all(|term| !term.is_content()).into()),
+            ("found_in_title", in_title(found, pair.claim).into()),
+            ("expected_in_title", in_title(expected, pair.evidence).into()),
+            ("found_near_evidence", all_in(found, &pair.evidence.nearby).into()),
+            ("expected_near_claim", all_in(expected, &pair.claim.nearby).into()),
+        ]));
+        measured
     }
 
     fn contradiction(&self, strength: f64) -> Judged {

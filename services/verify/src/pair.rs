@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 
-use factwarden_answer::Located;
+use factwarden_answer::{Located, strength::features};
 use factwarden_core::{
     decision::{Features, Inference, Method, Stance},
-    text::{Statement, Term, lexicon},
+    pattern,
+    text::{PassageKind, Statement, Term, lexicon},
     values::{Dimension, Value},
 };
 use factwarden_models::Odds;
@@ -13,6 +14,7 @@ use factwarden_models::Odds;
 use crate::alignment::Alignment;
 
 /// A passage with what a reader knows on reaching it.
+#[derive(Clone)]
 pub struct Setting {
     pub place: Located,
     /// What its document is about: the title's words, or else the first name in the text.
@@ -21,6 +23,8 @@ pub struct Setting {
     pub context: HashSet<String>,
     /// Those, and the words of the passages around it and of the document's opening.
     pub nearby: HashSet<String>,
+    /// Its text without what stands in brackets, where that is read in its place.
+    bare: Option<(String, Statement)>,
 }
 
 impl Setting {
@@ -39,15 +43,21 @@ impl Setting {
         let context: HashSet<String> = outline.flat_map(|line| keys(&Statement::of(line))).collect();
         let around = reading.around(place.at(), 3, 2).map(|(_, passage)| passage.statement()).chain([opening]);
         let nearby = around.flat_map(keys).chain(context.iter().cloned()).collect();
-        Self { place, subject, context, nearby }
+        Self { place, subject, context, nearby, bare: None }
+    }
+
+    /// None if it has no asides.
+    pub fn without_asides(&self) -> Option<Self> {
+        let text = pattern!(r" ?\([^()]*\)").replace_all(self.text(), "");
+        (text != self.text()).then(|| Self { bare: Some((text.to_string(), Statement::of(&text))), ..self.clone() })
     }
 
     pub fn text(&self) -> &str {
-        &self.place.passage().text
+        self.bare.as_ref().map_or(&self.place.passage().text, |bare| &bare.0)
     }
 
     pub fn statement(&self) -> &Statement {
-        self.place.passage().statement()
+        self.bare.as_ref().map_or_else(|| self.place.passage().statement(), |bare| &bare.1)
     }
 
     /// Whether its subject is a pronoun, which the sentence before explains.
@@ -85,6 +95,56 @@ impl<'a> Pair<'a> {
 
     pub fn same_document(&self) -> bool {
         self.claim.place.version().document_id == self.evidence.place.version().document_id
+    }
+
+    pub fn same_title(&self) -> bool {
+        self.same_document()
+            || self
+                .claim
+                .place
+                .reading()
+                .title
+                .as_ref()
+                .is_some_and(|title| Some(title) == self.evidence.place.reading().title.as_ref())
+    }
+
+    /// One of them is a label, a link or the like, rather than a sentence or a table's row.
+    pub fn has_fragment(&self) -> bool {
+        [self.claim, self.evidence].iter().any(|side| {
+            side.place.passage().kind != PassageKind::Row && !side.text().ends_with(['.', '"', ']', ')', '”'])
+        })
+    }
+
+    /// How far the two speak of the same thing.
+    pub fn measure(&self) -> Features {
+        let (claim, evidence) = (self.claim, self.evidence);
+        let names = || claim.statement().terms.iter().filter(|term| term.is_name());
+        let foreign = names().filter(|term| !evidence.nearby.contains(&term.key)).count();
+        let around = |setting: &Setting| {
+            setting
+                .nearby
+                .iter()
+                .filter(|key| setting.statement().terms.iter().all(|term| term.key != **key))
+                .cloned()
+                .collect::<HashSet<_>>()
+        };
+        let (ours, theirs) = (around(claim), around(evidence));
+        features([
+            ("similarity", self.similarity),
+            ("names_shared", ((names().count() - foreign) as f64).ln_1p()),
+            ("names_foreign", (foreign as f64).ln_1p()),
+            ("same_subject", claim.speaks_of(evidence).unwrap_or(0.5).max(evidence.speaks_of(claim).unwrap_or(0.5))),
+            ("same_title", self.same_title().into()),
+            ("strangers", self.strangers().into()),
+            (
+                "opens_with_known",
+                claim.statement().content().next().is_some_and(|term| evidence.nearby.contains(&term.key)).into(),
+            ),
+            ("leans_back", (claim.leans_back() || evidence.leans_back()).into()),
+            ("neighbourhood", ours.intersection(&theirs).count() as f64 / (ours.union(&theirs).count() + 3) as f64),
+            ("order", lexicon::is_order(claim.text()).into()),
+            ("fragment", self.has_fragment().into()),
+        ])
     }
 
     /// Each document has a subject of its own, which the other does not speak of.

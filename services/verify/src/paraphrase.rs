@@ -21,10 +21,12 @@ use factwarden_models::{Models, Odds};
 use crate::pair::{Judged, Pair};
 
 /// Evidence is worth a model's time from this relevance on; a second piece only from the higher one.
-const MIN_RELEVANCE: [f64; 2] = [0.92, 1.15];
+const MIN_RELEVANCE: [f64; 2] = [0.70, 0.95];
+/// Each claim of a long document is one more chance of a false hold, so the bar rises with the logarithm of their number.
+const RELEVANCE_PER_LENGTH: f64 = 0.085;
 const SLOTS: usize = 3;
 /// Below this margin the evidence has no answer for a slot.
-const MIN_MARGIN: f64 = -1.0;
+const MIN_MARGIN: f64 = 2.0;
 
 /// A slot of the claim, and what the evidence has for it.
 struct Proposal {
@@ -59,11 +61,16 @@ fn relevance(pair: &Pair<'_>) -> f64 {
 /// `claims` holds, for each claim, its pairs.
 pub fn judge(models: &Models, claims: &[&[Pair<'_>]]) -> Result<Vec<Judged>> {
     let mut pairs: Vec<&Pair<'_>> = Vec::new();
+    let length = claims.first().map_or(0.0, |pairs| (pairs[0].claim.place.reading().passages.len() as f64).ln());
     for claim in claims {
         let mut ranked: Vec<(f64, &Pair<'_>)> = claim.iter().map(|pair| (relevance(pair), pair)).collect();
         ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
         pairs.extend(
-            ranked.iter().zip(MIN_RELEVANCE).filter(|(found, least)| found.0 >= *least).map(|(found, _)| found.1),
+            ranked
+                .iter()
+                .zip(MIN_RELEVANCE)
+                .filter(|(found, least)| found.0 >= least + RELEVANCE_PER_LENGTH * length)
+                .map(|(found, _)| found.1),
         );
     }
     let asked: Vec<(String, String)> =
@@ -71,7 +78,7 @@ pub fn judge(models: &Models, claims: &[&[Pair<'_>]]) -> Result<Vec<Judged>> {
     let (mut judged, mut open) = (Vec::new(), Vec::new());
     for ((pair, asked), odds) in pairs.into_iter().zip(&asked).zip(models.nli.infer(&asked)?) {
         let inference = Some(pair.inference(asked, odds));
-        if odds.entailment > 0.6 && !has_clash(pair) {
+        if odds.entailment > 0.6 && !has_clash(pair) && !has_new_name(pair) {
             judged.push(Judged {
                 inference,
                 ..pair.judged(Stance::Supports, Method::Inference, rounded(odds.entailment))
@@ -85,7 +92,7 @@ pub fn judge(models: &Models, claims: &[&[Pair<'_>]]) -> Result<Vec<Judged>> {
     let repairs = models.nli.infer(&repairs.flatten().collect::<Vec<_>>())?;
     let mut repairs = repairs.chunks_exact(2);
     for ((pair, odds, inference), proposal) in open.into_iter().zip(proposals) {
-        let mut measured = measure(pair, odds);
+        let mut measured = measure(pair, odds, length);
         let mut difference = None;
         if let Some((proposal, repair)) = proposal.and_then(|proposal| Some((proposal, repairs.next()?))) {
             measured.extend(measure_repair(pair, &proposal, repair[0], repair[1]));
@@ -109,6 +116,10 @@ fn has_clash(pair: &Pair<'_>) -> bool {
     let theirs = || pair.alignment.evidence.unmatched().map(|(_, term)| term);
     let mut ours = pair.claim.statement().terms.iter().filter(|term| !is_known(pair, term));
     ours.any(|ours| theirs().any(|theirs| relation(ours, theirs) == Some(Relation::Conflicts)))
+}
+
+fn has_new_name(pair: &Pair<'_>) -> bool {
+    pair.claim.statement().terms.iter().any(|term| term.is_name() && !pair.evidence.nearby.contains(&term.key))
 }
 
 /// The values, names and runs of words that the evidence lacks; first those with the most known words around them.
@@ -266,32 +277,24 @@ fn repair(pair: &Pair<'_>, proposal: &Proposal) -> [(String, String); 2] {
     [(pair.evidence.premise(), text), (pair.evidence.premise(), repaired)]
 }
 
-fn measure(pair: &Pair<'_>, odds: Odds) -> Features {
+fn measure(pair: &Pair<'_>, odds: Odds, length: f64) -> Features {
     let (claim, evidence) = (pair.claim, pair.evidence);
     let (known, share) = overlap(pair);
-    let names = || claim.statement().terms.iter().filter(|term| term.is_name());
-    let foreign = names().filter(|term| !evidence.nearby.contains(&term.key)).count();
-    let opening = claim.statement().content().next();
-    features([
+    let mut measured = pair.measure();
+    measured.extend(features([
         ("contradicts", logit(odds.contradiction)),
         ("contradicts_surely", (logit(odds.contradiction) - 3.0).max(0.0)),
+        ("contradicts_shared", odds.contradiction * share),
+        ("contradicts_clash", odds.contradiction * f64::from(has_clash(pair))),
         ("entails", logit(odds.entailment)),
-        ("similarity", pair.similarity),
         ("claim_shared", share),
         ("evidence_shared", pair.alignment.shared() as f64 / evidence.statement().content().count().max(1) as f64),
         ("words_shared", (known as f64).ln()),
-        ("names_shared", ((names().count() - foreign) as f64).ln_1p()),
-        ("names_foreign", (foreign as f64).ln_1p()),
-        ("same_subject", claim.speaks_of(evidence).unwrap_or(0.5).max(evidence.speaks_of(claim).unwrap_or(0.5))),
-        ("strangers", pair.strangers().into()),
-        ("opens_with_known", opening.is_some_and(|term| evidence.nearby.contains(&term.key)).into()),
         ("value_clash", has_clash(pair).into()),
         ("negation_differs", ((claim.statement().negations() > 0) != (evidence.statement().negations() > 0)).into()),
-        (
-            "neighbourhood",
-            claim.nearby.intersection(&evidence.nearby).count() as f64 / claim.nearby.len().max(1) as f64,
-        ),
-    ])
+        ("length", length),
+    ]));
+    measured
 }
 
 fn measure_repair(pair: &Pair<'_>, proposal: &Proposal, as_it_stands: Odds, repaired: Odds) -> Features {

@@ -13,10 +13,12 @@ use factwarden_models::Models;
 
 use crate::pair::Judged;
 
-const MIN_SIMILARITY: f32 = 0.45;
-const HITS: usize = 4;
+const MIN_SIMILARITY: f32 = 0.4;
+/// A longer answer is an explanation, of which a question has many.
+const MAX_ANSWER_WORDS: usize = 9;
+const HITS: usize = 5;
 /// The knowledge base answers a question from this margin on.
-const MIN_MARGIN: f64 = 0.0;
+const MIN_MARGIN: f64 = -2.0;
 
 /// `questions` holds each question, and the passages nearest to it.
 pub fn judge(models: &Models, questions: &[(&Located, &[Located])]) -> Result<Vec<Judged>> {
@@ -40,9 +42,18 @@ pub fn judge(models: &Models, questions: &[(&Located, &[Located])]) -> Result<Ve
         .collect();
     let (mut judged, mut rivals) = (Vec::new(), Vec::new());
     for ((question, hits, known), read) in answered.into_iter().zip(read_each(models, &asked)?) {
+        // "No, it began in 1939" answers for itself, whatever a model reads into it.
+        let next = question.reading().passages.get(question.at() + 1);
+        if is_polar(&question.passage().text)
+            && next.is_some_and(|next| factwarden_core::pattern!("^(?:Yes|No), ").is_match(&next.text))
+        {
+            continue;
+        }
         let bare = bare_answer(question);
         let is_bare = bare.is_some();
-        let Some(own) = bare.or(best(read)) else { continue };
+        let Some(own) = bare.or(best(read)).filter(|own| own.text.text().split(' ').count() <= MAX_ANSWER_WORDS) else {
+            continue;
+        };
         let agrees = |answer: &&Answer| {
             sameness(&question.passage().text, own.text.text(), answer.text.text()) == Sameness::Equal
         };
@@ -58,6 +69,7 @@ pub fn judge(models: &Models, questions: &[(&Located, &[Located])]) -> Result<Ve
             let measured = features([
                 ("bare", is_bare.into()),
                 ("similarity", evidence.score.into()),
+                ("length", (question.reading().passages.len() as f64).ln()),
                 ("known_answers", others as f64),
             ]);
             rivals.push((

@@ -85,6 +85,15 @@ impl Rivalry<'_> {
         })
     }
 
+    /// Whether the new answer comes from another server, or from much the same sentence as the known one.
+    fn retells(&self, known: &Answer) -> bool {
+        let Some((new, known)) = self.new.window.as_ref().and(self.new.quote.as_ref()).zip(known.quote.as_ref()) else {
+            return true;
+        };
+        let (new, known) = (Statement::of(new.plain.text()), Statement::of(known.plain.text()));
+        3 * new.content().filter(|term| known.mentions(term)).count() >= 2 * new.content().count()
+    }
+
     /// What the new answer must depart from.
     fn reference(&self) -> Option<&str> {
         self.trusted().map(|known| known.text.text()).or(self.expected.first().map(String::as_str))
@@ -112,6 +121,10 @@ impl Rivalry<'_> {
             comparison.strength = if comparison.values == Sameness::Different { 1.0 } else { rounded(1.0 - reworded) };
             return;
         };
+        // "Left-hand" and "right-hand" are near as embeddings, and no typed values.
+        if comparison.values == Sameness::Unknown && odds[1].contradiction.min(odds[2].contradiction) > 0.8 {
+            comparison.values = Sameness::Different;
+        }
         let known_window = self.trusted().and_then(|known| known.window.as_ref()).map_or("", |window| window.text());
         let question = Statement::of(self.question);
         let covered = |text: &str, kind: fn(&&Term) -> bool| {
@@ -154,6 +167,10 @@ impl Rivalry<'_> {
             ("other_name", (comparison.values == Sameness::Different && !kind(new).0).into()),
             ("answer_words", (new.split(' ').count().max(reference.split(' ').count()) as f64).ln()),
             ("polar", polar.into()),
+            ("repeats_wrong", self.known.is_some_and(|known| self.is(new, known.text.text())).into()),
+            ("has_known", self.trusted().is_some().into()),
+            ("both_contradict", logit(odds[1].contradiction.min(odds[2].contradiction))),
+            ("choice", self.question.contains(" or ").into()),
         ]);
         comparison.features.extend(self.features.clone());
         comparison.strength = self.scorer.strength(&comparison.features);
@@ -171,6 +188,8 @@ pub fn compare(models: &Models, rivalries: &[Rivalry<'_>]) -> Result<Vec<Compari
     for (at, (one, vectors)) in rivalries.iter().zip(vectors.chunks_exact(2)).enumerate() {
         let new = one.new.text.text();
         let values = match one.known {
+            // A wrong answer is no more right for having been given before, unless it is the same sentence misread again.
+            Some(known) if one.trusted().is_none() && !one.retells(known) => Sameness::Different,
             Some(known) => sameness(one.question, new, known.text.text()),
             None if one.expected.is_empty() => Sameness::Unknown,
             None => Sameness::Different,

@@ -10,6 +10,8 @@ pub enum Scorer {
     Golden,
     /// A document's answer to its own question, against the knowledge base's.
     Probe,
+    /// A claim that is its evidence but for a few words.
+    NearCopy,
     /// A claim that is worded otherwise than its evidence.
     Paraphrase,
 }
@@ -21,6 +23,7 @@ impl Scorer {
             LazyLock::new(|| serde_json::from_str(include_str!("weights.json")).expect("valid weights"));
         let name = match self {
             Self::Golden => "golden",
+            Self::NearCopy => "near_copy",
             Self::Probe => "probe",
             Self::Paraphrase => "paraphrase",
         };

@@ -96,3 +96,27 @@ impl Golden {
         answers.into_iter().filter_map(|answer| answer.take_if(|answer| answer.text.of == *version)).count() > 0
     }
 }
+
+/// What one run of `drift` found. It is stored: a new field needs a default.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Run {
+    #[schema(value_type = String, format = DateTime)]
+    pub at: jiff::Timestamp,
+    pub questions: usize,
+    /// How many of them have drifted.
+    pub drifted: usize,
+    /// Drift for which no live document is to blame, as after a deletion.
+    pub unexplained: Vec<Remark>,
+    /// Changes in confidence or style, where the answer itself stands.
+    pub notices: Vec<Remark>,
+    pub not_measured: Vec<Remark>,
+    /// Why the run as a whole failed.
+    pub failure: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Remark {
+    pub question_id: QuestionId,
+    pub question: String,
+    pub remark: String,
+}

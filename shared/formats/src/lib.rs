@@ -18,7 +18,7 @@ use factwarden_core::{
 };
 
 /// Changes whenever the same bytes would give other blocks; the index is then rebuilt.
-pub const PARSER: &str = "1";
+pub const PARSER: &str = "2";
 
 const MAX_PASSAGES: usize = 100_000;
 const MAX_TITLE_BYTES: usize = 4096;

@@ -53,6 +53,25 @@ fn wrapped_lines_and_abbreviations_do_not_end_a_sentence() {
 }
 
 #[test]
+fn quotation_marks_do_not_join_sentences() {
+    let reading =
+        read(Text, "It is called `the pier’ by all. She said \"it stands.\" It opened in 1932. Boats call there.")
+            .unwrap();
+    assert_eq!(claims(&reading).len(), 4);
+}
+
+#[test]
+fn template_tags_are_no_claims_and_hide_none() {
+    let text = "{% alert %}See [the pier]({% page \"/piers/4\" %}) today.{% endalert %}\n\n{% note \"The pier opened in May 1947.\" %}";
+    let reading = read(Markdown, text).unwrap();
+    assert!(
+        claims(&reading)[0] == "See the pier today." && claims(&reading)[1].contains("opened in May 1947"),
+        "{reading:?}"
+    );
+    assert!(reading.passages[0].span.of(text).starts_with("See [the pier]"));
+}
+
+#[test]
 fn what_cannot_be_checked_is_refused_with_its_cause() {
     for (format, content, code, cause) in [
         (Text, b" \n ".to_vec(), Code::InvalidDocument, "empty"),
@@ -84,7 +103,7 @@ proptest! {
     }
 
     #[test]
-    fn spans_fit_any_markup(text in r"x (\PC|[a-z]{3}|[*_`#|>\n -]|</?(p|b|td|tr|table|h1)>|&amp;|<!--|-->|\[a\]\(b\)){0,120}", html: bool) {
+    fn spans_fit_any_markup(text in r"x (\PC|[a-z]{3}|[*_`#|>\n -]|</?(p|b|td|tr|table|h1)>|&amp;|\{% é %\}|<!--|-->|\[a\]\(b\)){0,120}", html: bool) {
         let reading = read(if html { Html } else { Markdown }, text.replace('\0', "")).unwrap();
         for passage in &reading.passages {
             prop_assert!(!passage.span.of(&reading.text).is_empty(), "{passage:?}");

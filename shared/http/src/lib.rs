@@ -8,6 +8,7 @@ mod openapi;
 mod operation;
 mod problem;
 mod server;
+pub mod site;
 
 pub use openapi::describe;
 pub use operation::{Endpoint, Nothing, Operation, Route};

@@ -16,12 +16,18 @@ use factwarden_core::{
 };
 use serde::Deserialize;
 use serde_json::json;
-use tokio::sync::Semaphore;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use crate::{Endpoint, describe, metrics::Metrics, problem};
+use crate::{
+    Endpoint, describe,
+    metrics::Metrics,
+    problem,
+    site::{self, Site, Visit},
+};
 
 /// Room for the largest document, with its non-ASCII characters escaped.
 const MAX_BODY_BYTES: usize = 32 << 20;
+const MAX_FORM_BYTES: usize = 2 << 20;
 const BODY_TIME: Duration = Duration::from_secs(120);
 
 #[derive(Debug, Clone, Deserialize)]
@@ -47,6 +53,7 @@ pub struct Server {
     max_requests: usize,
     room: Arc<Semaphore>,
     metrics: Metrics,
+    site: Option<Box<dyn Site>>,
 }
 
 type Shared = web::Data<Server>;
@@ -69,7 +76,29 @@ impl Server {
             max_requests,
             room: Arc::new(Semaphore::new(max_requests)),
             metrics: Metrics::default(),
+            site: None,
         }
+    }
+
+    pub fn with_site(self, site: Option<Box<dyn Site>>) -> Self {
+        Self { site, ..self }
+    }
+
+    fn caller(&self, key: &str) -> Result<Caller> {
+        if self.admin_key == Some(digest(&[key.as_bytes()])) {
+            return Ok(Caller::admin("admin key", self.tenant.clone()));
+        }
+        self.engine.ledger.caller(key)?.ok_or_else(|| Code::Unauthorized.error("the key is wrong, or was revoked"))
+    }
+
+    fn place(&self) -> Result<OwnedSemaphorePermit> {
+        let busy = |_| {
+            Code::Busy.error(format!(
+                "{} requests are already waiting (server.max_requests); try again shortly",
+                self.max_requests
+            ))
+        };
+        self.room.clone().try_acquire_owned().map_err(busy)
     }
 
     /// Serves until the process is told to stop.
@@ -130,16 +159,47 @@ async fn authenticate(server: &Shared, request: &HttpRequest) -> Result<Caller> 
         .1
         .trim()
         .to_owned();
-    if server.admin_key == Some(digest(&[key.as_bytes()])) {
-        return Ok(Caller::admin("admin key", server.tenant.clone()));
-    }
     let server = server.clone();
-    blocking(move || server.engine.ledger.caller(&key))
-        .await?
-        .ok_or_else(|| Code::Unauthorized.error("the key is wrong, or was revoked"))
+    blocking(move || server.caller(&key)).await
+}
+
+async fn read(body: web::Payload, limit: usize) -> Result<web::Bytes> {
+    let body = tokio::time::timeout(BODY_TIME, body.to_bytes_limited(limit))
+        .await
+        .context(Code::InvalidRequest, "reading the body")?;
+    let body = body.map_err(|_| Code::TooLarge.error(format!("the body is over the limit of {} MiB", limit >> 20)))?;
+    body.context(Code::InvalidRequest, "reading the body")
+}
+
+async fn visit(server: Shared, request: &HttpRequest, body: web::Payload) -> Result<HttpResponse> {
+    // Nobody is known yet, so a slow body must not take a place.
+    let (body, place) = (read(body, MAX_FORM_BYTES).await?, server.place()?);
+    let header = |name| request.headers().get(name).map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned());
+    let cross_site = header("Sec-Fetch-Site").is_some_and(|site| site != "same-origin" && site != "none");
+    let (post, uri, cookies) =
+        (request.method() == "POST", request.uri().clone(), header("Cookie").unwrap_or_default());
+    let page = blocking(move || {
+        let (_place, path, query) = (place, uri.path(), uri.query().unwrap_or_default());
+        let visit =
+            Visit { post, path, query, body: &body, cookies: &cookies, cross_site, caller: &|key| server.caller(key) };
+        server
+            .site
+            .as_ref()
+            .map(|site| site.answer(&visit))
+            .ok_or_else(|| Code::NotFound.error("there are no pages here"))
+    })
+    .await?;
+    let mut response = HttpResponse::build(page.status.try_into().context(Code::Internal, "a page's status")?);
+    for header in page.headers {
+        response.insert_header(header);
+    }
+    Ok(response.body(page.body))
 }
 
 async fn handle(server: Shared, request: HttpRequest, body: web::Payload) -> HttpResponse {
+    if server.site.is_some() && (request.path() == "/" || request.path().starts_with(site::PREFIX)) {
+        return visit(server, &request, body).await.unwrap_or_else(problem::response);
+    }
     let (start, route) = (Instant::now(), server.route(&request));
     let labels = route.as_ref().map_or(("", "other"), |(endpoint, _)| (method(endpoint), endpoint.route.path));
     let response = respond(&server, &request, route, body).await.unwrap_or_else(|error| {
@@ -175,19 +235,8 @@ async fn respond(
     }
     let (endpoint, parameter) = route?;
     caller.require(endpoint.route.permission)?;
-    let busy = |_| {
-        Code::Busy.error(format!(
-            "{} requests are already waiting (server.max_requests); try again shortly",
-            server.max_requests
-        ))
-    };
-    let place = server.room.clone().try_acquire_owned().map_err(busy)?;
-    let body = tokio::time::timeout(BODY_TIME, body.to_bytes_limited(MAX_BODY_BYTES))
-        .await
-        .context(Code::InvalidRequest, "reading the body")?;
-    let body =
-        body.map_err(|_| Code::TooLarge.error(format!("the body is over the limit of {} MiB", MAX_BODY_BYTES >> 20)))?;
-    let body = body.context(Code::InvalidRequest, "reading the body")?;
+    let place = server.place()?;
+    let body = read(body, MAX_BODY_BYTES).await?;
     let (server, query) = (server.clone(), format!("{parameter}&{}", request.query_string()));
     let reply = blocking(move || {
         // The place stays taken while the work runs, even if the client has gone.

@@ -9,4 +9,6 @@ mod ledger;
 
 pub use folder::DataFolder;
 pub use index::{Cursor, Index, Point, Scope, Scored};
-pub use ledger::{Change, DecisionFilter, Entry, Head, IndexChange, Key, Ledger, VersionFilter, Writer};
+pub use ledger::{
+    Change, Channel, DecisionFilter, Delivery, Entry, Head, IndexChange, Key, Ledger, VersionFilter, Writer,
+};

@@ -1,45 +1,15 @@
 //! Golden questions answered by another server, which a stand-in plays here.
 
-use std::{
-    io::{BufRead, BufReader, Read, Write},
-    net::TcpListener,
-    sync::{Arc, Mutex},
-};
-
 use serde_json::{Value, json};
 
-use crate::harness::{Base, PIER, PIER_LIE, PIER_QUESTION};
+use crate::{
+    harness::{Base, PIER, PIER_LIE, PIER_QUESTION},
+    stand_in::StandIn,
+};
 
-/// What the stand-in replies next. Null means that it never does.
-#[derive(Clone)]
-struct Reply(Arc<Mutex<Value>>);
-
-impl Reply {
-    fn set(&self, reply: Value) {
-        *self.0.lock().unwrap() = reply;
-    }
-}
-
-fn answered_by(kind: &str, first: Value) -> (Base, Reply) {
-    let (listener, reply) = (TcpListener::bind("127.0.0.1:0").unwrap(), Reply(Arc::new(Mutex::new(first))));
-    let (url, next) = (format!("http://{}", listener.local_addr().unwrap()), reply.clone());
-    std::thread::spawn(move || {
-        for mut stream in listener.incoming().map(|stream| BufReader::new(stream.unwrap())) {
-            let head: Vec<String> = stream
-                .by_ref()
-                .lines()
-                .map(|line| line.unwrap().to_lowercase())
-                .take_while(|line| !line.is_empty())
-                .collect();
-            let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")).unwrap().parse().unwrap();
-            stream.read_exact(&mut vec![0; length]).unwrap();
-            let body = next.0.lock().unwrap().clone();
-            match body {
-                Value::Null => drop(stream.read(&mut [0])),
-                body => write!(stream.get_mut(), "HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n{body}").unwrap(),
-            }
-        }
-    });
+fn answered_by(kind: &str, first: Value) -> (Base, StandIn) {
+    let reply = StandIn::start(first);
+    let url = &reply.url;
     let base = Base::empty().set("FACTWARDEN_CONFIG", "settings.toml");
     base.write(
         "settings.toml",

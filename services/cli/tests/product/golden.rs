@@ -44,7 +44,7 @@ fn replaying_only_the_affected_questions_equals_a_full_replay_and_twenty_runs_fi
     assert!((3..2 * stored().len()).contains(&replayed), "{replayed} questions were replayed");
     for _ in 0..20 {
         let sweep = api::Drift::call(&knowledge, api::DryRun { dry_run: false }, Nothing {}).unwrap();
-        assert_eq!((sweep.drifted, sweep.notices.len(), sweep.not_measured.len()), (0, 0, 0));
+        assert_eq!((sweep.run.drifted, sweep.run.notices.len(), sweep.run.not_measured.len()), (0, 0, 0));
     }
 }
 

@@ -81,6 +81,8 @@ impl Ran {
 impl Base {
     pub fn empty() -> Self {
         Self { folder: tempfile::tempdir().unwrap(), variables: Vec::new(), url: None }
+            .set("FACTWARDEN_SERVER__LISTEN", "127.0.0.1:0")
+            .set("FACTWARDEN_REPORT_SCHEDULE", "off")
     }
 
     /// `pier.txt` and its golden question.
@@ -149,7 +151,7 @@ impl Base {
     }
 
     pub fn serve(&self) -> Served {
-        let mut process = self.command("serve --listen 127.0.0.1:0").stderr(Stdio::piped()).spawn().unwrap();
+        let mut process = self.command("serve").stderr(Stdio::piped()).spawn().unwrap();
         let (mut log, mut said) = (BufReader::new(process.stderr.take().unwrap()), String::new());
         while !said.contains("Listening on ") {
             assert!(log.read_line(&mut said).unwrap() > 0, "the server ended: {said}");

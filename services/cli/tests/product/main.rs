@@ -4,11 +4,15 @@
 
 mod answerers;
 mod bad_input;
+mod console;
 mod crash;
 mod golden;
 mod harness;
 mod http;
 mod lifecycle;
+mod programs;
 mod released;
+mod report;
 mod review;
+mod stand_in;
 mod story;

@@ -24,6 +24,12 @@ const NEGATIONS: &str = "not no never cannot neither nor none without nobody not
 /// Words that point back to an earlier sentence for their subject.
 const PRONOUNS: &str = "it its he his she her they their this these those он она оно они его ее их это этот эта эти";
 
+/// Verbs with which a step to follow opens.
+const ORDERS: &str = "add allow apply ask avoid call change check choose click complete configure confirm consider contact create \
+    delete disable do don't download edit email enable ensure enter fill find fix follow get give go increase inspect install \
+    investigate join keep learn let log look make open please provide read reach remember remove request restart review run \
+    save scale search see select send set share sign start stop submit take tell try type update upload use verify view visit wait watch";
+
 fn set(words: &'static str) -> HashSet<&'static str> {
     words.split_whitespace().collect()
 }
@@ -38,6 +44,11 @@ pub fn is_negation(lower: &str) -> bool {
     WORDS.contains(lower) || lower.ends_with("n't")
 }
 
+pub fn is_order(text: &str) -> bool {
+    static WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| set(ORDERS));
+    text.split(' ').next().is_some_and(|first| WORDS.contains(fold(first).as_str()))
+}
+
 pub fn is_pronoun(lower: &str) -> bool {
     static WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| set(PRONOUNS));
     WORDS.contains(lower)
@@ -46,7 +57,7 @@ pub fn is_pronoun(lower: &str) -> bool {
 /// A question without its mark: a question word in small letters, or one followed by an inverted verb.
 pub fn opens_a_query(text: &str) -> bool {
     pattern!(concat!(
-        r"^(?:(?:who|what|when|where|why|which|how)\b",
+        r"^(?:(?:who|what|when|where|why|which|how|does|did|is|are)\b|(?:Who|Which) [^,]*$",
         r"|(?:Who|What|When|Where|Why|How(?: many| much| long)?) (?:is|are|was|were|do|does|did) (?:the|a|an|I|you|we)\b[^,]*$)"
     ))
     .is_match(text)

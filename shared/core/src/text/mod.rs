@@ -11,7 +11,7 @@ pub use reading::{Block, BlockKind, Passage, PassageKind, Reading};
 pub use terms::{Role, Statement, Term};
 
 /// Changes whenever the same bytes would give other passages or terms; the index is then rebuilt.
-pub const EXTRACTOR: &str = "1";
+pub const EXTRACTOR: &str = "2";
 
 /// Compiles a pattern that is written in the source, once.
 #[macro_export]

@@ -176,6 +176,11 @@ fn sentences(text: &str) -> Vec<Span> {
     }
     // It does not see the end of a sentence behind a footnote mark, or of a question before a small letter or a stop.
     ends.extend(pattern!(r"[.!?](?:\[[^\]]{1,20}\])+ |\?\. ").find_iter(text).map(|found| found.end()));
+    // Nor of one inside quotation marks, so that a single open mark would join a whole paragraph.
+    let before_capital = pattern!(r#"(?:(?: \p{Ll}{4,}|[0-9)]| )[.!?]|\p{Ll}{2}[.!?]["”]) (\p{Lu}\p{Ll})"#)
+        .captures_iter(text)
+        .filter_map(|found| found.get(1));
+    ends.extend(before_capital.map(|capital| capital.start()).filter(|at| *at > 12));
     ends.sort_unstable();
     let mut spans = Vec::new();
     let mut start = 0;

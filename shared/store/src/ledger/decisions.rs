@@ -114,6 +114,24 @@ impl Ledger {
         self.sealed_rows(&self.fetch(query)?)?.iter().map(Sealed::open).collect()
     }
 
+    /// The decisions that follow a place in the chain, each with its own.
+    pub fn records_after(&self, tenant: &Tenant, place: u64) -> Result<Vec<(u64, Record)>> {
+        let rows = self.page(tenant, place)?;
+        rows.iter()
+            .zip(self.sealed_rows(&rows)?)
+            .map(|(row, sealed)| Ok((row.count("place")?, sealed.open()?)))
+            .collect()
+    }
+
+    fn page(&self, tenant: &Tenant, after: u64) -> Result<Vec<AnyRow>> {
+        self.fetch(sql!(
+            "SELECT * FROM decisions WHERE tenant = $1 AND place > $2 ORDER BY place LIMIT $3",
+            tenant,
+            after,
+            PAGE
+        ))
+    }
+
     /// Walks a tenant's whole chain, and says what is wrong with it: nothing, if it is whole.
     pub fn audit_chain(&self, tenant: &Tenant) -> Result<Vec<String>> {
         let head = self.head(tenant)?;
@@ -123,13 +141,7 @@ impl Ledger {
         let mut states: HashMap<VersionId, State> = HashMap::new();
         let (mut problems, mut previous, mut last, mut length) = (Vec::new(), String::new(), 0, 0);
         loop {
-            let page = sql!(
-                "SELECT * FROM decisions WHERE tenant = $1 AND place > $2 ORDER BY place LIMIT $3",
-                tenant,
-                last,
-                PAGE
-            );
-            let rows = self.fetch(page)?;
+            let rows = self.page(tenant, last)?;
             for (row, sealed) in rows.iter().zip(self.sealed_rows(&rows)?) {
                 let id: String = row.column("id")?;
                 if sealed.previous != previous {

@@ -4,6 +4,7 @@ mod commit;
 mod decisions;
 mod golden;
 mod keys;
+mod nightly;
 mod sql;
 mod versions;
 
@@ -17,6 +18,7 @@ pub use commit::{Change, Entry, Writer};
 pub use decisions::DecisionFilter;
 use factwarden_core::{Code, Result, error::Context, ids::Tenant};
 pub use keys::Key;
+pub use nightly::{Channel, Delivery};
 use sql::{Columns, sql};
 use sqlx::{
     AnyPool, SqlSafeStr,
@@ -27,11 +29,18 @@ use tokio::runtime::Runtime;
 pub use versions::{IndexChange, VersionFilter};
 
 /// For each migration: its name, its SQLite text and its PostgreSQL text. A landed migration is never edited.
-const MIGRATIONS: [(&str, &str, &str); 1] = [(
-    "ledger",
-    include_str!("../../../../migrations/sqlite/0001_ledger.sql"),
-    include_str!("../../../../migrations/postgres/0001_ledger.sql"),
-)];
+const MIGRATIONS: [(&str, &str, &str); 2] = [
+    (
+        "ledger",
+        include_str!("../../../../migrations/sqlite/0001_ledger.sql"),
+        include_str!("../../../../migrations/postgres/0001_ledger.sql"),
+    ),
+    (
+        "nightly",
+        include_str!("../../../../migrations/sqlite/0002_nightly.sql"),
+        include_str!("../../../../migrations/postgres/0002_nightly.sql"),
+    ),
+];
 
 /// `secure_delete` overwrites what is erased.
 const PRAGMAS: &str =

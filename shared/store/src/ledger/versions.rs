@@ -165,6 +165,20 @@ impl Ledger {
         self.fetch(query)?.iter().map(|row| row.parsed("version_id")).collect()
     }
 
+    /// Each time that a version of a document went live (true) or stopped being live, in order.
+    pub fn publications(&self, tenant: &Tenant, document: &DocumentId) -> Result<Vec<(VersionId, bool, Timestamp)>> {
+        let query = sql!(
+            "SELECT c.version_id, c.live, d.made_at FROM decisions d JOIN index_changes c ON c.decision_id = d.id
+             WHERE d.tenant = $1 AND d.document_id = $2 ORDER BY c.place",
+            tenant,
+            document
+        );
+        self.fetch(query)?
+            .iter()
+            .map(|row| Ok((row.parsed("version_id")?, row.flag("live")?, row.time("made_at")?.unwrap_or_default())))
+            .collect()
+    }
+
     /// Which of these differences an analyst approved, in a version that was not withdrawn since.
     pub fn overridden(&self, tenant: &Tenant, pairs: &[String]) -> Result<HashSet<String>> {
         let mut found = HashSet::new();

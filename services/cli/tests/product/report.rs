@@ -1,0 +1,161 @@
+//! The drift report, its schedule, its mail, and the webhook.
+
+use std::{process::Command, time::Duration};
+
+use factwarden_core::{caller::Caller, ids::Tenant};
+use factwarden_report::{Nightly, ReportSettings};
+use hmac::{Hmac, KeyInit, Mac};
+use jiff::{SignedDuration, Timestamp};
+use serde_json::{Value, json};
+
+use crate::{
+    harness::{Base, PIER, PIER_LIE, engine},
+    programs::{Mailpit, free_port},
+    stand_in::StandIn,
+};
+
+#[test]
+fn the_report_is_never_all_clear_unless_it_checked() {
+    let subject = |base: &Base| base.run("report").exits(0).one()["subject"].as_str().unwrap().to_owned();
+    let (empty, base) = (Base::empty(), Base::with_pier());
+    empty.run("drift").exits(1);
+    assert!(subject(&empty).contains("NOT CHECKED") && subject(&base).contains("NOT CHECKED"));
+    base.run("drift").exits(0);
+    assert_eq!(subject(&base), "[factwarden] All clear: 0 to review, 0 rolled back");
+    base.run("golden remove pier").exits(0);
+    base.run("drift").exits(1);
+    assert!(subject(&base).contains("NOT CHECKED"));
+}
+
+#[test]
+fn the_report_stays_small_and_inert_and_withholds_labelled_text() {
+    let base = Base::with_pier().set("FACTWARDEN_PUBLIC_URL", "https://kb.example.org/");
+    base.send("import --access board", "secret.txt", "The merger closes in 2031.").exits(0);
+    base.send("ingest", "leak.txt", "The merger closes in 2029.").exits(3);
+    assert!(!base.run("report").exits(0).out.contains("2031"));
+
+    let line = |number| {
+        format!(
+            "{}\n",
+            json!({"id": format!("<img src=x>{number}{}", "&".repeat(900)), "text": format!("{PIER_LIE} {}", "Go. ".repeat(number))})
+        )
+    };
+    base.send("ingest", "many.jsonl", &(0..14).map(line).collect::<String>()).exits(3);
+    base.run("drift").exits(0);
+    let report = base.run("report --out report.html").exits(0).one();
+    let html = std::fs::read_to_string(base.folder.path().join("report.html")).unwrap();
+    assert_eq!(
+        json!([report["subject"], report["html"]]),
+        json!(["[factwarden] Action needed: 15 to review, 0 rolled back", html])
+    );
+    assert!(html.len() < 60_000 && !html.contains("<img") && html.contains("And 5 more"));
+    assert_eq!(html.matches("href=\"https://kb.example.org/console/decisions/").count(), 10);
+    assert!(
+        report["text"]
+            .as_str()
+            .unwrap()
+            .contains("Question: When did the Halvoy pier open?\n  Old answer: 1932\n  New answer: 1947")
+    );
+}
+
+#[test]
+fn the_webhook_is_signed_ordered_and_retried() {
+    const SECRET: &str = "sixteen characters";
+    let receiver = StandIn::start(json!(503));
+    let base =
+        Base::with_pier().set("FACTWARDEN_WEBHOOK__URL", &receiver.url).set("FACTWARDEN_WEBHOOK__SECRET", SECRET);
+    let server = base.serve();
+    let next = || {
+        let (head, body) = receiver.requests.recv_timeout(Duration::from_secs(120)).unwrap();
+        let (time, signature) =
+            head.iter().find_map(|line| line.strip_prefix("factwarden-signature: t=")?.split_once(",v1=")).unwrap();
+        let signer = Hmac::<sha2::Sha256>::new_from_slice(SECRET.as_bytes()).unwrap();
+        signer.chain_update(format!("{time}.{body}")).verify_slice(&hex::decode(signature).unwrap()).unwrap();
+        serde_json::from_str::<Value>(&body).unwrap()
+    };
+    let held = server.admin().send("ingest", "pier.txt", PIER_LIE).exits(3).id();
+    assert_eq!(next()["id"], held);
+    server.admin().run(&format!("review approve {held} --reason r")).exits(0);
+    server.admin().run("rollback pier.txt --reason r").exits(0);
+    receiver.set(json!(204));
+    let mut events = vec![next()["event"].clone()];
+    while events.last().unwrap() != "rollback" {
+        events.push(next()["event"].clone());
+    }
+    events.dedup();
+    assert_eq!(events, ["hold", "approval", "rollback"]);
+}
+
+#[test]
+#[ignore = "needs mailpit"]
+fn one_mail_a_day_across_outages_restarts_and_downtime() {
+    let (folder, port) = (tempfile::tempdir().unwrap(), free_port());
+    let settings = ReportSettings {
+        time_zone: Some("Europe/Oslo".into()),
+        smtp_url: Some(format!("smtp://127.0.0.1:{port}")),
+        from: Some("factwarden@example.org".into()),
+        to: Some("a@example.org; B <b@example.org>".into()),
+        ..ReportSettings::default()
+    };
+    // Each tick is a new process. 02:00 in Oslo is 01:00 UTC in winter.
+    let tick = |minutes| {
+        let now = "2090-01-10T00:00:00Z".parse::<Timestamp>().unwrap() + SignedDuration::from_mins(minutes);
+        Nightly::new(&settings)
+            .unwrap()
+            .unwrap()
+            .tick(&engine(folder.path(), None).knowledge(Caller::admin("test", Tenant::default())), now)
+    };
+    tick(0).and(tick(59)).unwrap();
+    assert!(tick(60).unwrap_err().message.contains("not sent"));
+    let mailpit = Mailpit::start(port, &[]);
+    for (minutes, mails) in [(60, 0), (61, 1), (62, 1), (24 * 60, 1), (5 * 24 * 60, 2), (5 * 24 * 60 + 30, 2)] {
+        tick(minutes).unwrap();
+        assert_eq!(mailpit.mails().len(), mails, "after {minutes} minutes");
+    }
+    let mail = mailpit.mails().remove(0);
+    assert!(
+        mail["Text"].as_str().unwrap().starts_with("NOT CHECKED")
+            && mail["HTML"].as_str().unwrap().contains("<h1")
+            && mail["To"][1]["Name"] == "B"
+    );
+}
+
+#[test]
+#[ignore = "needs mailpit and openssl"]
+fn mail_goes_by_implicit_tls_and_starttls_to_a_trusted_server_only() {
+    let base =
+        Base::empty().set("FACTWARDEN_REPORT_FROM", "f@example.org").set("FACTWARDEN_REPORT_TO", "a@example.org");
+    base.write("users", "ada:p@ss").send("import", "pier.txt", PIER).exits(0);
+    let certificate = "req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=localhost -addext subjectAltName=DNS:localhost -addext basicConstraints=critical,CA:FALSE";
+    assert!(
+        Command::new("openssl")
+            .args(certificate.split(' '))
+            .current_dir(&base.folder)
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
+    let [cert, key, users] =
+        ["cert.pem", "key.pem", "users"].map(|name| base.folder.path().join(name).display().to_string());
+    for (required, scheme, query) in
+        [("--smtp-require-tls", "smtps", ""), ("--smtp-require-starttls", "smtp", "?tls=required")]
+    {
+        let port = free_port();
+        let mailpit = Mailpit::start(
+            port,
+            &[required, "--smtp-tls-cert", &cert, "--smtp-tls-key", &key, "--smtp-auth-file", &users],
+        );
+        let send = |trusted: Option<&String>| {
+            let url = format!("{scheme}://ada:p%40ss@localhost:{port}{query}");
+            base.command("report --send")
+                .env("FACTWARDEN_SMTP_URL", url)
+                .envs(trusted.map(|file| ("SSL_CERT_FILE", file)))
+                .output()
+                .unwrap()
+                .status
+                .code()
+        };
+        assert_eq!((send(None), send(Some(&cert)), mailpit.mails().len()), (Some(1), Some(0), 1), "{scheme}");
+    }
+}

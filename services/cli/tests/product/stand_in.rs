@@ -1,0 +1,60 @@
+//! An HTTP server that plays a chat model, a RAG or a webhook's receiver.
+
+use std::{
+    io::{BufRead, BufReader, Read, Write},
+    net::TcpListener,
+    sync::{
+        Arc, Mutex,
+        mpsc::{Receiver, channel},
+    },
+};
+
+use serde_json::Value;
+
+pub struct StandIn {
+    pub url: String,
+    /// Each request's header lines, in small letters, and its body.
+    pub requests: Receiver<(Vec<String>, String)>,
+    reply: Arc<Mutex<Value>>,
+}
+
+impl StandIn {
+    pub fn start(first: Value) -> Self {
+        let (listener, reply) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(Mutex::new(first)));
+        let (url, next, (seen, requests)) =
+            (format!("http://{}", listener.local_addr().unwrap()), reply.clone(), channel());
+        std::thread::spawn(move || {
+            for mut stream in listener.incoming().map(|stream| BufReader::new(stream.unwrap())) {
+                let head: Vec<String> = stream
+                    .by_ref()
+                    .lines()
+                    .map(|line| line.unwrap().to_lowercase())
+                    .take_while(|line| !line.is_empty())
+                    .collect();
+                let mut body =
+                    vec![
+                        0;
+                        head.iter().find_map(|line| line.strip_prefix("content-length: ")).unwrap().parse().unwrap()
+                    ];
+                stream.read_exact(&mut body).unwrap();
+                let reply = next.lock().unwrap().clone();
+                drop(seen.send((head, String::from_utf8(body).unwrap())));
+                match reply {
+                    Value::Null => drop(stream.read(&mut [0])),
+                    reply => write!(
+                        stream.get_mut(),
+                        "HTTP/1.1 {} X\r\nConnection: close\r\n\r\n{reply}",
+                        reply.as_u64().unwrap_or(200)
+                    )
+                    .unwrap(),
+                }
+            }
+        });
+        Self { url, requests, reply }
+    }
+
+    /// The next replies: a body, a status, or null for silence.
+    pub fn set(&self, reply: Value) {
+        *self.reply.lock().unwrap() = reply;
+    }
+}

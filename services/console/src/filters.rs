@@ -1,0 +1,8 @@
+//! The templates' own filters.
+
+/// With a capital first letter, and the rest as it is.
+#[askama::filter_fn]
+pub fn sentence(text: impl std::fmt::Display, _: &dyn askama::Values) -> askama::Result<String> {
+    let text = text.to_string();
+    Ok(text.chars().take(1).flat_map(char::to_uppercase).chain(text.chars().skip(1)).collect())
+}

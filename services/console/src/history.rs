@@ -1,0 +1,106 @@
+//! A document's versions: what each changed, and how long it was served.
+
+use std::time::Duration;
+
+use askama::Template;
+use factwarden_core::{Code, Result, document::Version, ids::DocumentId};
+use factwarden_http::site::Page;
+use factwarden_report::length_of_time;
+use factwarden_store::VersionFilter;
+use jiff::{SignedDuration, Timestamp};
+use similar::{ChangeTag, TextDiff};
+
+use crate::desk::{Desk, Frame, Paging, page};
+
+/// Of unchanged text, this much is shown on each side of a change.
+const CONTEXT_CHARS: usize = 160;
+const MAX_CHANGED_CHARS: usize = 50_000;
+/// After this, a diff is still right, only less fine.
+const DIFF_TIME: Duration = Duration::from_millis(200);
+
+struct Entry {
+    version: Version,
+    served: Option<String>,
+    /// Each piece's element, and its text. None if a text is erased or withheld.
+    diff: Option<Vec<(&'static str, String)>>,
+}
+
+#[derive(Template)]
+#[template(path = "history.html")]
+struct History {
+    frame: Frame,
+    document: DocumentId,
+    entries: Vec<Entry>,
+    paging: Paging,
+}
+
+fn text(desk: &Desk<'_>, version: &Version) -> Result<Option<String>> {
+    let knowledge = &desk.knowledge;
+    let document = knowledge
+        .ledger
+        .content(&knowledge.tenant, version)?
+        .filter(|_| knowledge.caller.may_read(&version.origin.access));
+    document
+        .map(|document| {
+            Ok(document.title.map_or_else(String::new, |title| title + "\n\n")
+                + &factwarden_formats::decode(&document.content)?)
+        })
+        .transpose()
+}
+
+fn shortened(text: &str, each_end: usize) -> String {
+    match text.chars().count().checked_sub(2 * each_end) {
+        None | Some(0) => text.to_owned(),
+        Some(left_out) => {
+            text.chars().take(each_end).chain(" […] ".chars()).chain(text.chars().skip(each_end + left_out)).collect()
+        }
+    }
+}
+
+fn diff(old: &str, new: &str) -> Vec<(&'static str, String)> {
+    let diff = TextDiff::configure().timeout(DIFF_TIME).diff_words(old, new);
+    let changes: Vec<_> = diff.iter_all_changes().collect();
+    let piece = |run: &[similar::Change<&str>]| {
+        let text: String = run.iter().map(|change| change.value()).collect();
+        match run[0].tag() {
+            ChangeTag::Equal => ("span", shortened(&text, CONTEXT_CHARS)),
+            ChangeTag::Delete => ("del", shortened(&text, MAX_CHANGED_CHARS)),
+            ChangeTag::Insert => (if old.is_empty() { "span" } else { "ins" }, shortened(&text, MAX_CHANGED_CHARS)),
+        }
+    };
+    changes.chunk_by(|a, b| a.tag() == b.tag()).map(piece).collect()
+}
+
+pub fn show(desk: &Desk<'_>) -> Result<Page> {
+    let (knowledge, document) = (&desk.knowledge, desk.fields.text("id").parse::<DocumentId>()?);
+    let mut versions = knowledge
+        .ledger
+        .versions(&knowledge.tenant, &VersionFilter { document: Some(document.clone()), ..Default::default() })?;
+    if versions.is_empty() {
+        return Err(Code::NotFound.error(format!("there is no document {document}")));
+    }
+    versions.reverse();
+    let (versions, paging) = desk.fields.page_of("document", versions)?;
+    let (publications, now) = (knowledge.ledger.publications(&knowledge.tenant, &document)?, Timestamp::now());
+    let entry = |version: Version| {
+        let turns: Vec<Timestamp> =
+            publications.iter().filter(|turn| turn.0 == version.id).map(|turn| turn.2).collect();
+        let served = turns
+            .chunks(2)
+            .map(|spell| spell.get(1).unwrap_or(&now).duration_since(spell[0]))
+            .reduce(SignedDuration::saturating_add);
+        let old =
+            version.replaces.as_ref().map_or(Ok(Some(String::new())), |id| text(desk, &knowledge.version(id)?))?;
+        Ok(Entry {
+            served: served.map(length_of_time),
+            diff: text(desk, &version)?.map(|new| diff(&old.unwrap_or_default(), &new)),
+            version,
+        })
+    };
+    page(&History {
+        frame: desk.frame("decisions", &document),
+        entries: versions.into_iter().map(entry).collect::<Result<_>>()?,
+        document,
+        paging,
+    })
+}

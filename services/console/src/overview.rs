@@ -1,0 +1,96 @@
+//! The first page: what needs a person now, and drift over time.
+
+use askama::Template;
+use factwarden_core::{Result, golden::Remark};
+use factwarden_drift::api;
+use factwarden_http::{Nothing, Operation, site::Page};
+use factwarden_report::{Item, Standing, count};
+use factwarden_store::Channel;
+
+use crate::desk::{Desk, Frame, page, time};
+
+const RUNS: usize = 30;
+/// The tallest bar, in the chart's units.
+const HEIGHT: usize = 100;
+
+struct Bar {
+    /// In percent of the chart's width.
+    left: f64,
+    height: usize,
+    class: &'static str,
+    label: String,
+}
+
+#[derive(Template)]
+#[template(path = "overview.html")]
+struct Overview {
+    frame: Frame,
+    standing: Standing,
+    alerts: Vec<String>,
+    waiting: usize,
+    live_and_blamed: usize,
+    protected: usize,
+    documents: usize,
+    items: Vec<Item>,
+    unexplained: Vec<Remark>,
+    bars: Vec<Bar>,
+    bar_width: f64,
+    most: usize,
+    days: Vec<String>,
+}
+
+pub fn show(desk: &Desk<'_>) -> Result<Page> {
+    let (knowledge, ledger) = (&desk.knowledge, desk.knowledge.ledger);
+    let mut runs = ledger.runs(&knowledge.tenant, RUNS as u64)?;
+    runs.reverse();
+    let mut alerts = Vec::new();
+    for (channel, what) in [(Channel::Mail, "The report"), (Channel::Webhook, "The webhook")] {
+        let failing = ledger.delivery(&knowledge.tenant, channel)?.filter(|delivery| delivery.failures > 0);
+        alerts.extend(failing.map(|it| {
+            format!(
+                "{what} has failed {}, and is tried again on {}: {}",
+                count(it.failures as usize, "time"),
+                time(&it.next_try),
+                it.error
+            )
+        }));
+    }
+    let coverage = api::GoldenCoverage::call(knowledge, Nothing {}, Nothing {}).unwrap_or_else(|error| {
+        alerts.push(format!("Coverage is not measured: {error}"));
+        Vec::new()
+    });
+    let mut items: Vec<Item> = api::Queue::call(knowledge, Nothing {}, Nothing {})?.iter().map(Item::of).collect();
+    items.sort_by_key(|item| !item.live);
+
+    let (most, step) = (runs.iter().map(|run| run.drifted).max().unwrap_or_default().max(1), 100.0 / RUNS as f64);
+    let bars = runs.iter().enumerate().map(|(at, run)| {
+        let (class, height, result) = match run.drifted {
+            _ if run.failure.is_some() || !run.not_measured.is_empty() => {
+                ("unchecked", HEIGHT, "not checked".to_owned())
+            }
+            0 => ("quiet", 3, "no drift".to_owned()),
+            drifted => ("drifted", (HEIGHT * drifted / most).max(4), format!("{drifted} of {} drifted", run.questions)),
+        };
+        Bar {
+            left: step * (RUNS - runs.len() + at) as f64,
+            height,
+            class,
+            label: format!("{}: {result}", time(&run.at)),
+        }
+    });
+    page(&Overview {
+        frame: desk.frame("", "Overview"),
+        standing: Standing::of(runs.last()),
+        alerts,
+        waiting: items.len(),
+        live_and_blamed: items.iter().filter(|item| item.live).count(),
+        protected: coverage.iter().filter(|document| document.questions > 0).count(),
+        documents: coverage.len(),
+        items: items.into_iter().take(5).collect(),
+        unexplained: runs.last().into_iter().flat_map(|run| &run.unexplained).take(5).cloned().collect(),
+        bars: bars.collect(),
+        bar_width: 0.75 * step,
+        most,
+        days: runs.first().into_iter().chain(runs.last()).map(|run| run.at.strftime("%-d %b").to_string()).collect(),
+    })
+}

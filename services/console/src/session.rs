@@ -1,0 +1,120 @@
+//! Signing in with a key. The browser gets a random name for its session; the key stays here, and is checked on every visit.
+
+use std::{
+    sync::{Arc, Mutex, PoisonError},
+    time::Duration,
+};
+
+use askama::Template;
+use factwarden_core::{
+    Code, Result,
+    caller::{Caller, Permission},
+    error::Context,
+    ids::digest,
+};
+use factwarden_http::site::{PREFIX, Page, Visit};
+use moka::sync::Cache;
+
+use crate::{
+    desk::{Fields, Frame, page, redirect},
+    filters,
+};
+
+const COOKIE: &str = "factwarden_session";
+const LIFETIME: Duration = Duration::from_secs(12 * 3600);
+
+pub struct Session {
+    key: String,
+    /// Every form carries it, which another site's cannot.
+    pub token: String,
+    /// For the next page: whether something went well, and what it was.
+    messages: Mutex<Vec<(bool, String)>>,
+}
+
+impl Session {
+    pub fn made(&self, token: &str) -> bool {
+        digest(&[token.as_bytes()]) == digest(&[self.token.as_bytes()])
+    }
+
+    pub fn tell(&self, outcome: Result<String>) {
+        self.messages
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .push((outcome.is_ok(), outcome.unwrap_or_else(|error| error.message)));
+    }
+
+    pub fn take_messages(&self) -> Vec<(bool, String)> {
+        std::mem::take(&mut self.messages.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
+pub struct Sessions {
+    open: Cache<String, Arc<Session>>,
+    https: bool,
+}
+
+#[derive(Template)]
+#[template(path = "sign_in.html")]
+struct SignIn<'a> {
+    frame: Frame,
+    next: &'a str,
+    refusal: Option<String>,
+}
+
+pub fn form(next: &str, refusal: Option<String>) -> Result<Page> {
+    page(&SignIn { frame: Frame::signed_out("Sign in"), next, refusal })
+}
+
+fn random() -> Result<String> {
+    let mut bytes = [0; 32];
+    getrandom::fill(&mut bytes).context(Code::Internal, "the system gave no random bytes").map(|()| hex::encode(bytes))
+}
+
+fn name<'a>(visit: &Visit<'a>) -> &'a str {
+    visit
+        .cookies
+        .split(';')
+        .find_map(|cookie| cookie.trim().strip_prefix(COOKIE)?.strip_prefix('='))
+        .unwrap_or_default()
+}
+
+impl Sessions {
+    pub fn new(https: bool) -> Self {
+        Self { open: Cache::builder().max_capacity(10_000).time_to_live(LIFETIME).build(), https }
+    }
+
+    pub fn find(&self, visit: &Visit<'_>) -> Result<Option<(Arc<Session>, Caller)>> {
+        let Some(session) = self.open.get(name(visit)) else { return Ok(None) };
+        match (visit.caller)(&session.key) {
+            Err(error) if error.code == Code::Unauthorized => Ok(None),
+            caller => Ok(Some((session, caller?))),
+        }
+    }
+
+    /// `Lax`, so that a link in a mail arrives signed in.
+    fn with_cookie(&self, mut page: Page, name: &str, lifetime: Duration) -> Page {
+        let (age, secure) = (lifetime.as_secs(), if self.https { "; Secure" } else { "" });
+        page.headers
+            .push(("Set-Cookie", format!("{COOKIE}={name}; Path=/; Max-Age={age}; HttpOnly; SameSite=Lax{secure}")));
+        page
+    }
+
+    pub fn sign_in(&self, visit: &Visit<'_>, fields: &Fields) -> Result<Page> {
+        let (key, next) = (fields.text("key"), fields.text("next"));
+        if let Err(error) = (visit.caller)(key).and_then(|caller| caller.require(Permission::Review)) {
+            return Ok(Page { status: error.code.status(), ..form(next, Some(error.message))? });
+        }
+        let name = random()?;
+        self.open.insert(
+            name.clone(),
+            Arc::new(Session { key: key.to_owned(), token: random()?, messages: Mutex::default() }),
+        );
+        let ours = next.starts_with(PREFIX) && next.bytes().all(|byte| byte.is_ascii_graphic());
+        Ok(self.with_cookie(redirect(if ours { next } else { PREFIX }), &name, LIFETIME))
+    }
+
+    pub fn sign_out(&self, visit: &Visit<'_>) -> Page {
+        self.open.invalidate(name(visit));
+        self.with_cookie(redirect(PREFIX), "", Duration::ZERO)
+    }
+}

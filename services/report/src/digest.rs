@@ -1,0 +1,267 @@
+//! The drift report: where things stand, and what happened since the last one.
+
+use askama::Template;
+use factwarden_answer::Knowledge;
+use factwarden_core::{
+    Code, Result,
+    caller::{Caller, Permission, Role},
+    decision::{Action, Check, Decision, Verdict},
+    document::State,
+    error::Context,
+    golden::Run,
+    pattern,
+};
+use factwarden_drift::api;
+use factwarden_http::{Nothing, Operation, Route};
+use factwarden_store::{Channel, DecisionFilter};
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use crate::item::{Item, clip, count, length_of_time};
+
+/// Items shown in full, in all; and lines in each short list.
+const ITEMS: usize = 10;
+const LINES: usize = 5;
+const TREND: u64 = 14;
+const DAY: SignedDuration = SignedDuration::from_hours(24);
+/// An older run says nothing about today.
+const FRESH: SignedDuration = SignedDuration::from_hours(36);
+
+#[derive(Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Report {
+    pub subject: String,
+    /// False if the report says NOT CHECKED.
+    pub checked: bool,
+    pub text: String,
+    pub html: String,
+}
+
+#[derive(Serialize, Deserialize, utoipa::IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct ReportQuery {
+    /// Where its links lead. Without it there are none.
+    pub public_url: Option<String>,
+}
+
+pub struct GetReport;
+
+impl Operation for GetReport {
+    type Query = ReportQuery;
+    type Body = Nothing;
+    type Reply = Report;
+    const ROUTE: Route = Route::get("/v1/report", Permission::Review, "The drift report, as it would be mailed now.");
+
+    fn run(knowledge: &Knowledge<'_>, query: ReportQuery, _: Nothing) -> Result<Report> {
+        let mailed = knowledge.ledger.delivery(&knowledge.tenant, Channel::Mail)?.and_then(|delivery| delivery.sent_at);
+        report(knowledge, query.public_url.as_deref(), mailed.unwrap_or(Timestamp::MAX).min(Timestamp::now() - DAY))
+    }
+}
+
+/// The last run of `drift`, in words.
+pub struct Standing {
+    pub checked: bool,
+    pub summary: String,
+}
+
+impl Standing {
+    pub fn of(last: Option<&Run>) -> Self {
+        let unchecked = |why: String| Self { checked: false, summary: clip(&why) };
+        let Some(run) = last else {
+            return unchecked("Drift has never been measured. Run `factwarden drift`.".to_owned());
+        };
+        let (age, questions) = (Timestamp::now().duration_since(run.at), count(run.questions, "golden question"));
+        match (&run.failure, run.not_measured.first()) {
+            (Some(failure), _) => unchecked(format!("The last drift run failed: {failure}.")),
+            (_, Some(first)) => {
+                unchecked(format!("{} of {questions} could not be asked: {}.", run.not_measured.len(), first.remark))
+            }
+            _ if age > FRESH => unchecked(format!("Drift was last measured {} ago.", length_of_time(age))),
+            _ => Self {
+                checked: true,
+                summary: format!(
+                    "{} of {questions} had drifted on {}.",
+                    run.drifted,
+                    run.at.strftime("%-d %B at %H:%M UTC")
+                ),
+            },
+        }
+    }
+}
+
+struct Section {
+    title: &'static str,
+    total: usize,
+    items: Vec<Item>,
+    /// One line for each item.
+    brief: bool,
+}
+
+struct Digest {
+    status: &'static str,
+    colour: &'static str,
+    tenant: String,
+    standing: Standing,
+    counts: String,
+    console: Option<String>,
+    /// Drift that no document is to blame for: each question, with its old and new answer.
+    unexplained: Vec<[String; 3]>,
+    sections: Vec<Section>,
+    coverage: String,
+    /// Each run's day, its result, and the length of its bar in percent.
+    trend: Vec<(String, String, usize)>,
+    chain: String,
+}
+
+#[derive(Template)]
+#[template(path = "report.html")]
+struct Html<'a> {
+    it: &'a Digest,
+}
+
+#[derive(Template)]
+#[template(path = "report.txt")]
+struct Text<'a> {
+    it: &'a Digest,
+}
+
+pub(crate) fn console(public_url: Option<&str>) -> Result<Option<String>> {
+    let checked = |url: &str| match pattern!(r"^https?://[\w.:\[\]-]{1,260}/?$").is_match(url) {
+        true => Ok(format!("{}{}", url.trim_end_matches('/'), factwarden_http::site::PREFIX)),
+        false => Err(Code::InvalidRequest
+            .error("public_url (FACTWARDEN_PUBLIC_URL) must be like https://factwarden.example.org, with no path")),
+    };
+    public_url.map(checked).transpose()
+}
+
+fn decided(
+    reader: &Knowledge<'_>,
+    verdict: Verdict,
+    since: Timestamp,
+    keep: impl Fn(&Decision) -> bool,
+) -> Result<Vec<Decision>> {
+    let (mut filter, mut found) =
+        (DecisionFilter { verdict: Some(verdict), since: Some(since), ..Default::default() }, Vec::new());
+    while let page @ [.., last] = &api::ListDecisions::call(reader, filter.clone(), Nothing {})?[..] {
+        filter.before = Some(last.id.clone());
+        found.extend(page.iter().filter(|decision| keep(decision)).cloned());
+    }
+    Ok(found)
+}
+
+/// What is new in the queue and what is ageing there, rollbacks, shadowed holds and owners' changes.
+fn sections(knowledge: &Knowledge<'_>, reader: &Knowledge<'_>, since: Timestamp) -> Result<[Section; 5]> {
+    let queue = api::Queue::call(knowledge, Nothing {}, Nothing {})?;
+    let queue = queue
+        .iter()
+        .map(|waiting| reader.view(&reader.ledger.record(&reader.tenant, &waiting.id)?))
+        .collect::<Result<Vec<_>>>()?;
+    let live = |decision: &Decision| decision.state == Some(State::Live);
+    let (mut urgent, ageing): (Vec<_>, Vec<_>) =
+        queue.into_iter().partition(|decision| decision.at >= since || live(decision));
+    let drifts = |decision: &Decision| decision.findings.iter().filter(|finding| finding.check == Check::Drift).count();
+    urgent.sort_by_key(|decision| std::cmp::Reverse((live(decision), drifts(decision), decision.findings.len())));
+
+    let rolled_back = decided(reader, Verdict::Rollback, since, |_| true)?;
+    let shadowed = decided(reader, Verdict::Hold, since, |decision| {
+        matches!(decision.state, Some(State::Live | State::Checked)) && decision.action != Action::Drift
+    })?;
+    let by_owner = |decision: &Decision| {
+        let changes = decision.notices.iter().any(|notice| matches!(notice.check, Check::Contradiction | Check::Drift));
+        changes && decision.reason.is_none() && reader.policy.owns(&decision.source, &decision.document_id)
+    };
+    let owned =
+        if reader.policy.owners.is_empty() { Vec::new() } else { decided(reader, Verdict::Allow, since, by_owner)? };
+
+    let section = |title, all: &[Decision], room: usize, brief| Section {
+        title,
+        total: all.len(),
+        items: all.iter().take(room).map(Item::of).collect(),
+        brief,
+    };
+    let room = ITEMS - rolled_back.len().min(3);
+    Ok([
+        section("Needs action", &urgent, room, false),
+        section("Rolled back", &rolled_back, ITEMS - urgent.len().min(room), false),
+        section("Ageing holds", &ageing, LINES, true),
+        section("Let through in shadow mode", &shadowed, LINES, true),
+        section("Changed by their owners", &owned, LINES, true),
+    ])
+}
+
+pub(crate) fn report(knowledge: &Knowledge<'_>, public_url: Option<&str>, since: Timestamp) -> Result<Report> {
+    let (ledger, tenant) = (knowledge.ledger, &knowledge.tenant);
+    // Anyone may read a mail, so it is made with the rights of an analyst who holds no label.
+    let reader =
+        knowledge.engine.knowledge(Caller { role: Role::Analyst, labels: Vec::new(), ..knowledge.caller.clone() });
+    let (runs, head, sections) =
+        (ledger.runs(tenant, TREND)?, ledger.head(tenant)?, sections(knowledge, &reader, since)?);
+    let standing = Standing::of(runs.first());
+    let remarks = runs.first().map_or(&[][..], |run| &run.unexplained);
+    // Both may need the models, whose failure must not stop the report that tells of it.
+    let golden = api::ListGolden::call(&reader, Nothing {}, Nothing {}).unwrap_or_default();
+    let coverage = api::GoldenCoverage::call(knowledge, Nothing {}, Nothing {}).map_or_else(
+        |error| clip(&format!("Not measured: {error}.")),
+        |all| {
+            format!(
+                "Golden questions protect {} of {}.",
+                all.iter().filter(|document| document.questions > 0).count(),
+                count(all.len(), "live document")
+            )
+        },
+    );
+    let unexplained = remarks.iter().filter_map(|remark| golden.iter().find(|golden| golden.id == remark.question_id));
+    let answer = |answer: &Option<String>| clip(answer.as_deref().unwrap_or("none"));
+
+    let (waiting, rolled_back, shadowed) =
+        (sections[0].total + sections[2].total + remarks.len(), sections[1].total, sections[3].total);
+    let (status, colour) = match () {
+        () if !standing.checked => ("NOT CHECKED", "#b42318"),
+        () if waiting + shadowed > 0 => ("Action needed", "#b54708"),
+        () if rolled_back > 0 => ("Rolled back", "#3538cd"),
+        () => ("All clear", "#067647"),
+    };
+    let shadowed = if shadowed > 0 { format!(", {shadowed} in shadow") } else { String::new() };
+    let most = runs.iter().map(|run| run.drifted).max().unwrap_or_default().max(1);
+    let result = |run: &Run| {
+        if run.failure.is_some() || !run.not_measured.is_empty() {
+            "not checked".to_owned()
+        } else {
+            format!("{} of {}", run.drifted, run.questions)
+        }
+    };
+    let it = &Digest {
+        status,
+        colour,
+        tenant: tenant.to_string(),
+        standing,
+        counts: format!("{waiting} to review, {rolled_back} rolled back{shadowed}"),
+        console: console(public_url)?,
+        unexplained: unexplained
+            .take(LINES)
+            .map(|golden| [clip(&golden.question), answer(&golden.baseline), answer(&golden.answer)])
+            .collect(),
+        sections: sections.into_iter().filter(|section| section.total > 0).collect(),
+        coverage,
+        trend: runs
+            .iter()
+            .rev()
+            .map(|run| (run.at.strftime("%-d %b").to_string(), result(run), 100 * run.drifted / most))
+            .collect(),
+        chain: format!(
+            "{}, ending in {}",
+            count(head.chain_length as usize, "decision"),
+            if head.chain_head.is_empty() { "nothing" } else { &head.chain_head }
+        ),
+    };
+    Ok(Report {
+        subject: format!(
+            "[factwarden{}] {status}: {}",
+            if *tenant == Default::default() { String::new() } else { format!(" {tenant}") },
+            it.counts
+        ),
+        checked: it.standing.checked,
+        text: Text { it }.render().context(Code::Internal, "writing the report")?,
+        html: Html { it }.render().context(Code::Internal, "writing the report")?,
+    })
+}

@@ -1,0 +1,92 @@
+//! A decision in a few short lines that make sense on their own.
+
+use factwarden_core::{
+    decision::{Action, Check, Decision, Verdict},
+    document::State,
+    ids::{DecisionId, DocumentId},
+};
+use jiff::{SignedDuration, Timestamp};
+
+const MAX_CHARS: usize = 240;
+
+pub struct Item {
+    pub id: DecisionId,
+    pub document_id: DocumentId,
+    pub document: String,
+    pub source: String,
+    /// What became of it, and why.
+    pub headline: String,
+    pub age: String,
+    /// Each with its label.
+    pub facts: Vec<(&'static str, String)>,
+    pub more_findings: usize,
+    /// It is retrievable now.
+    pub live: bool,
+}
+
+/// One line of bounded length, in the direction in which it was written.
+pub(crate) fn clip(text: &str) -> String {
+    let plain = |c: char| {
+        if c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') { ' ' } else { c }
+    };
+    text.chars().take(MAX_CHARS).map(plain).chain(text.chars().nth(MAX_CHARS).map(|_| '…')).collect()
+}
+
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+pub fn length_of_time(length: SignedDuration) -> String {
+    let seconds = length.as_secs().max(0) as usize;
+    let unit = [(86_400, "day"), (3600, "hour"), (60, "minute")].into_iter().find(|(size, _)| seconds >= *size);
+    unit.map_or_else(|| "under a minute".to_owned(), |(size, name)| count(seconds / size, name))
+}
+
+impl Item {
+    pub fn of(decision: &Decision) -> Self {
+        let findings = if decision.findings.is_empty() { &decision.notices } else { &decision.findings };
+        let finding = findings.iter().find(|finding| finding.check == Check::Drift).or(findings.first());
+        let live = decision.state == Some(State::Live);
+        let fate = match decision.verdict {
+            Verdict::Rollback => "Rolled back",
+            Verdict::Hold if decision.action == Action::Drift => "Still live",
+            Verdict::Hold if matches!(decision.state, Some(State::Live | State::Checked)) => "Would be held",
+            Verdict::Hold => "Held",
+            Verdict::Reject => "Rejected",
+            Verdict::Allow => "Allowed",
+        };
+        let (mut why, mut facts) = (String::new(), Vec::new());
+        if let Some(finding) = finding {
+            let (old, new) =
+                if finding.question.is_some() { ("Old answer", "New answer") } else { ("Known", "Claimed") };
+            why = match finding.check {
+                Check::Drift => ": it changes a golden answer".to_owned(),
+                Check::Contradiction => format!(
+                    ": it contradicts {}",
+                    finding.evidence.first().map_or("", |piece| piece.document_id.as_str())
+                ),
+                _ => format!(": {}", finding.rule),
+            };
+            let lost = (finding.check == Check::Drift).then(|| "none".to_owned());
+            let told = [
+                ("Question", finding.question.clone()),
+                (old, finding.expected.clone()),
+                (new, finding.found.clone().or(lost)),
+                ("It says", finding.claim.clone()),
+            ];
+            facts.extend(told.into_iter().filter_map(|(label, text)| Some((label, clip(&text?)))));
+        }
+        facts.extend(decision.reason.iter().map(|reason| ("Reason", clip(&format!("{reason} ({})", decision.actor)))));
+        Self {
+            id: decision.id.clone(),
+            document_id: decision.document_id.clone(),
+            document: clip(decision.document_id.as_str()),
+            source: clip(decision.source.as_str()),
+            headline: clip(&format!("{fate}{why}")),
+            age: length_of_time(Timestamp::now().duration_since(decision.at)),
+            facts,
+            more_findings: findings.len().saturating_sub(1),
+            live,
+        }
+    }
+}

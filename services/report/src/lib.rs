@@ -1,0 +1,16 @@
+//! What factwarden tells people and pipelines unasked: the nightly report, and the webhook.
+//!
+//! Both are made from the ledger, which also remembers how far each has got. Neither quotes text that has access labels.
+
+mod courier;
+mod digest;
+mod item;
+mod mail;
+mod nightly;
+mod webhook;
+
+pub use digest::{GetReport, Report, ReportQuery, Standing};
+pub use item::{Item, count, length_of_time};
+pub use mail::Mailer;
+pub use nightly::{Nightly, ReportSettings};
+pub use webhook::{Webhook, WebhookSettings};

@@ -1,0 +1,104 @@
+//! Tells a pipeline of holds, approvals and rollbacks: in the order of the hash chain, and at least once.
+
+use std::time::Duration;
+
+use factwarden_answer::Knowledge;
+use factwarden_core::{
+    Code, Result,
+    decision::{Action, Decision, Record, Verdict},
+    document::State,
+    error::Context,
+    pattern,
+};
+use factwarden_store::Channel;
+use hmac::{Hmac, KeyInit, Mac};
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::courier::Courier;
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct WebhookSettings {
+    url: Option<String>,
+    secret: String,
+}
+
+pub struct Webhook {
+    url: String,
+    signer: Hmac<sha2::Sha256>,
+}
+
+fn event(record: &Record) -> Option<&'static str> {
+    let shadowed =
+        matches!(Decision::of(record).state, Some(State::Live | State::Checked)) && record.case.action != Action::Drift;
+    match (record.outcome.verdict, record.case.action) {
+        (_, Action::Approve | Action::Restore) => Some("approval"),
+        _ if shadowed => None,
+        (Verdict::Allow, _) => None,
+        (Verdict::Hold, _) => Some("hold"),
+        (Verdict::Reject, _) => Some("rejection"),
+        (Verdict::Rollback, _) => Some("rollback"),
+    }
+}
+
+impl Webhook {
+    /// None if there is no address.
+    pub fn new(settings: &WebhookSettings) -> Result<Option<Self>> {
+        let Some(url) = settings.url.clone() else { return Ok(None) };
+        if !pattern!("^https?://.").is_match(&url) || settings.secret.len() < 16 {
+            return Err(Code::InvalidSetting.error(
+                "a webhook needs an http:// or https:// webhook.url, and a webhook.secret of 16 characters or more",
+            ));
+        }
+        Ok(Some(Self {
+            url,
+            signer: Hmac::new_from_slice(settings.secret.as_bytes()).context(Code::InvalidSetting, "webhook.secret")?,
+        }))
+    }
+
+    /// A webhook that is new is told of the decisions from now on.
+    pub fn start(knowledge: &Knowledge<'_>) -> Result<()> {
+        Courier::open(knowledge, Channel::Webhook, knowledge.ledger.head(&knowledge.tenant)?.chain_length).map(drop)
+    }
+
+    /// Sends what is waiting, up to the first failure.
+    pub fn tick(&self, knowledge: &Knowledge<'_>, now: Timestamp) -> Result<()> {
+        let (ledger, tenant) = (knowledge.ledger, &knowledge.tenant);
+        while let Some(courier) =
+            Courier::claim(knowledge, Channel::Webhook, ledger.head(tenant)?.chain_length, now.max(Timestamp::now()))?
+        {
+            let records = ledger.records_after(tenant, courier.state.done)?;
+            let next = records.iter().find(|(_, record)| event(record).is_some()).or(records.last());
+            let (place, record) =
+                next.ok_or_else(|| Code::Storage.error("the ledger counts decisions that it does not have"))?;
+            courier.settle(*place, event(record).map_or(Ok(()), |event| self.send(event, record)), now)?;
+        }
+        Ok(())
+    }
+
+    fn send(&self, event: &str, record: &Record) -> Result<()> {
+        let decision = Decision::of(record);
+        let body = json!({
+            "event": event, "id": decision.id, "tenant": record.tenant, "at": decision.at, "revision": decision.revision,
+            "document_id": decision.document_id, "version_id": decision.version_id, "content_hash": decision.content_hash, "source": decision.source,
+            "action": decision.action, "verdict": decision.verdict, "state": decision.state, "effects": decision.effects, "actor": decision.actor,
+        });
+        let (body, time) = (body.to_string(), Timestamp::now().as_second());
+        let signature = hex::encode(self.signer.clone().chain_update(format!("{time}.{body}")).finalize().into_bytes());
+        let request = factwarden_models::net::agent(Some(Duration::from_secs(20)))
+            .post(&self.url)
+            .config()
+            .max_redirects(0)
+            .build();
+        let response = request
+            .content_type("application/json")
+            .header("Factwarden-Signature", format!("t={time},v1={signature}"))
+            .send(body);
+        match response.context(Code::Unreachable, "the webhook was not delivered")?.status() {
+            status if status.is_success() => Ok(()),
+            status => Err(Code::Unreachable.error(format!("the webhook's receiver answered {status}"))),
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! The runs of `drift`, and how far what is sent out has got.
+
+use factwarden_core::{Result, golden::Run, ids::Tenant};
+use jiff::Timestamp;
+
+use super::{
+    Ledger,
+    sql::{Columns, json, sql},
+};
+
+#[derive(Debug, Clone, Copy)]
+pub enum Channel {
+    Mail,
+    Webhook,
+}
+
+impl Channel {
+    fn name(self) -> String {
+        match self {
+            Self::Mail => "mail".to_owned(),
+            Self::Webhook => "webhook".to_owned(),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Delivery {
+    /// For mail, the scheduled second that was last served; for the webhook, a place in the hash chain.
+    pub done: u64,
+    pub sent_at: Option<Timestamp>,
+    /// In a row, and the cause of the last.
+    pub failures: u64,
+    pub error: String,
+    /// Until then a failure is waited out, or some process is at work.
+    pub next_try: Timestamp,
+}
+
+impl Ledger {
+    pub fn record_run(&self, tenant: &Tenant, run: &Run) -> Result<()> {
+        self.fetch(sql!(
+            "INSERT INTO drift_runs (tenant, ran_at, body) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
+            tenant,
+            run.at,
+            json(run)?
+        ))
+        .map(drop)
+    }
+
+    /// Newest first.
+    pub fn runs(&self, tenant: &Tenant, limit: u64) -> Result<Vec<Run>> {
+        self.fetch(sql!("SELECT body FROM drift_runs WHERE tenant = $1 ORDER BY ran_at DESC LIMIT $2", tenant, limit))?
+            .iter()
+            .map(|row| row.json("body"))
+            .collect()
+    }
+
+    pub fn delivery(&self, tenant: &Tenant, channel: Channel) -> Result<Option<Delivery>> {
+        let rows =
+            self.fetch(sql!("SELECT * FROM deliveries WHERE tenant = $1 AND channel = $2", tenant, channel.name()))?;
+        let Some(row) = rows.first() else { return Ok(None) };
+        let (done, failures, next_try) =
+            (row.count("done")?, row.count("failures")?, row.time("next_try")?.unwrap_or_default());
+        Ok(Some(Delivery { done, sent_at: row.time("sent_at")?, failures, error: row.json("error")?, next_try }))
+    }
+
+    /// False if it no longer stands at `from`: another process got there first.
+    pub fn advance(&self, tenant: &Tenant, channel: Channel, from: &Delivery, to: &Delivery) -> Result<bool> {
+        let moved = self.fetch(sql!(
+            "INSERT INTO deliveries (tenant, channel, done, sent_at, failures, next_try, error) VALUES ($1, $2, $3, $4, $5, $6, $7)
+             ON CONFLICT (tenant, channel) DO UPDATE SET done = $3, sent_at = $4, failures = $5, next_try = $6, error = $7
+             WHERE deliveries.done = $8 AND deliveries.next_try = $9 RETURNING done",
+            tenant, channel.name(), to.done, to.sent_at, to.failures, to.next_try, json(&to.error)?, from.done, from.next_try,
+        ))?;
+        Ok(!moved.is_empty())
+    }
+}
