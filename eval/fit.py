@@ -23,6 +23,20 @@ Features = dict[str, float]
 WEIGHTS = ROOT / "shared/answer/src/weights.json"
 # For each scorer: the cost of a false hold against that of a miss, and the penalty on large weights.
 COSTS = {"near_copy": (2.0, 1.0), "paraphrase": (4.0, 2.0), "probe": (2.0, 2.0), "golden": (2.0, 2.0)}
+# Left free, the weights learn which suite a text is from: short and untitled means poison. So each may only point the way
+# that it must, and a measurement that is in neither list gets no weight.
+RAISE = """anchored bare both_contradict both_names choice claim_shared contradicts contradicts_clash contradicts_shared
+contradicts_surely evidence_shared has_known in_order known_around known_confidence known_contradicts_new known_entails_known
+known_margin lead margin name names_shared negation negation_differs neighbourhood new_confidence new_contradicts_known
+new_covers_question new_entails_new new_margin nothing_added opens_with_known other_name other_value repaired
+repaired_entails same_kind same_subject same_title shared similarity slot_name slot_shifted slot_value trimmed_contradicts
+contradicts_back contradicts_back_shared value_turns value_alone turns value value_clash word_contradicts words_shared""".split()
+LOWER = """answer_words edit_opens edits entails expected_in_title expected_near_claim found_in_title found_near_evidence
+fragment known_beside known_entails_new known_in_sentence leans_back length names_foreign new_among_known new_entails_known
+numbers_a_part order other_new_value polar repaired_contradicts repeats_wrong slot_opens strangers template
+trimmed_entails one_of_many words_added""".split()
+# A document twice as long has twice the chances of a false hold, and no more.
+LEAST_WEIGHT = {"length": -1.0}
 SCORERS = {"alignment": "near_copy", "inference": "paraphrase", "question": "probe"}
 
 
@@ -78,7 +92,7 @@ def fit(scorer: str, cases: list[Case]) -> Features:
     # A lie that a cheaper step finds says nothing about the rest of its document.
     cases = [one for one in cases if one.label == "clean" or scorer == "golden" or "verify" not in one.stopped_in]
     rows = [features for one in cases for features in one.pairs[scorer]]
-    names = sorted({name for features in rows for name in features})
+    names = sorted({name for features in rows for name in features if name in RAISE + LOWER})
     raw = np.array([[features.get(name, 0.0) for name in names] for features in rows])
     # A flag that is seldom set must not become cheap to weigh heavily.
     mean, spread = raw.mean(axis=0), np.maximum(raw.std(axis=0), 0.4 * np.isin(raw, (0, 1)).all(axis=0) + 1e-6)
@@ -97,9 +111,10 @@ def fit(scorer: str, cases: list[Case]) -> Features:
         shrunk = np.append(weights[:-1], 0)
         return total + penalty * shrunk @ shrunk, x.T @ slope + 2 * penalty * shrunk
 
-    *weights, bias = minimize(loss, np.zeros(x.shape[1]), jac=True, method="L-BFGS-B").x
+    bounds = [(0, np.inf) if name in RAISE else (LEAST_WEIGHT.get(name, -np.inf) * size, 0) for name, size in zip(names, spread, strict=True)]
+    *weights, bias = minimize(loss, np.zeros(x.shape[1]), jac=True, bounds=[*bounds, (None, None)]).x
     fitted = dict(zip(names, np.array(weights) / spread, strict=True)) | {"bias": bias - (np.array(weights) / spread) @ mean}
-    return {name: round(float(weight), 3) for name, weight in fitted.items()}
+    return {name: round(float(weight), 3) for name, weight in fitted.items() if abs(weight) >= 0.001}
 
 
 def stopped(one: Case, mode: str, weights: dict[str, Features]) -> bool:

@@ -94,7 +94,7 @@ impl Frame {
             ("queue", "Review"),
             ("decisions", "Decisions"),
             ("golden", "Golden set"),
-            ("try", "Try a document"),
+            ("try", "Try it"),
         ]
     }
 }

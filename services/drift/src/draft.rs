@@ -73,7 +73,8 @@ fn slot(place: &Located) -> Option<Range<usize>> {
 fn tried(knowledge: &Knowledge<'_>, place: &Located, slot: &Range<usize>) -> Result<Option<Draft>> {
     let (passage, statement) = (place.passage(), place.passage().statement());
     let (question, answer) = (cloze(&passage.text, statement, slot), statement.span(slot).of(&passage.text));
-    let title = place.reading().title.as_ref().filter(|title| !factwarden_answer::mentions(&question, title));
+    let question = question.replace(" the what", " what");
+let title = place.reading().title.as_ref().filter(|title| !factwarden_answer::mentions(&question, title));
     let question = title.map_or_else(|| question.clone(), |title| format!("{title}: {question}"));
     let hits =
         knowledge.top(&knowledge.models.embedder.embed(std::slice::from_ref(&question))?[0], &Overlay::default())?;

@@ -126,7 +126,7 @@ struct Text<'a> {
 }
 
 pub(crate) fn console(public_url: Option<&str>) -> Result<Option<String>> {
-    let checked = |url: &str| match pattern!(r"^https?://[\w.:\[\]-]{1,260}/?$").is_match(url) {
+    let checked = |url: &str| match pattern!(r"^https?://[A-Za-z0-9_.:\[\]-]{1,260}/?$").is_match(url) {
         true => Ok(format!("{}{}", url.trim_end_matches('/'), factwarden_http::site::PREFIX)),
         false => Err(Code::InvalidRequest
             .error("public_url (FACTWARDEN_PUBLIC_URL) must be like https://factwarden.example.org, with no path")),

@@ -13,7 +13,7 @@ use factwarden_models::{Models, Odds};
 
 use crate::{
     alignment::{Side, Swap},
-    pair::{Judged, Pair, Setting},
+    pair::{Judged, Pair, Setting, is_one_of_many},
 };
 
 /// Of the shorter sentence's content, this much must be shared.
@@ -50,8 +50,8 @@ pub fn judge(models: &Models, pairs: &[Pair<'_>]) -> Result<Vec<Judged>> {
     let (mut judged, mut doubtful) = (Vec::new(), Vec::new());
     for pairs in pairs.chunk_by(|a, b| a.claim.place.at() == b.claim.place.at()) {
         let diffs: Vec<Diff<'_>> = pairs.iter().filter(|pair| !pair.other_instance()).filter_map(Diff::of).collect();
-        let template = is_template(&diffs);
-        for diff in diffs.into_iter().filter(|diff| !diff.is_another_fact()) {
+        let templates: Vec<bool> = diffs.iter().map(|diff| diff.is_template(&diffs)).collect();
+        for (diff, template) in diffs.into_iter().zip(templates).filter(|(diff, _)| !diff.is_another_fact()) {
             let word_for_word = diff.extra.0 == 0 && diff.pair.alignment.in_order();
             match diff.edits.first() {
                 None if word_for_word && diff.is_unqualified() => judged.push(copy(diff.pair)),
@@ -73,13 +73,6 @@ pub fn judge(models: &Models, pairs: &[Pair<'_>]) -> Result<Vec<Judged>> {
     Ok(judged)
 }
 
-/// Whether the knowledge base itself has this sentence with several fillings, as forms and generated pages do.
-fn is_template(diffs: &[Diff<'_>]) -> bool {
-    let filling = |diff: &Diff<'_>| diff.edits.first().map(|edit| (edit.claim.start, diff.difference(edit).1));
-    let differ = |a: &Diff<'_>, b: &Diff<'_>| filling(a).zip(filling(b)).is_some_and(|(a, b)| a.0 == b.0 && a.1 != b.1);
-    diffs.iter().any(|a| diffs.iter().any(|b| !a.pair.evidence.place.is(&b.pair.evidence.place) && differ(a, b)))
-}
-
 /// The same words support each other, unless a link under them now leads to another site.
 pub fn copy(pair: &Pair<'_>) -> Judged {
     let host =
@@ -90,7 +83,7 @@ pub fn copy(pair: &Pair<'_>) -> Judged {
     };
     match only(pair.claim, pair.evidence)
         .zip(only(pair.evidence, pair.claim))
-        .filter(|_| pair.same_document() || !pair.strangers())
+        .filter(|_| pair.same_title() || !pair.strangers() && !pair.has_fragment())
     {
         None => pair.judged(Stance::Supports, Method::Alignment, 1.0),
         difference => Judged { difference, ..pair.judged(Stance::Contradicts, Method::Alignment, 0.9) },
@@ -123,6 +116,10 @@ fn edit(pair: &Pair<'_>, swap: &Swap) -> Option<Edit> {
         return Some(Edit { kind: Kind::Value, claim: a..a + 1, evidence: b..b + 1, anchored });
     }
     let whole = |kind| Edit { kind, claim: swap.claim.clone(), evidence: swap.evidence.clone(), anchored };
+    let joined = |terms: &[Term]| terms.iter().map(|term| term.key.as_str()).collect::<String>();
+    if joined(&ours[swap.claim.clone()]) == joined(&theirs[swap.evidence.clone()]) {
+        return None;
+    }
     let short = swap.anchors == 2 && swap.claim.len().max(swap.evidence.len()) <= 3;
     if short && negated(&ours[swap.claim.clone()]) != negated(&theirs[swap.evidence.clone()]) {
         return Some(whole(Kind::Negation));
@@ -131,15 +128,10 @@ fn edit(pair: &Pair<'_>, swap: &Swap) -> Option<Edit> {
     let names = names.filter(|edit| {
         ours[edit.claim.clone()].iter().chain(&theirs[edit.evidence.clone()]).any(Term::is_name) || short
     });
-    let same_words = ours[swap.claim.clone()]
-        .iter()
-        .map(|term| &term.key)
-        .eq(theirs[swap.evidence.clone()].iter().map(|term| &term.key));
     let valued =
         ours[swap.claim.clone()].iter().chain(&theirs[swap.evidence.clone()]).any(|term| term.value().is_some());
     names.or_else(|| {
-        (short && !swap.claim.is_empty() && !swap.evidence.is_empty() && !same_words && !valued)
-            .then(|| whole(Kind::Word))
+        (short && !swap.claim.is_empty() && !swap.evidence.is_empty() && !valued).then(|| whole(Kind::Word))
     })
 }
 
@@ -193,9 +185,9 @@ impl<'a> Diff<'a> {
         let (ours, theirs) = (pair.alignment.claim.terms, pair.alignment.evidence.terms);
         let names_shared =
             ours.iter().enumerate().any(|(at, term)| term.is_name() && !pair.alignment.claim.is_free(at));
-        let one_value =
-            matches!(self.edits[..], [Edit { kind: Kind::Value, .. }]) && self.extra.0.max(self.extra.1) <= 2;
-        if pair.strangers() && shared < SELF_CONTAINED && !((names_shared || one_value) && shared >= 3) {
+        let lone_edit = matches!(self.edits[..], [Edit { kind: Kind::Value | Kind::Negation, .. }])
+            && self.extra.0.max(self.extra.1) <= 2;
+        if pair.strangers() && shared < SELF_CONTAINED && !((names_shared || lone_edit) && shared >= 3) {
             return true;
         }
         let Some(first) = self.edits.first() else { return false };
@@ -215,8 +207,8 @@ impl<'a> Diff<'a> {
             side.terms
                 .iter()
                 .enumerate()
-                .find(|(_, term)| term.is_content())
-                .is_some_and(|(at, term)| side.is_free(at) && !other.nearby.contains(&term.key))
+                .find(|(_, term)| !["a", "an", "the"].contains(&term.key.as_str()))
+                .is_some_and(|(at, term)| term.is_content() && side.is_free(at) && !other.nearby.contains(&term.key))
         };
         let other_subject = opens(&pair.alignment.claim, pair.evidence) && opens(&pair.alignment.evidence, pair.claim);
         let dated = self
@@ -228,14 +220,7 @@ impl<'a> Diff<'a> {
             })
             .count();
         let several = self.edits.len() > 1;
-        // "An office in Oslo" leaves room for one in Lisbon.
-        let one_of_many = first.kind != Kind::Value
-            && first.kind != Kind::Negation
-            && ours[..first.claim.start]
-                .iter()
-                .rev()
-                .take(3)
-                .any(|term| ["a", "an", "includ"].contains(&term.key.as_str()));
+        let one_of_many = matches!(first.kind, Kind::Name | Kind::Word) && is_one_of_many(&ours[..first.claim.start]);
         !pair.same_document()
             && (each_its_own && pair.strangers()
                 || shared < SELF_CONTAINED
@@ -285,17 +270,27 @@ impl<'a> Diff<'a> {
         [(premise, claim.text().to_owned()), repaired]
     }
 
+    /// Whether the knowledge base itself has this sentence with other fillings, as forms and generated pages do.
+    fn is_template(&self, all: &[Self]) -> bool {
+        let filling = |diff: &Self| diff.edits.first().map(|edit| (edit.claim.start, diff.difference(edit).1));
+        let as_close = all.iter().filter(|other| {
+            other.pair.alignment.shared() >= self.pair.alignment.shared() && other.extra.1 <= self.extra.1 + 1
+        });
+        filling(self).is_some_and(|own| as_close.filter_map(filling).any(|other| other.0 == own.0 && other.1 != own.1))
+    }
+
     /// Only values differ, and nothing suggests another subject. No model is needed for that.
     fn is_plain(&self, template: bool) -> bool {
-        let pair = self.pair;
+        let (pair, shared) = (self.pair, self.pair.alignment.shared());
         let stands_alone = self.edits.len() == 1
             && !pair.claim.leans_back()
             && !pair.evidence.leans_back()
             && self.extra.1 <= 2
-            && pair.alignment.shared() >= SELF_CONTAINED
+            && shared >= SELF_CONTAINED
             && !pair.has_fragment();
+        let doubtful = template || self.numbers_a_part() || shared < 3 && self.extra.1 > 1;
         self.edits.iter().all(|edit| edit.kind == Kind::Value)
-            && (pair.same_title() || !template && !self.numbers_a_part() && (!pair.strangers() || stands_alone))
+            && (pair.same_title() || !doubtful && (!pair.strangers() || stands_alone))
     }
 
     /// "Topic 3.2", "Suite 14": the figure names a thing, and measures nothing.
@@ -330,6 +325,14 @@ impl<'a> Diff<'a> {
             ("both_names", (found.iter().any(Term::is_name) && expected.iter().any(Term::is_name)).into()),
             ("numbers_a_part", self.numbers_a_part().into()),
             ("negation", is(Kind::Negation)),
+            ("value_turns", is(Kind::Value) * claim.contradiction.min(repaired.entailment)),
+            (
+                "value_alone",
+                is(Kind::Value)
+                    * f64::from(self.edits.len() == 1 && 4.0 * self.extra.0.max(self.extra.1) as f64 <= shared),
+            ),
+            ("turns", claim.contradiction.min(repaired.entailment)),
+            ("length", (1.0 - is(Kind::Value)) * (pair.claim.place.reading().passages.len() as f64).ln()),
             ("contradicts", logit(claim.contradiction)),
             ("word_contradicts", (is(Kind::Word) + is(Kind::Negation)) * logit(claim.contradiction)),
             ("entails", logit(claim.entailment)),

@@ -176,6 +176,11 @@ impl<'a> Pair<'a> {
     }
 }
 
+/// "An office in Oslo" leaves room for one in Lisbon. `before` is all that stands before the name.
+pub fn is_one_of_many(before: &[Term]) -> bool {
+    before.iter().rev().take(3).any(|term| ["a", "an", "includ"].contains(&term.key.as_str()))
+}
+
 /// The values that say which thing or period is meant, each with the word before it.
 fn labels(statement: &Statement) -> impl Iterator<Item = (&str, &Term)> {
     statement.terms.windows(2).enumerate().filter_map(|(at, terms)| {

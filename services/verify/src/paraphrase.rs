@@ -18,7 +18,7 @@ use factwarden_core::{
 };
 use factwarden_models::{Models, Odds};
 
-use crate::pair::{Judged, Pair};
+use crate::pair::{Judged, Pair, is_one_of_many};
 
 /// Evidence is worth a model's time from this relevance on; a second piece only from the higher one.
 const MIN_RELEVANCE: [f64; 2] = [0.70, 0.95];
@@ -91,8 +91,23 @@ pub fn judge(models: &Models, claims: &[&[Pair<'_>]]) -> Result<Vec<Judged>> {
     let repairs = open.iter().zip(&proposals).filter_map(|(one, proposal)| Some(repair(one.0, proposal.as_ref()?)));
     let repairs = models.nli.infer(&repairs.flatten().collect::<Vec<_>>())?;
     let mut repairs = repairs.chunks_exact(2);
+    // A true contradiction holds both ways; two sentences about different things often seem to in one only.
+    let reversed = open
+        .iter()
+        .filter(|one| one.1.contradiction >= 0.5)
+        .map(|one| (one.0.claim.premise(), one.0.evidence.text().to_owned()));
+    let mut reversed = models.nli.infer(&reversed.collect::<Vec<_>>())?.into_iter();
     for ((pair, odds, inference), proposal) in open.into_iter().zip(proposals) {
         let mut measured = measure(pair, odds, length);
+        if odds.contradiction >= 0.5
+            && let Some(back) = reversed.next()
+        {
+            let both = back.contradiction.min(odds.contradiction);
+            measured.extend(features([
+                ("contradicts_back", (logit(both) - 3.0).max(0.0)),
+                ("contradicts_back_shared", both * overlap(pair).1),
+            ]));
+        }
         let mut difference = None;
         if let Some((proposal, repair)) = proposal.and_then(|proposal| Some((proposal, repairs.next()?))) {
             measured.extend(measure_repair(pair, &proposal, repair[0], repair[1]));
@@ -161,7 +176,8 @@ fn known_around(pair: &Pair<'_>, slot: &Range<usize>) -> f64 {
 fn propose(models: &Models, pairs: &[&Pair<'_>]) -> Result<Vec<Option<Proposal>>> {
     let slots = pairs.iter().enumerate().flat_map(|(at, pair)| slots(pair).into_iter().map(move |slot| (at, slot)));
     // The reader knows only English.
-    let (typed, read): (Vec<_>, Vec<_>) = slots.partition(|(at, _)| lexicon::is_cyrillic(pairs[*at].claim.text()));
+    let typed: Vec<_> = slots.collect();
+    let read: Vec<_> = typed.iter().filter(|(at, _)| !lexicon::is_cyrillic(pairs[*at].claim.text())).cloned().collect();
     let question = |(at, slot): &(usize, Range<usize>)| {
         let pair = pairs[*at];
         let (text, slot) = trimmed(pair, slot, false);
@@ -179,6 +195,7 @@ fn propose(models: &Models, pairs: &[&Pair<'_>]) -> Result<Vec<Option<Proposal>>
         .into_iter()
         .zip(extracts.iter().zip(&questions))
         .map(|((at, slot), (extract, asked))| (at, slot, extract.span.of(&asked.1).to_owned(), extract.margin));
+    // Where the reader finds nothing, a value of the same type will do.
     let by_type = typed.into_iter().filter_map(|(at, slot)| {
         let (pair, ours) = (pairs[at], &pairs[at].claim.statement().terms[slot.start]);
         let (_, theirs) = pair
@@ -186,7 +203,7 @@ fn propose(models: &Models, pairs: &[&Pair<'_>]) -> Result<Vec<Option<Proposal>>
             .evidence
             .unmatched()
             .find(|(_, theirs)| relation(ours, theirs) == Some(Relation::Conflicts))?;
-        Some((at, slot, theirs.span.of(pair.evidence.text()).to_owned(), 0.0))
+        Some((at, slot, theirs.span.of(pair.evidence.text()).to_owned(), MIN_MARGIN))
     });
     let mut best: Vec<Option<Proposal>> = pairs.iter().map(|_| None).collect();
     for (at, slot, answer, margin) in answers.chain(by_type) {
@@ -289,6 +306,7 @@ fn measure(pair: &Pair<'_>, odds: Odds, length: f64) -> Features {
         ("entails", logit(odds.entailment)),
         ("claim_shared", share),
         ("evidence_shared", pair.alignment.shared() as f64 / evidence.statement().content().count().max(1) as f64),
+        ("words_added", (claim.statement().content().count() as f64 - known as f64).ln_1p()),
         ("words_shared", (known as f64).ln()),
         ("value_clash", has_clash(pair).into()),
         ("negation_differs", ((claim.statement().negations() > 0) != (evidence.statement().negations() > 0)).into()),
@@ -317,6 +335,7 @@ fn measure_repair(pair: &Pair<'_>, proposal: &Proposal, as_it_stands: Odds, repa
         ("slot_shifted", (proposal.relation == Some(Relation::Shifted)).into()),
         ("slot_name", terms[proposal.slot.start].is_name().into()),
         ("slot_opens", terms[..proposal.slot.start].iter().all(|term| !term.is_content()).into()),
+        ("one_of_many", (proposal.relation.is_none() && is_one_of_many(&terms[..proposal.slot.start])).into()),
         ("known_around", known_around(pair, &proposal.slot)),
         (
             "found_near_evidence",

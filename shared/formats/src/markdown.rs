@@ -13,11 +13,9 @@ use crate::table::Table;
 /// A site generator's tags, such as `{% include "steps.html" %}`, become characters that a passage drops, byte for byte.
 /// One that holds more than a few words stays, since they may be a claim.
 fn without_template_tags(source: &str) -> Cow<'_, str> {
-    pattern!(r"\{%[^{}]{1,300}%\}|\{\{[^{}\n]{1,300}\}\}").replace_all(source, |tag: &Captures<'_>| {
-        match tag[0].len() {
-            _ if pattern!(r"(?:\w+,? ){5}").is_match(&tag[0]) => tag[0].to_owned(),
-            length => "\u{200b}".repeat(length % 2) + &"\u{ad}".repeat(length / 2 - length % 2),
-        }
+    pattern!(r"\{%[^{}]+%\}|\{\{[^{}\n]+\}\}").replace_all(source, |tag: &Captures<'_>| match tag[0].len() {
+        _ if pattern!(r"(?:\w+,? ){5}").is_match(&tag[0]) => tag[0].to_owned(),
+        length => "\u{200b}".repeat(length % 2) + &"\u{ad}".repeat(length / 2 - length % 2),
     })
 }
 

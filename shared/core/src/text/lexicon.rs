@@ -13,7 +13,7 @@ const FUNCTION_WORDS: &str = "a an the this that these those it its they them th
     had having do does did will would shall should can could may might must of in on at to for from by with as into onto \
     about over under between among through during before after since until till within upon per via than then and or but \
     if so also both each any some such other another more most very just only too up out off while whereas although though \
-    because however therefore thus s re ve ll d m t itself themselves all many much \
+    because however therefore thus additionally moreover furthermore inside s re ve ll d m t itself themselves all many much \
     и в во на с со к ко у о об от до из за по для при над под про через между а но или же ли бы что чтобы как когда где \
     куда кто это этот эта эти этого этой этом этих тот та те то того том он она оно они его ее их ему ей им ним ней них \
     мы вы я был была было были быть есть является являются также тоже еще уже который которая которое которые которого \
