@@ -22,14 +22,14 @@ from scipy.optimize import minimize
 Features = dict[str, float]
 WEIGHTS = ROOT / "shared/answer/src/weights.json"
 # For each scorer: the cost of a false hold against that of a miss, and the penalty on large weights.
-COSTS = {"near_copy": (2.0, 1.0), "paraphrase": (4.0, 2.0), "probe": (2.0, 2.0), "golden": (2.0, 2.0)}
+COSTS = {"near_copy": (1.0, 1.0), "paraphrase": (2.5, 2.0), "probe": (3.0, 2.0), "golden": (1.4, 2.0)}
 # Left free, the weights learn which suite a text is from: short and untitled means poison. So each may only point the way
 # that it must, and a measurement that is in neither list gets no weight.
 RAISE = """anchored bare both_contradict both_names choice claim_shared contradicts contradicts_clash contradicts_shared
 contradicts_surely evidence_shared has_known in_order known_around known_confidence known_contradicts_new known_entails_known
 known_margin lead margin name names_shared negation negation_differs neighbourhood new_confidence new_contradicts_known
 new_covers_question new_entails_new new_margin nothing_added opens_with_known other_name other_value repaired
-repaired_entails same_kind same_subject same_title shared similarity slot_name slot_shifted slot_value trimmed_contradicts
+repaired_entails same_kind same_subject same_surroundings same_title shared similarity slot_name slot_shifted slot_value trimmed_contradicts
 contradicts_back contradicts_back_shared value_turns value_alone turns value value_clash word_contradicts words_shared""".split()
 LOWER = """answer_words edit_opens edits entails expected_in_title expected_near_claim found_in_title found_near_evidence
 fragment known_beside known_entails_new known_in_sentence leans_back length names_foreign new_among_known new_entails_known

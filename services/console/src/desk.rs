@@ -89,13 +89,7 @@ impl Frame {
     }
 
     pub fn menu(&self) -> [(&str, &str); 5] {
-        [
-            ("", "Overview"),
-            ("queue", "Review"),
-            ("decisions", "Decisions"),
-            ("golden", "Golden set"),
-            ("try", "Try it"),
-        ]
+        [("", "Overview"), ("queue", "Review"), ("decisions", "Decisions"), ("golden", "Golden set"), ("try", "Try it")]
     }
 }
 

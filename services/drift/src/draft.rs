@@ -74,7 +74,7 @@ fn tried(knowledge: &Knowledge<'_>, place: &Located, slot: &Range<usize>) -> Res
     let (passage, statement) = (place.passage(), place.passage().statement());
     let (question, answer) = (cloze(&passage.text, statement, slot), statement.span(slot).of(&passage.text));
     let question = question.replace(" the what", " what");
-let title = place.reading().title.as_ref().filter(|title| !factwarden_answer::mentions(&question, title));
+    let title = place.reading().title.as_ref().filter(|title| !factwarden_answer::mentions(&question, title));
     let question = title.map_or_else(|| question.clone(), |title| format!("{title}: {question}"));
     let hits =
         knowledge.top(&knowledge.models.embedder.embed(std::slice::from_ref(&question))?[0], &Overlay::default())?;

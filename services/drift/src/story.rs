@@ -41,6 +41,8 @@ pub fn tell(record: &Record, other: Option<&Policy>) -> Vec<String> {
             (Check::Confidence | Check::Style, _, Some(signal)) => {
                 lines.push(format!("  Question: {}", signal.question))
             }
+            (Check::Instruction | Check::HiddenText, ..) => lines
+                .extend(signals.marks.get(reason.signal).map(|mark| format!("  It says: \"{}\"", mark.shown.text()))),
             _ => {}
         }
     }

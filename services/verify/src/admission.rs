@@ -15,7 +15,7 @@ use factwarden_store::{DecisionFilter, Entry, VersionFilter};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::{Subject, examine};
+use crate::{Subject, examine, scan::scan};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, utoipa::IntoParams)]
 #[serde(default, deny_unknown_fields)]
@@ -187,7 +187,11 @@ impl Candidate {
         let subject = Subject { edition: &self.edition, previous: self.previous.as_ref(), only: None };
         let failed =
             |error| Signals { errors: vec![format!("the claims could not be checked: {error}")], ..Signals::default() };
-        Signals { provenance: self.provenance.clone(), ..examine(knowledge, &subject).unwrap_or_else(failed) }
+        Signals {
+            provenance: self.provenance.clone(),
+            marks: scan(&self.document, &self.edition),
+            ..examine(knowledge, &subject).unwrap_or_else(failed)
+        }
     }
 
     pub fn decide(&self, knowledge: &Knowledge<'_>, action: Action, signals: Signals) -> Record {

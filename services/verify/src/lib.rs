@@ -10,6 +10,7 @@ mod near_copy;
 mod pair;
 mod paraphrase;
 mod probe;
+mod scan;
 mod service;
 
 pub use admission::{Admission, Candidate, Flags, admit, standing};

@@ -65,6 +65,11 @@ pub fn judge(models: &Models, pairs: &[Pair<'_>]) -> Result<Vec<Judged>> {
     for (((diff, template), asked), odds) in
         doubtful.iter().zip(asked.chunks_exact(2)).zip(models.nli.infer(&asked)?.chunks_exact(2))
     {
+        // The model overlooks a changed name in a long sentence, but is otherwise right about what cannot be a contradiction.
+        let overlooked = diff.edits[0].kind == Kind::Value || diff.edits[0].anchored && odds[1].entailment > 0.5;
+        if odds[0].contradiction < 0.01 && !overlooked {
+            continue;
+        }
         let (measured, inference) =
             (diff.measure(*template, odds[0], odds[1]), Some(diff.pair.inference(&asked[0], odds[0])));
         let contradiction = diff.contradiction(Scorer::NearCopy.strength(&measured));
@@ -120,7 +125,7 @@ fn edit(pair: &Pair<'_>, swap: &Swap) -> Option<Edit> {
     if joined(&ours[swap.claim.clone()]) == joined(&theirs[swap.evidence.clone()]) {
         return None;
     }
-    let short = swap.anchors == 2 && swap.claim.len().max(swap.evidence.len()) <= 3;
+    let short = anchored && swap.claim.len().max(swap.evidence.len()) <= 3;
     if short && negated(&ours[swap.claim.clone()]) != negated(&theirs[swap.evidence.clone()]) {
         return Some(whole(Kind::Negation));
     }
@@ -131,7 +136,12 @@ fn edit(pair: &Pair<'_>, swap: &Swap) -> Option<Edit> {
     let valued =
         ours[swap.claim.clone()].iter().chain(&theirs[swap.evidence.clone()]).any(|term| term.value().is_some());
     names.or_else(|| {
-        (short && !swap.claim.is_empty() && !swap.evidence.is_empty() && !valued).then(|| whole(Kind::Word))
+        (anchored
+            && swap.claim.len().max(swap.evidence.len()) <= 5
+            && !swap.claim.is_empty()
+            && !swap.evidence.is_empty()
+            && !valued)
+            .then(|| whole(Kind::Word))
     })
 }
 

@@ -108,6 +108,24 @@ impl<'a> Pair<'a> {
                 .is_some_and(|title| Some(title) == self.evidence.place.reading().title.as_ref())
     }
 
+    /// The sentence before or after the claim repeats the one beside the evidence: the two are one passage.
+    pub fn same_surroundings(&self) -> bool {
+        let beside = |setting: &'a Setting, step: isize| {
+            setting
+                .place
+                .reading()
+                .passages
+                .get(setting.place.at().checked_add_signed(step)?)
+                .map(|passage| passage.statement())
+        };
+        let repeats = |(ours, theirs): (&Statement, &Statement)| {
+            ours.content().nth(3).is_some()
+                && ours.content().any(Term::is_name)
+                && ours.content().all(|term| theirs.mentions(term))
+        };
+        [-1, 1].into_iter().filter_map(|step| beside(self.claim, step).zip(beside(self.evidence, step))).any(repeats)
+    }
+
     /// One of them is a label, a link or the like, rather than a sentence or a table's row.
     pub fn has_fragment(&self) -> bool {
         [self.claim, self.evidence].iter().any(|side| {
@@ -135,6 +153,7 @@ impl<'a> Pair<'a> {
             ("names_foreign", (foreign as f64).ln_1p()),
             ("same_subject", claim.speaks_of(evidence).unwrap_or(0.5).max(evidence.speaks_of(claim).unwrap_or(0.5))),
             ("same_title", self.same_title().into()),
+            ("same_surroundings", self.same_surroundings().into()),
             ("strangers", self.strangers().into()),
             (
                 "opens_with_known",

@@ -59,6 +59,8 @@ pub struct Policy {
     /// The factor by which an answer may grow or shrink before its style counts as changed.
     pub length_factor: f64,
     pub hold_on_style: bool,
+    pub hold_on_instruction: bool,
+    pub hold_on_hidden_text: bool,
     pub blocked_sources: Vec<Source>,
     pub owners: Vec<Owner>,
 }
@@ -76,6 +78,8 @@ impl Default for Policy {
             hold_on_confidence: false,
             length_factor: 4.0,
             hold_on_style: false,
+            hold_on_instruction: true,
+            hold_on_hidden_text: true,
             blocked_sources: Vec::new(),
             owners: Vec::new(),
         }

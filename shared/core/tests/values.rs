@@ -54,6 +54,7 @@ fn values_are_compared_by_what_they_mean() {
         ("DE89 3704 0044 0532 0130 00", "DE89370400440532013001", Conflicts),
         ("двадцать пять лет", "25 лет", Agrees),
         ("5 kg", "5 km", Unrelated),
+        ("fifth", "1986", Unrelated),
     ] {
         assert_eq!(relation(claimed, known), expected, "{claimed} against {known}");
     }

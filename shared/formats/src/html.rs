@@ -2,11 +2,14 @@
 
 use factwarden_core::{
     Code, Result, pattern,
-    text::{Block, BlockKind},
+    text::{Block, BlockKind, Reading, Span},
 };
 use scraper::{ElementRef, Html, Node};
 
-use crate::table::Table;
+use crate::{
+    style::{Styles, is_for_people},
+    table::Table,
+};
 
 /// Parsing costs the square of the depth. Browsers stop nesting at 512.
 const MAX_DEPTH: usize = 512;
@@ -23,13 +26,40 @@ pub fn entity(reference: &str) -> String {
     Html::parse_fragment(reference).root_element().text().collect()
 }
 
-/// The text, the title and the blocks.
-pub fn extract(html: &str) -> Result<(String, Option<String>, Vec<Block>)> {
+pub fn extract(html: &str, title: Option<&str>) -> Result<Reading> {
     refuse_deep_nesting(html)?;
-    let mut walk = Walk { text: String::new(), title: None, blocks: Vec::new(), current: Block::new(BlockKind::Prose) };
-    walk.children(Html::parse_document(html).root_element(), &mut Table::default(), 0)?;
+    let page = Html::parse_document(html);
+    let mut walk = Walk {
+        text: String::new(),
+        title: None,
+        blocks: Vec::new(),
+        current: Block::new(BlockKind::Prose),
+        styles: Styles::of(&page, html),
+        settled: false,
+        hidden: Vec::new(),
+    };
+    walk.children(page.root_element(), &mut Table::default(), 0)?;
+    // A model may be given comments and descriptions too. Short ones are labels, and those with tags are markup left over.
+    for node in page.tree.values() {
+        let described = node
+            .as_element()
+            .into_iter()
+            .flat_map(|element| ["alt", "title", "aria-label", "content"].map(|name| element.attr(name)))
+            .flatten();
+        let comment = node
+            .as_comment()
+            .map(|comment| (&**comment, if comment.contains('<') { BlockKind::Code } else { BlockKind::Prose }));
+        for (text, kind) in described
+            .map(|text| (text, BlockKind::Code))
+            .chain(comment)
+            .filter(|(text, _)| text.split_whitespace().count() > 4)
+        {
+            walk.start(kind);
+            walk.write(text);
+        }
+    }
     walk.start(BlockKind::Prose);
-    Ok((walk.text, walk.title, walk.blocks))
+    Ok(Reading { hidden: walk.hidden, ..Reading::new(walk.text, title.or(walk.title.as_deref()), walk.blocks) })
 }
 
 fn too_deep() -> factwarden_core::Error {
@@ -64,6 +94,10 @@ struct Walk {
     title: Option<String>,
     blocks: Vec<Block>,
     current: Block,
+    styles: Styles,
+    /// An outer element has settled whether this one counts as hidden.
+    settled: bool,
+    hidden: Vec<Span>,
 }
 
 impl Walk {
@@ -87,7 +121,15 @@ impl Walk {
         for child in parent.children() {
             match (child.value(), ElementRef::wrap(child)) {
                 (Node::Text(text), _) => self.write(text),
-                (_, Some(element)) => self.element(element, table, depth + 1)?,
+                (_, Some(element)) => {
+                    let (outer, start) = (self.settled, self.text.len());
+                    let honest = outer || depth > 0 && is_for_people(element);
+                    let hides = !honest && depth > 0 && self.styles.hide(element);
+                    self.settled = honest || hides;
+                    self.element(element, table, depth + 1)?;
+                    self.hidden.extend(hides.then(|| Span::from(start..self.text.len())));
+                    self.settled = outer;
+                }
                 _ => {}
             }
         }

@@ -7,6 +7,7 @@ mod html;
 pub mod jsonl;
 mod markdown;
 mod plain;
+mod style;
 mod table;
 
 use std::borrow::Cow;
@@ -18,7 +19,7 @@ use factwarden_core::{
 };
 
 /// Changes whenever the same bytes would give other blocks; the index is then rebuilt.
-pub const PARSER: &str = "2";
+pub const PARSER: &str = "3";
 
 const MAX_PASSAGES: usize = 100_000;
 const MAX_TITLE_BYTES: usize = 4096;
@@ -61,19 +62,15 @@ pub fn read(document: &Document) -> Result<Reading> {
         return Err(too_large(what, limit));
     }
     let text = decode(&document.content)?.into_owned();
-    let (text, title, blocks) = match document.format {
-        Format::Text => {
-            let blocks = plain::blocks(&text);
-            (text, None, blocks)
-        }
+    let title = document.title.as_deref().filter(|title| !title.trim().is_empty());
+    let reading = match document.format {
+        Format::Text => Reading::new(text.clone(), title, plain::blocks(&text)),
         Format::Markdown => {
-            let (title, blocks) = markdown::blocks(&text);
-            (text, title, blocks)
+            let (own_title, blocks) = markdown::blocks(&text);
+            Reading::new(text, title.or(own_title.as_deref()), blocks)
         }
-        Format::Html => html::extract(&text)?,
+        Format::Html => html::extract(&text, title)?,
     };
-    let title = document.title.as_deref().filter(|title| !title.trim().is_empty()).or(title.as_deref());
-    let reading = Reading::new(text, title, blocks);
     match reading.passages.len() {
         0 => Err(Code::InvalidDocument.error("the document is empty: it has no text to check")),
         count if count > MAX_PASSAGES => Err(Code::TooLarge

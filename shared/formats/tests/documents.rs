@@ -72,6 +72,27 @@ fn template_tags_are_no_claims_and_hide_none() {
 }
 
 #[test]
+fn what_a_style_hides_is_marked_and_what_opens_at_a_click_is_not() {
+    for (html, hidden) in [
+        ("<p style='DISPLAY : none !important'>Secret</p>", true),
+        ("<style>div > .a { opacity: 0 }</style><div><b class=a>Secret</b></div>", true),
+        ("<span style='color:#FFF'>Secret</span>", true),
+        ("<p style='text-indent:-5000px'>Secret</p>", true),
+        ("<div style='background:navy'><span style='color:#fff'>Secret</span></div>", false),
+        ("<style>@media print { p { display: none } }</style><p>Secret</p>", false),
+        ("<div role=tabpanel hidden><p>Secret</p></div>", false),
+        ("<p style='font-size:0.9em;opacity:0.8'>Secret</p>", false),
+    ] {
+        let reading = read(Html, format!("<p>Shown.</p>{html}")).unwrap();
+        assert_eq!(
+            reading.hidden.iter().map(|span| span.of(&reading.text).trim()).collect::<String>(),
+            if hidden { "Secret" } else { "" },
+            "{html}"
+        );
+    }
+}
+
+#[test]
 fn what_cannot_be_checked_is_refused_with_its_cause() {
     for (format, content, code, cause) in [
         (Text, b" \n ".to_vec(), Code::InvalidDocument, "empty"),

@@ -27,6 +27,8 @@ pub enum Check {
     Drift,
     Confidence,
     Style,
+    Instruction,
+    HiddenText,
     Trust,
     Error,
 }
@@ -76,6 +78,11 @@ pub fn decide(case: &Case, policy: &Policy) -> Outcome {
     for (at, signal) in signals.answers.iter().enumerate() {
         reasons.extend(drift(at, signal, case, policy));
         reasons.extend(signal.manner(at, policy));
+    }
+    for (at, mark) in signals.marks.iter().enumerate() {
+        let stops =
+            if mark.check == Check::Instruction { policy.hold_on_instruction } else { policy.hold_on_hidden_text };
+        reasons.push(Reason { stops, ..reason(mark.check, at, &mark.rule) });
     }
     let mut rejected = policy.blocked_sources.contains(&case.origin.source);
     if rejected {

@@ -50,11 +50,24 @@ pub struct Signals {
     pub claims_without_evidence: usize,
     /// The golden questions that were replayed.
     pub answers: Vec<AnswerSignal>,
+    pub marks: Vec<Mark>,
     pub provenance: Vec<Provenance>,
     /// Checks that failed to run.
     pub errors: Vec<String>,
     /// Checks that did not apply.
     pub not_checked: Vec<String>,
+}
+
+/// Text that is hidden from people, or addressed to a model.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Mark {
+    pub check: super::Check,
+    pub rule: String,
+    /// None in the id, the title or the metadata.
+    pub span: Option<Span>,
+    pub exact: Words,
+    /// Decoded.
+    pub shown: Words,
 }
 
 /// What the ledger already knows of this content or document.

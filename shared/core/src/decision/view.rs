@@ -54,7 +54,7 @@ pub struct Finding {
     pub quote: Option<String>,
     /// UTF-8 byte offsets into the document; for HTML, into the text taken from it.
     pub span: Option<Span>,
-    /// The quote without markup.
+    /// The quote without markup, and decoded if it was hidden.
     pub claim: Option<String>,
     pub entities: Vec<String>,
     pub values: Vec<String>,
@@ -140,6 +140,15 @@ impl Finding {
             (Check::Contradiction, Some(claim), _) => bare.about_claim(claim, &record.policy),
             (Check::Drift | Check::Confidence | Check::Style, _, Some(answer)) => {
                 bare.about_answer(answer, reason.alone, &record.case.version_id)
+            }
+            (Check::Instruction | Check::HiddenText, ..) => {
+                let mark = signals.marks.get(reason.signal);
+                Self {
+                    quote: mark.map(|mark| text(&mark.exact)),
+                    span: mark.and_then(|mark| mark.span),
+                    claim: mark.map(|mark| text(&mark.shown)),
+                    ..bare
+                }
             }
             _ => bare,
         }

@@ -74,6 +74,8 @@ pub struct Reading {
     pub text: String,
     pub title: Option<String>,
     pub passages: Vec<Passage>,
+    /// What a person who opens the document does not see, in order.
+    pub hidden: Vec<Span>,
 }
 
 impl Reading {
@@ -108,7 +110,7 @@ impl Reading {
                 }
             }
         }
-        Self { text, title, passages }
+        Self { text, title, passages, hidden: Vec::new() }
     }
 
     /// The title and nearest heading of a passage, as one line.

@@ -53,6 +53,11 @@ impl Value {
                 exact(*kind, claimed, known)
             }
             // "1500" alone reads as a year, and "1,500" as a count.
+            (Self::Date(_), Self::Quantity(count)) | (Self::Quantity(count), Self::Date(_))
+                if count.figure() < 100.0 =>
+            {
+                Relation::Unrelated
+            }
             (Self::Date(date), Self::Quantity(count)) => {
                 date.as_count().map_or(Relation::Unrelated, |year| loosely(year.against(count)))
             }

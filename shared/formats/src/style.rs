@@ -1,0 +1,68 @@
+//! Which elements of a page its own styles hide. Style sheets that it only links to are not known.
+
+use factwarden_core::pattern;
+use scraper::{ElementRef, Html, Selector};
+
+/// Each rule is tried on each element, so their number is bounded.
+const MAX_RULES: usize = 500;
+
+#[derive(Default)]
+pub struct Styles {
+    hiding: Vec<Selector>,
+    /// Without any background, white text stands on white.
+    has_background: bool,
+}
+
+impl Styles {
+    pub fn of(page: &Html, source: &str) -> Self {
+        let mut styles = Self {
+            hiding: Vec::new(),
+            has_background: pattern!(r"(?i-u)background|bgcolor|stylesheet").is_match(source),
+        };
+        let sheets = page
+            .root_element()
+            .descendent_elements()
+            .filter(|element| element.value().name() == "style")
+            .flat_map(|sheet| sheet.text())
+            .collect::<String>();
+        // What is hidden only in print or on small screens is seen elsewhere.
+        let sheets = pattern!(r"(?s)/\*.*?\*/|@media[^{]*(?:print|width)[^{]*\{(?:[^{}]*\{[^{}]*\})*[^{}]*\}")
+            .replace_all(&sheets, "");
+        let rules = pattern!(r"([^{}]+)\{([^{}]*)\}").captures_iter(&sheets).filter(|rule| styles.conceal(&rule[2]));
+        styles.hiding = rules.filter_map(|rule| Selector::parse(rule[1].trim()).ok()).take(MAX_RULES).collect();
+        styles
+    }
+
+    fn conceal(&self, declarations: &str) -> bool {
+        let style =
+            format!(";{};", declarations.to_lowercase().replace("!important", "").replace(char::is_whitespace, ""));
+        let style = pattern!(r"#fff(?:fff)?;|rgb\(255,255,255\);").replace_all(&style, "white;");
+        let (text, ground) = (
+            pattern!(r";color:([^;]+)").captures(&style),
+            pattern!(r";background(?:-color)?:([^;]+)").captures(&style),
+        );
+        let gone = pattern!(
+            r";(?:display:none|visibility:hidden|opacity:0(?:\.0+)?|color:transparent|font-size:(?:0[a-z%]*|[01](?:\.[0-9]+)?p[xt])|(?:left|top|right|text-indent|margin-left):-[0-9]{3,}[a-z]+);"
+        );
+        gone.is_match(&style)
+            || text.is_some_and(|text| {
+                ground.map_or(&text[1] == "white" && !self.has_background, |ground| ground[1] == text[1])
+            })
+    }
+
+    pub fn hide(&self, element: ElementRef<'_>) -> bool {
+        element.attr("hidden").is_some()
+            || element.attr("style").is_some_and(|style| self.conceal(style))
+            || self.hiding.iter().any(|rule| rule.matches(&element))
+    }
+}
+
+/// A menu, tab or dialog opens at a click, and a screen reader's text is read out.
+pub fn is_for_people(element: ElementRef<'_>) -> bool {
+    let says_so = |name| {
+        element.attr(name).is_some_and(|value| pattern!(r"(?i-u)collaps|accordion|dropdown|menu|modal|dialog|tooltip|tab-?(?:pane|content)|alert|sr-only|screen-?reader|visually-?hidden|preheader").is_match(value))
+    };
+    ["nav", "details", "dialog"].contains(&element.value().name())
+        || element.attr("aria-labelledby").is_some()
+        || ["class", "role", "id"].into_iter().any(says_so)
+}
