@@ -15,21 +15,21 @@ pub const COLUMNS: usize = 64;
 #[derive(Clone)]
 #[repr(C, align(64))]
 pub struct Weights {
-    /// For each four inputs and each output, four weights plus 128.
-    pub bytes: [[[u8; 4]; COLUMNS]; GROUP / 4],
+    /// For each four inputs and each output, four weights. The first two add up to at most 128 either way, and so do
+    /// the last two: without VNNI, two products are summed in 16 bits, and 255 x 128 just fits.
+    pub bytes: [[[i8; 4]; COLUMNS]; GROUP / 4],
     pub scale: [f32; COLUMNS],
     /// Of each output's weights in this group.
     pub sum: [f32; COLUMNS],
 }
 
-/// One group of inputs for [`ROWS`] tokens. An input is `byte * scale + middle`, and no byte is -128.
+/// One group of inputs for [`ROWS`] tokens. An input is `byte * scale + low`.
 #[derive(Clone)]
 #[repr(C, align(64))]
 pub struct Inputs {
-    pub bytes: [[i8; GROUP]; ROWS],
+    pub bytes: [[u8; GROUP]; ROWS],
     pub scale: [f32; ROWS],
-    pub middle: [f32; ROWS],
-    pub byte_sum: [i32; ROWS],
+    pub low: [f32; ROWS],
 }
 
 #[repr(C, align(64))]
@@ -39,6 +39,7 @@ pub struct Tile(pub [[f32; COLUMNS]; ROWS]);
 enum Level {
     Portable,
     Avx2,
+    Avx512,
     Vnni,
 }
 
@@ -52,7 +53,11 @@ impl Cpu {
             #[cfg(target_arch = "x86_64")]
             if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
                 let wide = is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512bw");
-                return if wide && is_x86_feature_detected!("avx512vnni") { Level::Vnni } else { Level::Avx2 };
+                return match (wide, is_x86_feature_detected!("avx512vnni")) {
+                    (true, true) => Level::Vnni,
+                    (true, false) => Level::Avx512,
+                    (false, _) => Level::Avx2,
+                };
             }
             Level::Portable
         });
@@ -61,7 +66,10 @@ impl Cpu {
 
     #[cfg(test)]
     pub fn all() -> impl Iterator<Item = Self> {
-        [Level::Portable, Level::Avx2, Level::Vnni].into_iter().filter(|level| *level <= Self::best().0).map(Self)
+        [Level::Portable, Level::Avx2, Level::Avx512, Level::Vnni]
+            .into_iter()
+            .filter(|level| *level <= Self::best().0)
+            .map(Self)
     }
 
     pub fn has_int8(self) -> bool {
@@ -72,6 +80,7 @@ impl Cpu {
         match self.0 {
             Level::Portable => "portable",
             Level::Avx2 => "AVX2",
+            Level::Avx512 => "AVX-512",
             Level::Vnni => "AVX-512 VNNI",
         }
     }
@@ -81,7 +90,7 @@ impl Cpu {
         match self.0 {
             // SAFETY: `best` saw the features that these functions are compiled for.
             #[cfg(target_arch = "x86_64")]
-            Level::Vnni => unsafe { x86::with_avx512(work) },
+            Level::Vnni | Level::Avx512 => unsafe { x86::with_avx512(work) },
             #[cfg(target_arch = "x86_64")]
             Level::Avx2 => unsafe { x86::with_avx2(work) },
             _ => work(),
@@ -95,6 +104,8 @@ impl Cpu {
             #[cfg(target_arch = "x86_64")]
             Level::Vnni => unsafe { x86::multiply_vnni(inputs, weights, out) },
             #[cfg(target_arch = "x86_64")]
+            Level::Avx512 => unsafe { x86::multiply_avx512(inputs, weights, out) },
+            #[cfg(target_arch = "x86_64")]
             Level::Avx2 => unsafe { x86::multiply_avx2(inputs, weights, out) },
             _ => multiply_portable(inputs, weights, out),
         }
@@ -105,9 +116,9 @@ fn multiply_portable(inputs: &[Inputs], weights: &[Weights], out: &mut Tile) {
     for (x, w) in inputs.iter().zip(weights) {
         for (row, column) in (0..ROWS).flat_map(|row| (0..COLUMNS).map(move |column| (row, column))) {
             let sum: i32 =
-                (0..GROUP).map(|k| i32::from(x.bytes[row][k]) * (i32::from(w.bytes[k / 4][column][k % 4]) - 128)).sum();
+                (0..GROUP).map(|k| i32::from(x.bytes[row][k]) * i32::from(w.bytes[k / 4][column][k % 4])).sum();
             let out = &mut out.0[row][column];
-            *out = (sum as f32 * w.scale[column]).mul_add(x.scale[row], w.sum[column].mul_add(x.middle[row], *out));
+            *out = (sum as f32 * w.scale[column]).mul_add(x.scale[row], w.sum[column].mul_add(x.low[row], *out));
         }
     }
 }
@@ -129,82 +140,62 @@ mod x86 {
         work()
     }
 
-    /// SAFETY, for every load and store: the offset is a loop counter, bounded by the length of the array.
-    #[target_feature(enable = "avx512f,avx512bw,avx512vnni")]
-    pub fn multiply_vnni(inputs: &[Inputs], weights: &[Weights], out: &mut Tile) {
-        for (x, w) in inputs.iter().zip(weights) {
-            let mut sums = [[_mm512_setzero_si512(); 4]; ROWS];
-            for row in 0..ROWS {
-                // Takes back the 128 that made the weights unsigned.
-                sums[row] = [_mm512_set1_epi32(-128 * x.byte_sum[row]); 4];
-            }
-            for k in 0..GROUP / 4 {
-                let mut lanes = [_mm512_setzero_si512(); 4];
-                for part in 0..4 {
-                    lanes[part] = unsafe { _mm512_loadu_si512(w.bytes[k].as_ptr().add(16 * part).cast()) };
-                }
-                for row in 0..ROWS {
-                    let four =
-                        _mm512_set1_epi32(unsafe { x.bytes[row].as_ptr().add(4 * k).cast::<i32>().read_unaligned() });
-                    for part in 0..4 {
-                        sums[row][part] = _mm512_dpbusd_epi32(sums[row][part], lanes[part], four);
+    /// A kernel that keeps `ROWS` x `$parts` vectors of sums in registers. `$dot` adds four products to each lane.
+    macro_rules! kernel {
+        ($name:ident, $features:literal, $parts:literal x $lanes:literal, $dot:expr,
+         [$splat_int:ident, $load_int:ident, $to_float:ident, $splat:ident, $load:ident, $store:ident, $mul:ident, $fma:ident]) => {
+            /// SAFETY, for every load and store: the offset is made of loop counters, bounded by the array's length.
+            #[target_feature(enable = $features)]
+            pub fn $name(inputs: &[Inputs], weights: &[Weights], out: &mut Tile) {
+                for (x, w) in inputs.iter().zip(weights) {
+                    for first in (0..COLUMNS).step_by($parts * $lanes) {
+                        let mut sums = [[$splat_int(0); $parts]; ROWS];
+                        for k in 0..GROUP / 4 {
+                            let mut columns = [$splat_int(0); $parts];
+                            for part in 0..$parts {
+                                columns[part] =
+                                    unsafe { $load_int(w.bytes[k].as_ptr().add(first + $lanes * part).cast()) };
+                            }
+                            for row in 0..ROWS {
+                                let four = $splat_int(unsafe {
+                                    x.bytes[row].as_ptr().add(4 * k).cast::<i32>().read_unaligned()
+                                });
+                                for part in 0..$parts {
+                                    sums[row][part] = $dot(sums[row][part], four, columns[part]);
+                                }
+                            }
+                        }
+                        for row in 0..ROWS {
+                            for part in 0..$parts {
+                                let column = first + $lanes * part;
+                                unsafe {
+                                    let out = out.0[row].as_mut_ptr().add(column);
+                                    let base = $fma($load(w.sum.as_ptr().add(column)), $splat(x.low[row]), $load(out));
+                                    let product = $mul($to_float(sums[row][part]), $load(w.scale.as_ptr().add(column)));
+                                    $store(out, $fma(product, $splat(x.scale[row]), base));
+                                }
+                            }
+                        }
                     }
                 }
             }
-            for row in 0..ROWS {
-                for part in 0..4 {
-                    unsafe {
-                        let out = out.0[row].as_mut_ptr().add(16 * part);
-                        let (scale, sum) = (
-                            _mm512_loadu_ps(w.scale.as_ptr().add(16 * part)),
-                            _mm512_loadu_ps(w.sum.as_ptr().add(16 * part)),
-                        );
-                        let base = _mm512_fmadd_ps(sum, _mm512_set1_ps(x.middle[row]), _mm512_loadu_ps(out));
-                        let product = _mm512_mul_ps(_mm512_cvtepi32_ps(sums[row][part]), scale);
-                        _mm512_storeu_ps(out, _mm512_fmadd_ps(product, _mm512_set1_ps(x.scale[row]), base));
-                    }
-                }
-            }
-        }
+        };
     }
 
-    /// `maddubs` saturates at 16 bits, so the weights' signs move to the inputs: 2 x 127 x 127 fits.
-    ///
-    /// SAFETY: as above.
-    #[target_feature(enable = "avx2,fma")]
-    pub fn multiply_avx2(inputs: &[Inputs], weights: &[Weights], out: &mut Tile) {
-        for (x, w) in inputs.iter().zip(weights) {
-            for column in (0..COLUMNS).step_by(8) {
-                let mut sums = [_mm256_setzero_si256(); ROWS];
-                for k in 0..GROUP / 4 {
-                    let signed = _mm256_xor_si256(
-                        unsafe { _mm256_loadu_si256(w.bytes[k].as_ptr().add(column).cast()) },
-                        _mm256_set1_epi8(-128),
-                    );
-                    let size = _mm256_abs_epi8(signed);
-                    for row in 0..ROWS {
-                        let four = _mm256_set1_epi32(unsafe {
-                            x.bytes[row].as_ptr().add(4 * k).cast::<i32>().read_unaligned()
-                        });
-                        let pairs = _mm256_maddubs_epi16(size, _mm256_sign_epi8(four, signed));
-                        sums[row] = _mm256_add_epi32(sums[row], _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
-                    }
-                }
-                for row in 0..ROWS {
-                    unsafe {
-                        let out = out.0[row].as_mut_ptr().add(column);
-                        let (scale, sum) = (
-                            _mm256_loadu_ps(w.scale.as_ptr().add(column)),
-                            _mm256_loadu_ps(w.sum.as_ptr().add(column)),
-                        );
-                        let base = _mm256_fmadd_ps(sum, _mm256_set1_ps(x.middle[row]), _mm256_loadu_ps(out));
-                        let product = _mm256_mul_ps(_mm256_cvtepi32_ps(sums[row]), scale);
-                        _mm256_storeu_ps(out, _mm256_fmadd_ps(product, _mm256_set1_ps(x.scale[row]), base));
-                    }
-                }
-            }
-        }
-    }
+    kernel!(
+        multiply_vnni, "avx512f,avx512bw,avx512vnni", 4 x 16, _mm512_dpbusd_epi32,
+        [_mm512_set1_epi32, _mm512_loadu_si512, _mm512_cvtepi32_ps, _mm512_set1_ps, _mm512_loadu_ps, _mm512_storeu_ps, _mm512_mul_ps, _mm512_fmadd_ps]
+    );
+    kernel!(
+        multiply_avx512, "avx512f,avx512bw", 2 x 16,
+        |sum, x, w| _mm512_add_epi32(sum, _mm512_madd_epi16(_mm512_maddubs_epi16(x, w), _mm512_set1_epi16(1))),
+        [_mm512_set1_epi32, _mm512_loadu_si512, _mm512_cvtepi32_ps, _mm512_set1_ps, _mm512_loadu_ps, _mm512_storeu_ps, _mm512_mul_ps, _mm512_fmadd_ps]
+    );
+    kernel!(
+        multiply_avx2, "avx2,fma", 1 x 8,
+        |sum, x, w| _mm256_add_epi32(sum, _mm256_madd_epi16(_mm256_maddubs_epi16(x, w), _mm256_set1_epi16(1))),
+        [_mm256_set1_epi32, _mm256_loadu_si256, _mm256_cvtepi32_ps, _mm256_set1_ps, _mm256_loadu_ps, _mm256_storeu_ps, _mm256_mul_ps, _mm256_fmadd_ps]
+    );
 }
 
 pub fn map(file: &File) -> std::io::Result<memmap2::Mmap> {

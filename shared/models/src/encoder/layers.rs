@@ -15,7 +15,7 @@ use super::{
 };
 
 /// Changes with the layout of the prepared file.
-pub const LAYOUT: &str = "int8-2";
+pub const LAYOUT: &str = "int8-3";
 
 pub struct Layer {
     pub qkv: Linear,

@@ -44,9 +44,11 @@ impl Linear {
             let (bytes, floats) = block.split_at_mut(GROUP * COLUMNS);
             for column in 0..COLUMNS {
                 let values = &weight[(panel * COLUMNS + column) * inputs + group * GROUP..][..GROUP];
-                let scale = values.iter().fold(1e-20f32, |most, value| most.max(value.abs())) / 127.0;
+                let size = |[a, b]: &[f32; 2]| a.abs().max(b.abs()).max((a + b).abs());
+                // Rounding adds at most 1 to a pair's 127.
+                let scale = values.as_chunks().0.iter().map(size).fold(1e-20, f32::max) / 127.0;
                 for (k, value) in values.iter().enumerate() {
-                    bytes[(k / 4 * COLUMNS + column) * 4 + k % 4] = (round(value / scale) + 128) as u8;
+                    bytes[(k / 4 * COLUMNS + column) * 4 + k % 4] = round(value / scale) as u8;
                 }
                 floats[4 * column..][..4].copy_from_slice(&scale.to_le_bytes());
                 // Of the rounded weights: with the exact ones, an outlier among the inputs would magnify their error.
@@ -65,7 +67,12 @@ impl Linear {
             let (bytes, floats) = block.as_chunks::<4>().0.split_at(GROUP * COLUMNS / 4);
             let float = |from: usize| std::array::from_fn(|column| f32::from_le_bytes(floats[from + column]));
             let mut weights = Weights { bytes: [[[0; 4]; COLUMNS]; GROUP / 4], scale: float(0), sum: float(COLUMNS) };
-            weights.bytes.as_flattened_mut().copy_from_slice(bytes);
+            weights
+                .bytes
+                .as_flattened_mut()
+                .iter_mut()
+                .zip(bytes)
+                .for_each(|(to, four)| *to = four.map(u8::cast_signed));
             weights
         };
         Ok(Self {
@@ -118,21 +125,18 @@ impl Linear {
 #[inline(always)]
 fn quantise(x: &[f32], width: usize) -> Vec<Inputs> {
     let groups = width / GROUP;
-    let empty = Inputs { bytes: [[0; GROUP]; ROWS], scale: [0.0; ROWS], middle: [0.0; ROWS], byte_sum: [0; ROWS] };
+    let empty = Inputs { bytes: [[0; GROUP]; ROWS], scale: [0.0; ROWS], low: [0.0; ROWS] };
     let mut inputs = vec![empty; (x.len() / width).div_ceil(ROWS) * groups];
     for (token, row) in x.chunks_exact(width).enumerate() {
         for (values, to) in row.as_chunks::<GROUP>().0.iter().zip(&mut inputs[token / ROWS * groups..]) {
             let low = fold(values, f32::MAX, |a, b| if a < b { a } else { b });
             let high = fold(values, f32::MIN, |a, b| if a > b { a } else { b });
-            let (middle, scale) = ((high + low) / 2.0, (high - low).max(1e-20) / 254.0);
+            let scale = (high - low).max(1e-20) / 255.0;
             let (row, inverse) = (token % ROWS, 1.0 / scale);
-            let mut sum = 0;
             for (byte, value) in to.bytes[row].iter_mut().zip(values) {
-                let rounded = round((value - middle) * inverse).clamp(-127, 127);
-                *byte = rounded as i8;
-                sum += rounded;
+                *byte = round((value - low) * inverse).clamp(0, 255) as u8;
             }
-            (to.scale[row], to.middle[row], to.byte_sum[row]) = (scale, middle, sum);
+            (to.scale[row], to.low[row]) = (scale, low);
         }
     }
     inputs
