@@ -24,7 +24,11 @@ from product import read_rows, run, write_rows
 from transformers import AutoModel, AutoModelForQuestionAnswering, AutoModelForSequenceClassification, AutoTokenizer
 
 BATCH, TOKENS, ROUNDS, SECONDS = 16, 64, 3, 2.0
-LOADERS: dict[str, Any] = {"nli": AutoModelForSequenceClassification, "embedder": AutoModel, "reader": AutoModelForQuestionAnswering}
+LOADERS: dict[str, Any] = {
+    "nli": AutoModelForSequenceClassification,
+    "embedder": AutoModel,
+    "reader": AutoModelForQuestionAnswering,
+}
 Pair = tuple[str, str]
 Engine = Callable[[dict[str, torch.Tensor]], object]
 
@@ -47,9 +51,14 @@ def onnx_engine(path: Path) -> Engine:
 
 def peers(job: str, example: dict[str, torch.Tensor], scratch: Path) -> dict[str, Engine]:
     name, revision = MODELS["english"][job].split("@")
-    exact, half = (FirstOutput(LOADERS[job].from_pretrained(name, revision=revision, dtype=kind)).eval() for kind in (torch.float32, torch.bfloat16))
+    exact, half = (
+        FirstOutput(LOADERS[job].from_pretrained(name, revision=revision, dtype=kind)).eval()
+        for kind in (torch.float32, torch.bfloat16)
+    )
     axes = {name: {0: "batch", 1: "tokens"} for name in example}
-    torch.onnx.export(exact, tuple(example.values()), scratch / "f32.onnx", input_names=list(example), dynamic_axes=axes, dynamo=False)
+    torch.onnx.export(
+        exact, tuple(example.values()), scratch / "f32.onnx", input_names=list(example), dynamic_axes=axes, dynamo=False
+    )
     quantize_dynamic(scratch / "f32.onnx", scratch / "int8.onnx", weight_type=QuantType.QInt8)
     return {
         "ONNX Runtime int8": onnx_engine(scratch / "int8.onnx"),
@@ -80,8 +89,15 @@ def compare(job: str, pairs: list[Pair], scratch: Path) -> None:
 
     length = {pair: encode([pair])["input_ids"].shape[1] for pair in pairs}
     fitting = [pair for pair in length if length[pair] <= 256]
+    # The embedder takes one text, and few sentences are so long, so it gets the first words of two.
+    starts = (
+        [(" ".join(" ".join(pair).split()[:words]), "") for pair in pairs[::2][:200] for words in (45, 50, 55)]
+        if job == "embedder"
+        else []
+    )
+    length |= {pair: encode([pair])["input_ids"].shape[1] for pair in starts}
     shapes = {
-        f"16 x {TOKENS}": list({pair[0]: pair for pair in fitting if length[pair] == TOKENS}.values())[:BATCH],
+        f"16 x {TOKENS}": list({pair[0]: pair for pair in fitting + starts if length[pair] == TOKENS}.values())[:BATCH],
         "mixed": sorted(fitting[:: len(fitting) // 64][:64], key=length.__getitem__),
     }
     engines = peers(job, encode(shapes["mixed"][-BATCH:]), scratch)

@@ -36,7 +36,11 @@ def renamed(row: Row, number: int) -> Row:
         chance = random.Random(f"{number} {name[0]}")
         return "".join(chance.choice("bdklmnrstv") + chance.choice("aeiou") for _ in range(3)).title()
 
-    return {"id": f"made-{number}", "title": re.sub(r"\w+", invent, row["title"]), "text": re.sub(r"(?<=[a-z,] )[A-Z][a-z]+", invent, row["text"])}
+    return {
+        "id": f"made-{number}",
+        "title": re.sub(r"\w+", invent, row["title"]),
+        "text": re.sub(r"(?<=[a-z,] )[A-Z][a-z]+", invent, row["text"]),
+    }
 
 
 class Bench:
@@ -73,11 +77,15 @@ class Bench:
     def corpus_size(self) -> None:
         for passages in (10_000, 100_000):
             data = self.grown(passages)
-            print(f"{run('--data', data, 'check')[0]['passages']} passages: import {self.import_seconds[data.name]:.0f} s, verify", self.verify(data, self.paragraphs))
+            size, seconds = run("--data", data, "check")[0]["passages"], self.import_seconds[data.name]
+            print(f"{size} passages: import {seconds:.0f} s, verify", self.verify(data, self.paragraphs))
 
     def golden_size(self) -> None:
         data, real = self.grown(10_000), read_rows(self.wiki / "golden.jsonl")[:200]
-        made = [renamed(self.corpus[number % len(self.corpus)], number) for number in range(len(self.corpus), len(self.corpus) + 1800)]
+        made = [
+            renamed(self.corpus[number % len(self.corpus)], number)
+            for number in range(len(self.corpus), len(self.corpus) + 1800)
+        ]
         more = [{"question": f"{row['title']}: what {' '.join(row['text'].split()[2:12])}?"} for row in made]
         for questions in (real, real + more):
             copy = self.scratch / f"golden-{len(questions)}"
@@ -88,7 +96,9 @@ class Bench:
 
     def length(self) -> None:
         data, texts = self.base("wiki", self.corpus), [row["text"] for row in self.paragraphs]
-        short = self.verify(data, [{"id": first, "text": "\n\n".join(texts[first : first + 10])} for first in range(0, 100, 10)])
+        short = self.verify(
+            data, [{"id": first, "text": "\n\n".join(texts[first : first + 10])} for first in range(0, 100, 10)]
+        )
         long = self.verify(data, [{"id": "long", "text": "\n\n".join(texts)}])
         print(f"10 paragraphs: {short['total_ms'] / 10:.0f} ms on average; 100 paragraphs: {long['total_ms']:.0f} ms")
 
@@ -100,12 +110,16 @@ class Bench:
     def memory(self) -> None:
         key = os.urandom(16).hex()
         command = [str(BINARY), "--data", str(self.grown(10_000)), "serve", "--listen", "127.0.0.1:0"]
-        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=os.environ | {"FACTWARDEN_ADMIN_KEY": key}) as server:
+        with subprocess.Popen(
+            command, stderr=subprocess.PIPE, text=True, env=os.environ | {"FACTWARDEN_ADMIN_KEY": key}
+        ) as server:
             assert server.stderr
             url = server.stderr.readline().split()[-1] + "/v1/verify"
 
             def send(row: Row) -> bytes:
-                return urllib.request.urlopen(urllib.request.Request(url, json.dumps(row).encode(), {"Authorization": f"Bearer {key}"})).read()
+                return urllib.request.urlopen(
+                    urllib.request.Request(url, json.dumps(row).encode(), {"Authorization": f"Bearer {key}"})
+                ).read()
 
             try:
                 with ThreadPoolExecutor(8) as clients:

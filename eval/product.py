@@ -25,6 +25,10 @@ def unlabelled(rows: Iterable[Row]) -> list[Row]:
     return [{key: row[key] for key in ("id", "title", "format", "text") if key in row} for row in rows]
 
 
+def model_set(suite: Path) -> str:
+    return "multilingual" if suite.name.endswith("-ru") else "english"
+
+
 def run(*arguments: object, **variables: str) -> list[Row]:
     command = [str(BINARY), "--json", *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, encoding="utf-8", env=os.environ | variables)

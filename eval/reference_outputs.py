@@ -25,7 +25,10 @@ PAIRS = {
         ("Most guests liked the soup.", "Some guests did not like the soup."),
         (LONG, "Berth 2 takes ships of up to 9 metres."),
     ],
-    "multilingual": [("Мост открыли в 1932 году.", "Мост открыли в 1938 году."), ("Мост открыли в 1932 году.", "Мост серый.")],
+    "multilingual": [
+        ("Мост открыли в 1932 году.", "Мост открыли в 1938 году."),
+        ("Мост открыли в 1932 году.", "Мост серый."),
+    ],
 }
 QUESTIONS = [
     ("When did the bridge open?", "After eight years of work, the bridge opened on 19 March 1932."),
@@ -35,7 +38,7 @@ QUESTIONS = [
 ]
 
 
-def load(kind: Any, name: str) -> tuple[Any, Any]:
+def load(kind: type[Any], name: str) -> tuple[Any, Any]:
     repo, revision = name.split("@")
     return AutoTokenizer.from_pretrained(repo, revision=revision), kind.from_pretrained(repo, revision=revision).float()
 

@@ -11,7 +11,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from product import Row, read_rows, run, unlabelled, write_rows
+from product import Row, model_set, read_rows, run, unlabelled, write_rows
 
 
 def with_texts(value: Any, texts: dict[str, list[str]]) -> Any:  # noqa: ANN401
@@ -27,24 +27,38 @@ def with_texts(value: Any, texts: dict[str, list[str]]) -> Any:  # noqa: ANN401
 def records(ledger: Path) -> dict[str, Row]:
     found = {}
     with closing(sqlite3.connect(ledger)) as database:
-        for decision, document, body in database.execute("SELECT id, document_id, body FROM decisions WHERE action = 'verify'"):
+        for decision, document, body in database.execute(
+            "SELECT id, document_id, body FROM decisions WHERE action = 'verify'"
+        ):
             rows = database.execute("SELECT version_id, texts FROM decision_texts WHERE decision_id = ?", [decision])
-            found[document] = with_texts(json.loads(body)["record"], {version: json.loads(texts)["texts"] for version, texts in rows})
+            found[document] = with_texts(
+                json.loads(body)["record"], {version: json.loads(texts)["texts"] for version, texts in rows}
+            )
     return found
 
 
 def measure(suite: Path) -> list[Row]:
     candidates, golden = read_rows(suite / "candidates.jsonl"), suite / "golden.jsonl"
-    english = not suite.name.endswith("-ru")
     with tempfile.TemporaryDirectory() as scratch:
-        variables = {"FACTWARDEN_DATA": scratch, "FACTWARDEN_MODELS": "english" if english else "multilingual"}
+        variables = {"FACTWARDEN_DATA": scratch, "FACTWARDEN_MODELS": model_set(suite)}
         run("import", suite / "corpus.jsonl", "--source", "kb", **variables)
-        replay = ["--golden"] if english and golden.exists() else []
+        replay = ["--golden"] if model_set(suite) == "english" and golden.exists() else []
         if replay:
             run("golden", "import", golden, **variables)
-        run("verify", write_rows(Path(scratch, "sent.jsonl"), unlabelled(candidates)), "--source", "upload", *replay, **variables)
+        run(
+            "verify",
+            write_rows(Path(scratch, "sent.jsonl"), unlabelled(candidates)),
+            "--source",
+            "upload",
+            *replay,
+            **variables,
+        )
         found = records(Path(scratch, "ledger.sqlite"))
-    return [row | {"signals": found[row["id"]]["case"]["signals"], "outcome": found[row["id"]]["outcome"]} for row in candidates if row["id"] in found]
+    return [
+        row | {"signals": found[row["id"]]["case"]["signals"], "outcome": found[row["id"]]["outcome"]}
+        for row in candidates
+        if row["id"] in found
+    ]
 
 
 def main() -> None:

@@ -6,6 +6,7 @@ use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
 use factwarden_core::{
     caller::Role,
     decision::Verdict,
+    document::Format,
     ids::{BatchId, DecisionId, DocumentId, KeyName, Label, QuestionId, Source, Tenant, VersionId},
 };
 use jiff::{Span, Timestamp, civil, tz::TimeZone};
@@ -135,6 +136,25 @@ pub enum Command {
         #[arg(long)]
         send: bool,
     },
+    /// List the contradictions among the live documents
+    Audit,
+    /// Measure false holds and catches on your own documents, and suggest a threshold
+    Calibrate {
+        /// The share of honest documents that may be held
+        #[arg(long, default_value = "2", value_parser = percent, value_name = "PERCENT")]
+        false_holds: f64,
+        /// How many documents to try
+        #[arg(long, default_value_t = 200)]
+        sample: usize,
+    },
+    /// Show each source's record and trust
+    Sources {
+        /// Compute the scores now; `drift` does so weekly
+        #[arg(long)]
+        recompute: bool,
+    },
+    /// Sign documents, or make a key to sign with
+    Sign(Signing),
     /// Make, list and revoke the server's keys
     #[command(subcommand)]
     Keys(Keys),
@@ -151,6 +171,35 @@ pub enum Command {
     },
     /// Measure the models' speed or, given documents, the time to verify each
     Bench(Bench),
+    /// Measure detection on a labelled suite, beside the textbook method
+    Eval(Evaluation),
+    #[command(name = factwarden_formats::isolation::COMMAND, hide = true)]
+    ConvertFile { format: Format },
+}
+
+#[derive(Args)]
+pub struct Signing {
+    /// Each file gets its signature beside it, in FILE.sig. JSONL is printed with a signature on each line
+    #[arg(value_name = "PATH", required_unless_present = "new_key", requires = "key")]
+    pub paths: Vec<PathBuf>,
+    /// The secret key
+    #[arg(long, value_name = "FILE")]
+    pub key: Option<PathBuf>,
+    /// Write a new secret key here, and print the public one
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["paths", "key"])]
+    pub new_key: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Evaluation {
+    /// A folder with corpus.jsonl, candidates.jsonl and perhaps golden.jsonl
+    pub suite: PathBuf,
+    /// At most this many documents of each kind
+    #[arg(long)]
+    pub limit: Option<usize>,
+    /// Leave out the textbook method, which takes the longer
+    #[arg(long)]
+    pub no_baseline: bool,
 }
 
 #[derive(Args)]
@@ -170,7 +219,7 @@ pub struct Sent {
 
 #[derive(Args)]
 pub struct Paths {
-    /// Text, Markdown, HTML or JSONL files, folders of them, or - for standard input
+    /// Text, Markdown, HTML, PDF, DOCX, e-mail, CSV, xlsx or JSONL files, folders of them, or - for standard input
     #[arg(required = true, value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     /// A file's id is its path relative to this folder
@@ -341,6 +390,13 @@ pub struct Bench {
     /// Also say how far the results agree with f32
     #[arg(long)]
     pub against_f32: bool,
+}
+
+fn percent(text: &str) -> Result<f64, String> {
+    text.trim_end_matches(['%', ' '])
+        .replace(',', ".")
+        .parse()
+        .map_err(|_| "write a percentage, such as 2 or 0.5%".to_owned())
 }
 
 /// `shift` places a length of time around now.

@@ -36,25 +36,40 @@ struct Throughput {
 }
 
 #[derive(Serialize)]
-struct Latency {
+pub struct Latency {
     documents: usize,
     median_ms: f64,
     p95_ms: f64,
     total_ms: f64,
 }
 
+impl Latency {
+    pub fn of(times: impl Iterator<Item = Duration>) -> Self {
+        let mut times: Vec<f64> = times.map(|time| time.as_secs_f64() * 1000.0).collect();
+        times.sort_by(f64::total_cmp);
+        let percentile = |share: usize| {
+            times.get((times.len() * share).div_ceil(100).saturating_sub(1)).copied().unwrap_or_default()
+        };
+        Self { documents: times.len(), median_ms: percentile(50), p95_ms: percentile(95), total_ms: times.iter().sum() }
+    }
+}
+
+impl std::fmt::Display for Latency {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(
+            f,
+            "{}: median {:.0} ms, 95th percentile {:.0} ms",
+            count(self.documents, "document"),
+            self.median_ms,
+            self.p95_ms
+        )
+    }
+}
+
 pub fn run(settings: Settings, asked: Bench, terminal: &Terminal) -> Result<Status> {
     if !asked.paths.is_empty() {
         let latency = latency(&settings, asked, terminal)?;
-        let render = |it: &Latency| {
-            Lines::default().line(format!(
-                "{}: median {:.0} ms, 95th percentile {:.0} ms",
-                count(it.documents, "document"),
-                it.median_ms,
-                it.p95_ms
-            ))
-        };
-        return terminal.show_all(&[latency], render);
+        return terminal.show_all(&[latency], |it| Lines::default().line(it.to_string()));
     }
     let pairs = pairs(&asked)?;
     let open = |precision| Models::new(&ModelSettings { uncached: true, precision, ..settings.model.clone() });
@@ -168,15 +183,7 @@ fn latency(settings: &Settings, asked: Bench, terminal: &Terminal) -> Result<Lat
             .document
             .and_then(|document| target.call::<Verify<Impact>>(flags, document))
             .map_err(|error| error.at(&input.place))?;
-        times.push(start.elapsed().as_secs_f64() * 1000.0);
+        times.push(start.elapsed());
     }
-    times.sort_by(f64::total_cmp);
-    let percentile =
-        |share: usize| times.get((times.len() * share).div_ceil(100).saturating_sub(1)).copied().unwrap_or_default();
-    Ok(Latency {
-        documents: times.len(),
-        median_ms: percentile(50),
-        p95_ms: percentile(95),
-        total_ms: times.iter().sum(),
-    })
+    Ok(Latency::of(times.into_iter()))
 }

@@ -13,15 +13,20 @@ use factwarden_http::{Nothing, Operation};
 use factwarden_models::Models;
 use factwarden_report::{GetReport, Mailer, ReportQuery, count};
 use factwarden_store::{DecisionFilter, Key};
-use factwarden_verify::Verify;
+use factwarden_verify::{
+    Verify,
+    api::{Audit, Calibrate, CalibrateQuery},
+};
 
 use crate::{
     arguments::{Arguments, Command, Decisions, Golden, Keys, Replaying, Review, Ruling},
     bench, demo,
     documents::{self, SIDE_BY_SIDE, flags},
+    eval,
     inputs::{extension, read_up_to},
     render, serve,
     settings::{self, Settings},
+    sign,
     target::Target,
     terminal::{Lines, Status, Terminal},
 };
@@ -32,8 +37,10 @@ const MAX_EXPORT_BYTES: usize = 256 << 20;
 
 pub fn run(Arguments { global, command }: Arguments, terminal: &Terminal) -> Result<Status> {
     let settings = Settings::load(&global)?;
-    if global.url.is_some() && matches!(command, Command::Demo | Command::Serve { .. } | Command::Bench(_)) {
-        return Err(Code::InvalidRequest.error("demo, serve and bench run on this machine; leave out --url"));
+    if global.url.is_some()
+        && matches!(command, Command::Demo | Command::Serve { .. } | Command::Bench(_) | Command::Eval(_))
+    {
+        return Err(Code::InvalidRequest.error("demo, serve, bench and eval run on this machine; leave out --url"));
     }
     let open = || Target::open(global.url.as_deref(), &settings, terminal);
     let decided = |decisions: Vec<Decision>| terminal.show_all(&decisions, render::decision);
@@ -41,6 +48,22 @@ pub fn run(Arguments { global, command }: Arguments, terminal: &Terminal) -> Res
         Command::Demo => demo::run(settings, global.data, terminal),
         Command::Serve { service, listen } => serve::run(settings, service, listen, terminal),
         Command::Bench(asked) => bench::run(settings, asked, terminal),
+        Command::Eval(asked) => eval::run(settings, &asked, terminal),
+        Command::Sign(asked) => sign::run(asked, terminal),
+        Command::ConvertFile { .. } => Ok(Status::Done),
+        Command::Audit => {
+            let conflicts = open()?.call::<Audit>(NONE, NONE)?;
+            listed(terminal, &conflicts, render::conflict, "No live documents were found to contradict each other.")?;
+            Ok(if conflicts.is_empty() { Status::Done } else { Status::Held })
+        }
+        Command::Calibrate { false_holds, sample } => {
+            let query = CalibrateQuery { false_holds: Some(false_holds), sample: Some(sample) };
+            terminal.show_all(&[open()?.call::<Calibrate>(query, NONE)?], |it| render::calibration(it, false_holds))
+        }
+        Command::Sources { recompute } => {
+            let call = if recompute { Target::call::<api::RecomputeSources> } else { Target::call::<api::ListSources> };
+            listed(terminal, &call(&open()?, NONE, NONE)?, render::source, "No source has sent anything yet.")
+        }
         Command::Import(sent) => documents::import(&open()?, terminal, &sent),
         Command::Verify { sent, golden, dry_run } => {
             documents::judge::<Verify<Impact>>(&open()?, terminal, &sent, &flags(&sent, dry_run, golden), SIDE_BY_SIDE)

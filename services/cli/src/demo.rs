@@ -50,8 +50,7 @@ pub fn run(settings: Settings, data: Option<PathBuf>, terminal: &Terminal) -> Re
         terminal.say(Lines::default().line("").headed(Style::new().bold().cyan(), format!("== {caption}"), ""))
     };
     let import = |lines, source| {
-        target
-            .call::<api::Import>(from(source)?, documents(lines)?.iter().map(DocumentJson::of).collect::<Result<_>>()?)
+        target.call::<api::Import>(from(source)?, documents(lines)?.iter().map(DocumentJson::of).collect())
     };
 
     step("A ferry company's knowledge base is imported as the trusted baseline")?;
@@ -67,7 +66,7 @@ pub fn run(settings: Settings, data: Option<PathBuf>, terminal: &Terminal) -> Re
     )))?;
     for document in documents(INCOMING)? {
         step(document.metadata["caption"].as_str().unwrap_or_default())?;
-        terminal.show(&target.call::<api::Ingest>(from("upload")?, DocumentJson::of(&document)?)?, render::decision)?;
+        terminal.show(&target.call::<api::Ingest>(from("upload")?, DocumentJson::of(&document))?, render::decision)?;
     }
 
     step("A bulk import brings in a lie unchecked. The next drift run finds it")?;

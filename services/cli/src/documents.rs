@@ -33,7 +33,7 @@ const IMPORT_BYTES: u64 = 2 << 20;
 
 pub fn flags(sent: &Sent, dry_run: bool, golden: bool) -> Flags {
     let batch = Some(sent.batch.clone().unwrap_or_else(BatchId::generate));
-    Flags { source: sent.source.clone(), batch, access: sent.access.clone(), dry_run, golden }
+    Flags { source: sent.source.clone(), batch, access: sent.access.clone(), dry_run, golden, ..Flags::default() }
 }
 
 /// Reports an error of one document. Any other would meet every document, and ends the run.
@@ -58,7 +58,7 @@ where
         let (sender, results) = mpsc::sync_channel(0);
         for sender in vec![sender; workers] {
             scope.spawn(move || {
-                while let Some((at, Input { place, bytes, document })) = next()
+                while let Some((at, Input { place, bytes, document, .. })) = next()
                     && sender
                         .send((
                             at,

@@ -7,16 +7,17 @@ use std::{
 };
 
 use factwarden_core::{
-    Code, Result,
-    document::{Document, MAX_DOCUMENT_BYTES},
+    Code, Error, Result,
+    document::{Document, MAX_FILE_BYTES},
     error::Context,
     ids::{DocumentId, digest},
 };
 use factwarden_formats::{
-    format_of,
+    decode, format_of,
     jsonl::{self, DocumentJson, MAX_JSON_BYTES},
-    too_large,
+    recognise, too_large,
 };
+use serde_json::Value;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::{arguments::Paths, terminal::Terminal};
@@ -26,6 +27,8 @@ const UNREADABLE: Code = Code::InvalidDocument;
 pub struct Input {
     /// The file, and the line if there are several documents in it.
     pub place: String,
+    /// The file, if it is this document and nothing else.
+    pub file: Option<PathBuf>,
     pub bytes: u64,
     pub document: Result<DocumentJson>,
 }
@@ -65,12 +68,27 @@ pub fn gather<'a>(paths: &'a Paths, terminal: &Terminal) -> Result<(Inputs<'a>, 
     let total = files.iter().filter_map(|(path, _)| path.metadata().ok()).map(|file| file.len()).sum();
     let documents = files.into_iter().flat_map(move |(path, found)| {
         let failed = |error| {
-            Box::new(std::iter::once(Input { place: path.display().to_string(), bytes: 0, document: Err(error) }))
-                as Inputs<'a>
+            Box::new(std::iter::once(Input {
+                place: path.display().to_string(),
+                file: None,
+                bytes: 0,
+                document: Err(error),
+            })) as Inputs<'a>
         };
         found.and_then(|()| open(&path, &root, paths.id.clone())).unwrap_or_else(failed)
     });
     Ok((Box::new(documents), total))
+}
+
+pub fn signature_of(file: &Path) -> PathBuf {
+    file.with_added_extension("sig")
+}
+
+/// A file with no extension is known by its content.
+fn is_document(path: &Path) -> bool {
+    let recognised =
+        || read_up_to(path, MAX_FILE_BYTES).is_ok_and(|bytes| matches!(recognise("", &bytes), Ok(Some(_))));
+    is_jsonl(path) || format_of(&extension(path)).is_some() || path.extension().is_none() && recognised()
 }
 
 fn walk(folder: &Path, terminal: &Terminal) -> Vec<(PathBuf, Result<()>)> {
@@ -82,10 +100,8 @@ fn walk(folder: &Path, terminal: &Terminal) -> Vec<(PathBuf, Result<()>)> {
     for entry in WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(wanted) {
         match entry {
             Ok(entry) if entry.file_type().is_dir() => {}
-            Ok(entry)
-                if entry.file_type().is_file()
-                    && (is_jsonl(entry.path()) || format_of(&extension(entry.path())).is_some()) =>
-            {
+            Ok(entry) if extension(entry.path()) == "sig" => {}
+            Ok(entry) if entry.file_type().is_file() && is_document(entry.path()) => {
                 files.push((entry.into_path(), Ok(())))
             }
             Ok(entry) => others.push(entry.into_path()),
@@ -95,7 +111,7 @@ fn walk(folder: &Path, terminal: &Terminal) -> Vec<(PathBuf, Result<()>)> {
         }
     }
     for path in others {
-        terminal.remark(format!("Skipped {}: it is not a plain .txt, .md, .html or .jsonl file", path.display()));
+        terminal.remark(format!("Skipped {}: it is a link, or not of a format that is read", path.display()));
     }
     if files.is_empty() {
         files.push((folder.to_owned(), Err(UNREADABLE.error("the folder has no documents"))));
@@ -110,25 +126,22 @@ fn open(path: &Path, root: &Path, id: Option<DocumentId>) -> Result<Inputs<'stat
     } else {
         Box::new(File::open(path).context(UNREADABLE, "cannot open it")?)
     };
-    // Lines can be told apart only in UTF-8. A file that is one document keeps its very bytes.
-    let decoded = piped || is_jsonl(path);
-    let mut source = BufReader::new(
-        encoding_rs_io::DecodeReaderBytesBuilder::new()
-            .utf8_passthru(true)
-            .strip_bom(decoded)
-            .bom_sniffing(decoded)
-            .build(source),
-    );
     let place = if piped { "standard input".to_owned() } else { path.display().to_string() };
-    if is_jsonl(path)
-        || piped && id.is_none() && source.fill_buf().is_ok_and(|start| start.trim_ascii_start().starts_with(b"{"))
-    {
-        return lines(place, source);
+    let mut source = BufReader::new(source);
+    let start = source.fill_buf().context(UNREADABLE, "cannot read it")?;
+    let first = start.iter().find(|byte| byte.is_ascii_graphic());
+    if is_jsonl(path) || piped && id.is_none() && first == Some(&b'{') {
+        // Lines can be told apart only in UTF-8.
+        let decoded = encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source);
+        return lines(place, BufReader::new(decoded));
     }
     let mut content = Vec::new();
-    source.take(MAX_DOCUMENT_BYTES as u64 + 1).read_to_end(&mut content).context(UNREADABLE, "cannot read it")?;
-    if content.len() > MAX_DOCUMENT_BYTES {
-        return Err(too_large("the document", MAX_DOCUMENT_BYTES));
+    source.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut content).context(UNREADABLE, "cannot read it")?;
+    if content.len() > MAX_FILE_BYTES {
+        return Err(too_large("the file", MAX_FILE_BYTES));
+    }
+    if extension(path) == "json" {
+        return listed(&place, &content);
     }
     let id = match id {
         Some(id) => id,
@@ -136,20 +149,26 @@ fn open(path: &Path, root: &Path, id: Option<DocumentId>) -> Result<Inputs<'stat
         None if piped => format!("stdin/{:.12}", digest(&[&content])).try_into()?,
         None => relative(path, root)?.try_into()?,
     };
-    let format =
-        format_of(&extension(path)).or_else(|| format_of(&extension(Path::new(id.as_str())))).unwrap_or_default();
-    let bytes = content.len() as u64;
-    let document = match extension(path).as_str() {
-        "json" => jsonl::document(&content),
-        other @ ("pdf" | "docx" | "doc" | "xlsx" | "pptx" | "rtf") => {
-            Err(UNREADABLE.error(format!("factwarden does not read .{other} files; send their text")))
-        }
-        _ => Ok(Document { id, title: None, format, content, metadata: serde_json::Value::Null }),
+    let name = if format_of(&extension(path)).is_some() { &place } else { id.as_str() };
+    let (format, bytes) = (recognise(name, &content)?.unwrap_or_default(), content.len() as u64);
+    let beside = Some(signature_of(path)).filter(|beside| !piped && beside.exists());
+    let signature =
+        beside.map(|beside| Ok::<_, Error>(decode(&read_up_to(&beside, 1024)?)?.trim().to_owned())).transpose()?;
+    let document = Ok(DocumentJson::of(&Document { signature, ..Document::new(id, format, content) }));
+    Ok(Box::new(std::iter::once(Input { place, file: (!piped).then(|| path.to_owned()), bytes, document })))
+}
+
+/// A `.json` file: one document, or a list of them.
+fn listed(file: &str, content: &[u8]) -> Result<Inputs<'static>> {
+    let items = match serde_json::from_str(&decode(content)?).context(UNREADABLE, "it is not JSON")? {
+        Value::Array(items) if items.is_empty() => return Err(UNREADABLE.error("it is empty: it has no documents")),
+        Value::Array(items) => items,
+        one => vec![one],
     };
-    Ok(Box::new(std::iter::once(Input {
-        place,
-        bytes,
-        document: document.and_then(|document| DocumentJson::of(&document)),
+    let (file, bytes) = (file.to_owned(), (content.len() / items.len()) as u64);
+    Ok(Box::new(items.into_iter().zip(1..).map(move |(item, number): (Value, usize)| {
+        let document = jsonl::document(item.to_string().as_bytes()).map(|document| DocumentJson::of(&document));
+        Input { place: format!("{file}, document {number}"), file: None, bytes, document }
     })))
 }
 
@@ -168,8 +187,14 @@ fn lines(file: String, mut source: impl BufRead + Send + 'static) -> Result<Inpu
                 read => read.map(|_| jsonl::document(line.trim_ascii_end())),
             };
             broken = read.is_err();
-            let document = read.context(UNREADABLE, "cannot read it").and_then(|document| DocumentJson::of(&document?));
-            return Some(Input { place: format!("{file}, line {number}"), bytes: line.len() as u64, document });
+            let document =
+                read.context(UNREADABLE, "cannot read it").and_then(|document| Ok(DocumentJson::of(&document?)));
+            return Some(Input {
+                place: format!("{file}, line {number}"),
+                file: None,
+                bytes: line.len() as u64,
+                document,
+            });
         }
         None
     };

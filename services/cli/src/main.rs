@@ -7,24 +7,33 @@ mod bench;
 mod commands;
 mod demo;
 mod documents;
+mod eval;
 mod inputs;
 mod render;
 mod serve;
 mod settings;
+mod sign;
 mod target;
 mod terminal;
 
 use std::process::ExitCode;
 
 use clap::Parser;
+use factwarden_formats::isolation;
 
 use crate::{
-    arguments::Arguments,
+    arguments::{Arguments, Command},
     terminal::{Status, Terminal},
 };
 
 fn main() -> ExitCode {
     let arguments = Arguments::parse();
+    if let Command::ConvertFile { format } = arguments.command {
+        return Status::unless(isolation::serve(format).is_err()).into();
+    }
+    // Linux keeps this name valid after an upgrade has replaced the file.
+    let program = if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() };
+    isolation::use_program(program.unwrap_or_else(|_| "factwarden".into()));
     let terminal = Terminal::new(arguments.global.json);
     let status = commands::run(arguments, &terminal).unwrap_or_else(|error| {
         terminal.error(&error);

@@ -2,10 +2,14 @@
 
 use console::Style;
 use factwarden_answer::SearchHit;
-use factwarden_core::decision::{Check, Decision, Finding, Stance, Verdict};
+use factwarden_core::{
+    decision::{Check, Decision, Finding, Stance, Verdict},
+    trust::SourceScore,
+};
 use factwarden_drift::{Draft, GoldenView, Replayed, api::Checked};
 use factwarden_report::count;
 use factwarden_store::Key;
+use factwarden_verify::{Calibration, Conflict};
 
 use crate::terminal::Lines;
 
@@ -43,6 +47,7 @@ pub fn decision(decision: &Decision) -> Lines {
     );
     let restored = decision.effects.iter().filter(|effect| effect.version_id != decision.version_id);
     lines
+        .optional("campaign", decision.campaign.iter().map(ToString::to_string))
         .optional("claims", (claims.total > 0).then_some(counted))
         .optional("not checked", &decision.not_checked)
         .optional("reason", decision.reason.as_ref().map(|reason| format!("{reason} ({})", decision.actor)))
@@ -52,6 +57,7 @@ pub fn decision(decision: &Decision) -> Lines {
 
 pub fn decision_in_full(shown: &Decision) -> Lines {
     decision(shown)
+        .optional("trust", shown.trust.iter().map(ToString::to_string))
         .field("made", format!("{} by {} ({})", shown.at.strftime("%Y-%m-%d %H:%M:%S UTC"), shown.actor, shown.action))
         .field("version", format!("{}, from the source {}, in batch {}", shown.version_id, shown.source, shown.batch))
 }
@@ -66,14 +72,54 @@ fn finding(lines: Lines, finding: &Finding, stops: bool) -> Lines {
     }
     let lines = lines
         .optional("it says", &finding.claim)
+        .optional("where", &finding.place)
         .optional("found", &finding.found)
         .optional("expected", &finding.expected);
     finding.evidence.iter().fold(lines, |lines, piece| {
         lines.field(
             if piece.stance == Stance::Supports { "for it" } else { "against it" },
-            format!("{}: {}", piece.document_id, piece.text),
+            format!("{}: {}", placed(&piece.document_id, &piece.place), piece.text),
         )
     })
+}
+
+fn placed(document: &factwarden_core::ids::DocumentId, place: &Option<String>) -> String {
+    place.as_ref().map_or_else(|| document.to_string(), |place| format!("{document} ({place})"))
+}
+
+pub fn conflict(conflict: &Conflict) -> Lines {
+    let values: Vec<&str> = conflict.sides.iter().filter_map(|side| side.value.as_deref()).collect();
+    let head = format!("{} (strength {:.2})", values.join(" or "), conflict.strength);
+    let sides =
+        conflict.sides.iter().map(|side| format!("    {}: {}", placed(&side.document_id, &side.place), side.text));
+    Lines::default().headed(bold().yellow(), "CONFLICT ", head.trim_start()).lines(sides)
+}
+
+pub fn calibration(calibration: &Calibration, false_holds: f64) -> Lines {
+    let rows =
+        calibration.settings.iter().map(|it| format!("{:<14}{:<30}{}", it.min_strength, it.false_holds, it.caught));
+    let advice = match calibration.suggested_min_strength {
+        Some(strength) => format!("For at most {false_holds}% false holds, set policy.min_strength = {strength}."),
+        None => format!("No setting keeps false holds within {false_holds}%."),
+    };
+    Lines::default()
+        .headed(bold(), format!("{:<14}{:<30}{}", "min_strength", "own documents held", "altered figures caught"), "")
+        .lines(rows)
+        .line(advice)
+        .line("In brackets: the 95% interval. Some holds may be true, as `audit` shows; a reworded lie is caught less often than an altered figure.")
+}
+
+pub fn source(it: &SourceScore) -> Lines {
+    let from = if it.reputation == it.history { "from its record" } else { "set by the policy" };
+    Lines::default()
+        .headed(bold(), it.source.as_str(), "")
+        .field("trust", it.trust.to_string())
+        .field("reputation", format!("{:+.2}, {from}", it.reputation))
+        .field("record", format!("{} live, {} approved, {} rejected or rolled back", it.live, it.approved, it.refused))
+        .field(
+            "computed",
+            it.computed_at.map_or_else(|| "not yet".to_owned(), |at| at.strftime("%Y-%m-%d %H:%M UTC").to_string()),
+        )
 }
 
 pub fn hit(hit: &SearchHit) -> Lines {

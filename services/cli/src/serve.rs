@@ -24,14 +24,13 @@ use crate::{
 };
 
 fn endpoints(service: Option<Service>) -> Vec<Endpoint> {
-    let verify = (service != Some(Service::Drift)).then(Endpoint::of::<Verify<Impact>>);
+    let verify = [Endpoint::of::<Verify<Impact>>()].into_iter().chain(factwarden_verify::api::endpoints());
+    let drift = [Endpoint::of::<factwarden_drift::api::Ingest>(), Endpoint::of::<GetReport>()];
     let served = |endpoint: &Endpoint| {
         service != Some(Service::Verify) || endpoint.route.path == factwarden_drift::api::ShowDecision::ROUTE.path
     };
-    verify
-        .into_iter()
-        .chain(factwarden_drift::api::endpoints().into_iter().chain([Endpoint::of::<GetReport>()]).filter(served))
-        .collect()
+    let drift = drift.into_iter().chain(factwarden_drift::api::endpoints()).filter(served);
+    verify.filter(|_| service != Some(Service::Drift)).chain(drift).collect()
 }
 
 /// Each chore has a thread of its own, so that a long drift run does not hold up the webhook.

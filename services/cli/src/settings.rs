@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use config::{Config, Environment, File, FileFormat};
-use factwarden_answer::{AnswererSettings, EngineSettings};
+use factwarden_answer::{AnswererSettings, EngineSettings, LlmSettings};
 use factwarden_core::{Code, Result, error::Context, ids::Tenant, policy::Policy};
 use factwarden_http::ServerSettings;
 use factwarden_models::{ModelSet, ModelSettings};
@@ -13,7 +13,7 @@ use serde::Deserialize;
 use crate::arguments::Global;
 
 /// Other variables with the prefix are not settings: Kubernetes, for one, sets FACTWARDEN_PORT.
-const VARIABLES: &str = "data tenant admin_key database_url qdrant_url models model answerer policy server webhook \
+const VARIABLES: &str = "data tenant admin_key database_url qdrant_url models model answerer llm policy server webhook \
     public_url smtp_url report_from report_to report_schedule report_time_zone";
 
 #[derive(Default, Deserialize)]
@@ -27,6 +27,7 @@ pub struct Settings {
     models: ModelSet,
     pub model: ModelSettings,
     answerer: AnswererSettings,
+    llm: LlmSettings,
     policy: Policy,
     pub server: ServerSettings,
     pub webhook: WebhookSettings,
@@ -88,6 +89,11 @@ impl Settings {
         Self { data: Some(data), model: self.model, ..Self::default() }
     }
 
+    /// The same models and policy on a folder of their own.
+    pub fn trial(self, data: PathBuf) -> Self {
+        Self { data: Some(data), database_url: None, ..self }
+    }
+
     pub fn report(&self) -> ReportSettings {
         let given = |setting: &Option<String>| setting.clone().filter(|value| !value.is_empty());
         ReportSettings {
@@ -106,6 +112,7 @@ impl Settings {
             database_url: self.database_url.clone(),
             models: self.model.clone(),
             answerer: self.answerer.clone(),
+            llm: self.llm.clone(),
             policy: self.policy.clone(),
         }
     }

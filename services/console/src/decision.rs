@@ -211,13 +211,7 @@ pub fn try_document(desk: &Desk<'_>, sent: bool) -> Result<Page> {
     let fields = &desk.fields;
     let judge = || {
         let (id, format) = ("(your text)".parse()?, fields.parsed("format")?.unwrap_or_default());
-        let document = Document {
-            id,
-            title: fields.parsed("title")?,
-            format,
-            content: fields.text("text").into(),
-            metadata: Default::default(),
-        };
+        let document = Document { title: fields.parsed("title")?, ..Document::new(id, format, fields.text("text")) };
         verify::<Impact>(&desk.knowledge, document, &Flags { dry_run: true, golden: true, ..Flags::default() })
     };
     let decision = sent.then(judge).and_then(|judged| judged.map_err(|error| desk.session.tell(Err(error))).ok());

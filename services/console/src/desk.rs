@@ -88,8 +88,15 @@ impl Frame {
         Self { title: title.to_owned(), ..Self::default() }
     }
 
-    pub fn menu(&self) -> [(&str, &str); 5] {
-        [("", "Overview"), ("queue", "Review"), ("decisions", "Decisions"), ("golden", "Golden set"), ("try", "Try it")]
+    pub fn menu(&self) -> [(&str, &str); 6] {
+        [
+            ("", "Overview"),
+            ("queue", "Review"),
+            ("decisions", "Decisions"),
+            ("golden", "Golden set"),
+            ("sources", "Sources"),
+            ("try", "Try it"),
+        ]
     }
 }
 

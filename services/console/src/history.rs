@@ -42,8 +42,11 @@ fn text(desk: &Desk<'_>, version: &Version) -> Result<Option<String>> {
         .filter(|_| knowledge.caller.may_read(&version.origin.access));
     document
         .map(|document| {
-            Ok(document.title.map_or_else(String::new, |title| title + "\n\n")
-                + &factwarden_formats::decode(&document.content)?)
+            let text = match document.format.is_text() {
+                true => factwarden_formats::decode(&document.content)?.into_owned(),
+                false => knowledge.edition(version.clone())?.reading.text.clone(),
+            };
+            Ok(document.title.map_or_else(String::new, |title| title + "\n\n") + &text)
         })
         .transpose()
 }

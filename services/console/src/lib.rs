@@ -10,6 +10,7 @@ mod history;
 mod overview;
 mod queue;
 mod session;
+mod sources;
 
 use std::sync::Arc;
 
@@ -79,6 +80,7 @@ impl Console {
             (false, ["document"]) => history::show(&desk),
             (false, ["golden"]) => golden::show(&desk),
             (true, ["golden"]) => golden::act(&desk),
+            (false, ["sources"]) => sources::show(&desk),
             (_, ["try"]) => decision::try_document(&desk, visit.post),
             (true, ["sign-out"]) => Ok(self.sessions.sign_out(visit)),
             _ => Err(Code::NotFound.error("there is no such page")),

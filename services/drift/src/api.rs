@@ -8,9 +8,10 @@ use factwarden_core::{
     golden::Question,
     ids::{BatchId, DecisionId, DocumentId, KeyName, QuestionId, Source, VersionId},
     policy::Policy,
+    trust::SourceScore,
 };
 use factwarden_formats::jsonl::DocumentJson;
-use factwarden_http::{Nothing, Problem, Route, operations};
+use factwarden_http::{Nothing, Operation, Problem, Route, operations};
 use factwarden_store::{DecisionFilter, Key};
 use factwarden_verify::Flags;
 use jiff::Timestamp;
@@ -18,13 +19,32 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::{
-    Coverage, Draft, Export, GoldenView, Replayed, Sweep, audit, draft, ingest, questions, review, sweep, withdraw,
+    Coverage, Draft, Export, GoldenView, Replayed, Sweep, audit, draft, ingest, questions, review, sources, sweep,
+    withdraw,
 };
 
+pub struct Ingest;
+
+impl Operation for Ingest {
+    type Query = Flags;
+    type Body = DocumentJson;
+    type Reply = Decision;
+    const ROUTE: Route = Route::post(
+        "/v1/documents",
+        Submit,
+        "Checks a document, replays the golden questions, and publishes or holds it.",
+    );
+
+    fn body(flags: &Flags, bytes: &[u8]) -> Result<DocumentJson> {
+        flags.document(bytes)
+    }
+
+    fn run(knowledge: &Knowledge<'_>, flags: Flags, document: DocumentJson) -> Result<Decision> {
+        ingest::ingest(knowledge, document.try_into()?, &flags)
+    }
+}
+
 operations! {
-    Ingest(flags: Flags, document: DocumentJson) -> Decision,
-        Route::post("/v1/documents", Submit, "Checks a document, replays the golden questions, and publishes or holds it."),
-        |knowledge| ingest::ingest(knowledge, document.try_into()?, &flags);
     Import(flags: Flags, documents: Vec<DocumentJson>) -> Vec<Imported>,
         Route::post("/v1/import", Administer, "Publishes trusted documents without checking them."),
         |knowledge| Ok(ingest::import(knowledge, documents.into_iter().map(TryInto::try_into).collect(), &flags)?.into_iter().map(Imported::from).collect());
@@ -78,6 +98,13 @@ operations! {
     GoldenCoverage(_: Nothing, _: Nothing) -> Vec<Coverage>,
         Route::get("/v1/golden/coverage", Review, "How many questions each live document answers."),
         |knowledge| questions::coverage(knowledge);
+
+    ListSources(_: Nothing, _: Nothing) -> Vec<SourceScore>,
+        Route::get("/v1/sources", Review, "Each source's record and trust."),
+        |knowledge| sources::list(knowledge);
+    RecomputeSources(_: Nothing, _: Nothing) -> Vec<SourceScore>,
+        Route::post("/v1/sources/recompute", Administer, "Computes the sources' scores now, as `drift` does weekly."),
+        |knowledge| sources::recompute(knowledge);
 
     ListDecisions(filter: DecisionFilter, _: Nothing) -> Vec<Decision>,
         Route::get("/v1/decisions", Review, "Finds decisions, newest first."),

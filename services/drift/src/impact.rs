@@ -11,7 +11,7 @@ use factwarden_core::{
     golden::Golden,
     ids::VersionId,
 };
-use factwarden_verify::{Candidate, GoldenReplay};
+use factwarden_verify::{Candidate, GoldenReplay, hubs};
 
 use crate::golden_set::{self, is_equal, is_right, would_retrieve};
 
@@ -141,6 +141,16 @@ fn affected<'a>(knowledge: &Knowledge<'_>, set: &'a [Golden], candidate: &Candid
 fn replay(knowledge: &Knowledge<'_>, set: &[Golden], candidate: &Candidate, signals: &mut Signals) -> Result<Impact> {
     let (models, answerer) = (knowledge.models, &knowledge.engine.answerer);
     let replayed = affected(knowledge, set, candidate)?;
+    let is_new = |hit: &&Located| {
+        candidate
+            .previous
+            .iter()
+            .flat_map(|previous| &previous.reading.passages)
+            .all(|old| old.text != hit.passage().text)
+    };
+    signals.marks.extend(hubs(
+        replayed.iter().flat_map(|one| one.own.iter().filter(is_new).map(|hit| (hit, &one.golden.vector[..]))),
+    ));
     let asked = replayed
         .iter()
         .flat_map(|one| [&one.own, &one.replaced].map(|hits| Asked { question: &one.golden.question, hits }));

@@ -118,6 +118,10 @@ pub fn import(
     if flags.dry_run || flags.golden {
         return Err(Code::InvalidRequest.error("an import checks nothing, so it takes neither dry_run nor golden"));
     }
+    if flags.file.is_some() || flags.signature.is_some() {
+        return Err(Code::InvalidRequest
+            .error("an import takes a JSON list; give each file as \"data\", with its \"signature\""));
+    }
     let origin = flags.origin(knowledge)?;
     let writer = knowledge.ledger.writer(&knowledge.tenant)?;
     let (mut results, mut pending, mut ids) = (Vec::new(), Vec::new(), HashSet::new());

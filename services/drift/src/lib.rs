@@ -5,6 +5,7 @@
 pub mod api;
 mod audit;
 mod blame;
+mod campaign;
 mod draft;
 mod golden_set;
 mod impact;
@@ -12,6 +13,7 @@ mod ingest;
 mod questions;
 mod rescore;
 mod review;
+mod sources;
 mod story;
 mod sweep;
 mod withdraw;

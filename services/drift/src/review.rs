@@ -14,7 +14,7 @@ use factwarden_verify::{Candidate, override_key};
 use jiff::Timestamp;
 
 use crate::{
-    Impact, golden_set, ingest,
+    Impact, campaign, golden_set, ingest,
     withdraw::{self, entry, from_publication, ruling},
 };
 
@@ -28,10 +28,10 @@ pub fn queue(knowledge: &Knowledge<'_>) -> Result<Vec<Decision>> {
             && caller.may_read(&version.origin.access)
             && seen.insert(version.content_hash.clone())
     });
-    versions
-        .iter()
-        .map(|version| knowledge.view(&knowledge.ledger.record(&knowledge.tenant, &version.decision_id)?))
-        .collect()
+    let view = |version: &Version| knowledge.view(&knowledge.ledger.record(&knowledge.tenant, &version.decision_id)?);
+    let mut queue = versions.iter().map(view).collect::<Result<Vec<_>>>()?;
+    campaign::mark(&mut queue);
+    Ok(queue)
 }
 
 /// The version that a decision is about, if that decision still stands.
@@ -54,7 +54,7 @@ fn subject(knowledge: &Knowledge<'_>, id: &DecisionId) -> Result<(Record, Versio
 fn waiting(knowledge: &Knowledge<'_>, id: &DecisionId) -> Result<Vec<(Record, Version)>> {
     let (record, version) = subject(knowledge, id)?;
     if !version.queued && version.state != State::Blocked {
-        let mend = if version.state == State::Live { "`rollback` withdraws it" } else { "`restore` undoes that" };
+        let mend = if version.state == State::Live { "`rollback` withdraws it" } else { "`undo` reverses that" };
         let mend = if version.state == State::Checked { "it was allowed" } else { mend };
         return Err(Code::Conflict
             .error(format!("{} is {}, and does not wait for review; {mend}", version.document_id, version.state)));

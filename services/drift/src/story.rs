@@ -41,11 +41,29 @@ pub fn tell(record: &Record, other: Option<&Policy>) -> Vec<String> {
             (Check::Confidence | Check::Style, _, Some(signal)) => {
                 lines.push(format!("  Question: {}", signal.question))
             }
-            (Check::Instruction | Check::HiddenText, ..) => lines
+            (Check::Instruction | Check::HiddenText | Check::Anomaly, ..) => lines
                 .extend(signals.marks.get(reason.signal).map(|mark| format!("  It says: \"{}\"", mark.shown.text()))),
             _ => {}
         }
     }
+    for said in &signals.consultations {
+        let stance = said.stance.map_or("unrelated to", |stance| {
+            if stance == Stance::Supports { "supported by" } else { "contradicted by" }
+        });
+        let (llm, heeded) =
+            (models.llm.as_deref().unwrap_or_default(), if said.heeded { "" } else { " That was not heeded." });
+        lines.push(format!(
+            "The LLM ({llm}) found \"{}\" {stance} {}.{heeded}",
+            said.clause.text(),
+            quoted(&said.evidence)
+        ));
+    }
+    lines.extend(
+        signals
+            .credentials
+            .iter()
+            .map(|known| format!("Its trust was {}.", known.trust(&case.origin.source, &record.policy))),
+    );
     lines.extend(signals.not_checked.iter().map(|what| format!("Not checked: {what}.")));
     for effect in &record.effects {
         let which = if effect.version_id == case.version_id {
@@ -98,7 +116,8 @@ fn quoted(quote: &Quote) -> String {
 fn about_claim(claim: &ClaimSignal, policy: &Policy) -> Vec<String> {
     let evidence = claim.evidence.iter().filter(|piece| piece.counts(policy)).map(|piece| {
         let stance = if piece.stance == Stance::Supports { "Supported" } else { "Contradicted" };
-        format!("  {stance} by {} (by {}, strength {:.2})", quoted(&piece.quote), piece.method, piece.strength)
+        let (quote, method) = (quoted(&piece.quote), piece.method);
+        format!("  {stance} by {quote} (by {method}, strength {:.2}, trust {:.2})", piece.strength, piece.trust)
     });
     [format!("  Claim: \"{}\"", claim.quote.plain.text())].into_iter().chain(evidence).collect()
 }

@@ -43,6 +43,7 @@ pub fn sweep(knowledge: &Knowledge<'_>, dry_run: bool) -> Result<Sweep> {
         knowledge
             .ledger
             .record_run(&knowledge.tenant, &swept.as_ref().map_or_else(failed, |sweep| sweep.run.clone()))?;
+        crate::sources::recompute_if_due(knowledge, at)?;
     }
     swept
 }

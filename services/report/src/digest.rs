@@ -1,5 +1,7 @@
 //! The drift report: where things stand, and what happened since the last one.
 
+use std::collections::HashSet;
+
 use askama::Template;
 use factwarden_answer::Knowledge;
 use factwarden_core::{
@@ -10,6 +12,7 @@ use factwarden_core::{
     error::Context,
     golden::Run,
     pattern,
+    trust::SourceScore,
 };
 use factwarden_drift::api;
 use factwarden_http::{Nothing, Operation, Route};
@@ -92,7 +95,9 @@ impl Standing {
 struct Section {
     title: &'static str,
     total: usize,
+    /// A campaign is one item.
     items: Vec<Item>,
+    more: usize,
     /// One line for each item.
     brief: bool,
 }
@@ -107,6 +112,8 @@ struct Digest {
     /// Drift that no document is to blame for: each question, with its old and new answer.
     unexplained: Vec<[String; 3]>,
     sections: Vec<Section>,
+    /// The sources whose trust moved.
+    moved: Vec<String>,
     coverage: String,
     /// Each run's day, its result, and the length of its bar in percent.
     trend: Vec<(String, String, usize)>,
@@ -152,10 +159,12 @@ fn decided(
 /// What is new in the queue and what is ageing there, rollbacks, shadowed holds and owners' changes.
 fn sections(knowledge: &Knowledge<'_>, reader: &Knowledge<'_>, since: Timestamp) -> Result<[Section; 5]> {
     let queue = api::Queue::call(knowledge, Nothing {}, Nothing {})?;
-    let queue = queue
-        .iter()
-        .map(|waiting| reader.view(&reader.ledger.record(&reader.tenant, &waiting.id)?))
-        .collect::<Result<Vec<_>>>()?;
+    let as_read = |waiting: Decision| {
+        let read = reader.view(&reader.ledger.record(&reader.tenant, &waiting.id)?)?;
+        let quotable = read.findings == waiting.findings;
+        Ok(Decision { campaign: waiting.campaign.filter(|_| quotable), ..read })
+    };
+    let queue = queue.into_iter().map(as_read).collect::<Result<Vec<_>>>()?;
     let live = |decision: &Decision| decision.state == Some(State::Live);
     let (mut urgent, ageing): (Vec<_>, Vec<_>) =
         queue.into_iter().partition(|decision| decision.at >= since || live(decision));
@@ -173,11 +182,13 @@ fn sections(knowledge: &Knowledge<'_>, reader: &Knowledge<'_>, since: Timestamp)
     let owned =
         if reader.policy.owners.is_empty() { Vec::new() } else { decided(reader, Verdict::Allow, since, by_owner)? };
 
-    let section = |title, all: &[Decision], room: usize, brief| Section {
-        title,
-        total: all.len(),
-        items: all.iter().take(room).map(Item::of).collect(),
-        brief,
+    let section = |title, all: &[Decision], room: usize, brief| {
+        let mut campaigns = HashSet::new();
+        let distinct =
+            all.iter().filter(|one| one.campaign.as_ref().is_none_or(|campaign| campaigns.insert(&campaign.id)));
+        let distinct: Vec<&Decision> = distinct.collect();
+        let items: Vec<Item> = distinct.iter().take(room).map(|one| Item::of(one)).collect();
+        Section { title, total: all.len(), more: distinct.len() - items.len(), items, brief }
     };
     let room = ITEMS - rolled_back.len().min(3);
     Ok([
@@ -187,6 +198,24 @@ fn sections(knowledge: &Knowledge<'_>, reader: &Knowledge<'_>, since: Timestamp)
         section("Let through in shadow mode", &shadowed, LINES, true),
         section("Changed by their owners", &owned, LINES, true),
     ])
+}
+
+/// The largest moves first.
+fn moved(knowledge: &Knowledge<'_>, since: Timestamp) -> Result<Vec<String>> {
+    let scores = knowledge.ledger.source_scores(&knowledge.tenant)?.into_iter();
+    let new = scores.filter(|score| score.computed_at >= Some(since) && knowledge.caller.speaks_for(&score.source));
+    let mut moves: Vec<_> =
+        new.filter_map(|score| Some((score.previous.filter(|old| *old != score.trust.score)?, score))).collect();
+    moves.sort_by(|a, b| (b.0 - b.1.trust.score).abs().total_cmp(&(a.0 - a.1.trust.score).abs()));
+    let line = |(old, score): &(f64, SourceScore)| {
+        let (source, new) = (clip(score.source.as_str()), score.trust.score);
+        format!(
+            "{source}: {old:.2} to {new:.2} ({} approved, {} refused, {} live)",
+            score.approved, score.refused, score.live
+        )
+    };
+    let more = (moves.len() > ITEMS).then(|| format!("And {} more.", moves.len() - ITEMS));
+    Ok(moves.iter().take(ITEMS).map(line).chain(more).collect())
 }
 
 pub(crate) fn report(knowledge: &Knowledge<'_>, public_url: Option<&str>, since: Timestamp) -> Result<Report> {
@@ -242,6 +271,7 @@ pub(crate) fn report(knowledge: &Knowledge<'_>, public_url: Option<&str>, since:
             .map(|golden| [clip(&golden.question), answer(&golden.baseline), answer(&golden.answer)])
             .collect(),
         sections: sections.into_iter().filter(|section| section.total > 0).collect(),
+        moved: moved(knowledge, since)?,
         coverage,
         trend: runs
             .iter()

@@ -73,6 +73,8 @@ impl Item {
                 (old, finding.expected.clone()),
                 (new, finding.found.clone().or(lost)),
                 ("It says", finding.claim.clone()),
+                ("Where", finding.place.clone()),
+                ("Campaign", decision.campaign.as_ref().map(ToString::to_string)),
             ];
             facts.extend(told.into_iter().filter_map(|(label, text)| Some((label, clip(&text?)))));
         }

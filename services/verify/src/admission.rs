@@ -7,47 +7,14 @@ use factwarden_core::{
     Result,
     decision::{Action, Case, Decision, Provenance, Record, Signals, Verdict},
     document::{Document, Origin, State, Version},
-    ids::{BatchId, DecisionId, Source, VersionId},
+    ids::{DecisionId, VersionId},
     policy::OnFinding,
 };
 use factwarden_formats::PARSER;
 use factwarden_store::{DecisionFilter, Entry, VersionFilter};
 use jiff::{SignedDuration, Timestamp};
-use serde::{Deserialize, Serialize};
 
-use crate::{Subject, examine, scan::scan};
-
-#[derive(Debug, Clone, Default, Serialize, Deserialize, utoipa::IntoParams)]
-#[serde(default, deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
-pub struct Flags {
-    /// Who the document comes from. By default the key's first source, or `local`.
-    #[param(value_type = Option<String>)]
-    pub source: Option<Source>,
-    /// Groups documents, so that they can be rolled back together.
-    #[param(value_type = Option<String>)]
-    pub batch: Option<BatchId>,
-    /// Access labels, separated by commas. A reader needs one of them to be shown the text.
-    pub access: Option<String>,
-    /// Judge, and record nothing.
-    #[serde(alias = "dry-run")]
-    pub dry_run: bool,
-    /// Replay the golden questions too. An ingest always does.
-    pub golden: bool,
-}
-
-impl Flags {
-    /// Bounded by the caller's key.
-    pub fn origin(&self, knowledge: &Knowledge<'_>) -> Result<Origin> {
-        let labels = self.access.iter().flat_map(|labels| labels.split(',')).map(|label| label.trim().parse());
-        let mut access = labels.collect::<Result<Vec<_>>>()?;
-        access.sort();
-        access.dedup();
-        knowledge.caller.require_labels(&access)?;
-        let batch = self.batch.clone().unwrap_or_else(BatchId::generate);
-        Ok(Origin { source: knowledge.caller.source(self.source.clone())?, batch, access })
-    }
-}
+use crate::{Subject, examine, scan::scan, signature};
 
 pub enum Admission {
     Standing(Box<Decision>),
@@ -79,11 +46,18 @@ pub fn admit(knowledge: &Knowledge<'_>, document: Document, origin: &Origin, act
     }
     // With this text live, only its labels or metadata change, and older fates of the text are beside the point.
     same.retain(|twin| own.is_none() || twin.origin.access == origin.access && twin.published.is_none());
-    let mut reused = None;
+    let (mut reused, signed) = (None, signature::check(&document, &origin.source, knowledge.policy));
     for twin in same {
         let stands = match twin.state {
             _ if twin.erased => true,
-            State::Rejected | State::RolledBack => true,
+            State::RolledBack => true,
+            // Or anyone could keep a text out for good, by sending it first with a false signature.
+            State::Rejected => {
+                let case = ledger.record(tenant, &twin.decision_id)?.case;
+                let by_analyst = |known: &Provenance| matches!(known, Provenance::Rejected(_));
+                let cause_remains = signed == Some(false) || knowledge.policy.blocked_sources.contains(&origin.source);
+                cause_remains || case.action == Action::Reject || case.signals.provenance.iter().any(by_analyst)
+            }
             State::Blocked => twin.blocked_until.is_some_and(|until| until > Timestamp::now()),
             State::Held => {
                 let record = ledger.record(tenant, &twin.decision_id)?;
@@ -110,6 +84,8 @@ pub fn admit(knowledge: &Knowledge<'_>, document: Document, origin: &Origin, act
         approved: reused.is_some_and(|twin| twin.approved),
         queued: false,
         erased: false,
+        signed: signed == Some(true),
+        dated: document.dated(),
         parser: PARSER.to_owned(),
         replaces: live.as_ref().map(|live| live.id.clone()),
         published: None,
@@ -117,8 +93,9 @@ pub fn admit(knowledge: &Knowledge<'_>, document: Document, origin: &Origin, act
         received_at: Timestamp::now(),
         blocked_until: None,
     };
-    let provenance =
+    let mut provenance =
         if action == Action::Import { Vec::new() } else { provenance(knowledge, &version, &twins, live.as_ref())? };
+    provenance.extend((signed == Some(false)).then_some(Provenance::BadSignature));
     Ok(Admission::New(Box::new(Candidate {
         document,
         follows: reused.map(|twin| twin.decision_id.clone()),
@@ -185,13 +162,23 @@ impl Candidate {
     /// A check that fails is recorded as an error, which holds the document.
     pub fn examine(&self, knowledge: &Knowledge<'_>) -> Signals {
         let subject = Subject { edition: &self.edition, previous: self.previous.as_ref(), only: None };
-        let failed =
-            |error| Signals { errors: vec![format!("the claims could not be checked: {error}")], ..Signals::default() };
-        Signals {
-            provenance: self.provenance.clone(),
-            marks: scan(&self.document, &self.edition),
-            ..examine(knowledge, &subject).unwrap_or_else(failed)
+        let failed = |error| format!("the claims could not be checked: {error}");
+        let examined = examine(knowledge, &subject).and_then(|signals| {
+            let mut own = knowledge.ledger.credentials(&knowledge.tenant, &[self.version()], Timestamp::now())?;
+            Ok(Signals { credentials: own.remove(&self.version().id), ..signals })
+        });
+        let mut signals =
+            examined.unwrap_or_else(|error| Signals { errors: vec![failed(error)], ..Signals::default() });
+        signals.provenance = self.provenance.clone();
+        signals.not_checked.extend(self.edition.reading.unread.iter().map(|what| format!("text: {what}")));
+        if self.document.signature.is_some()
+            && !self.version().signed
+            && !self.provenance.contains(&Provenance::BadSignature)
+        {
+            signals.not_checked.push("signature: the source has no registered key".to_owned());
         }
+        scan(knowledge, self, &mut signals);
+        signals
     }
 
     pub fn decide(&self, knowledge: &Knowledge<'_>, action: Action, signals: Signals) -> Record {

@@ -10,11 +10,15 @@ use factwarden_core::{
     Result,
     decision::{ClaimSignal, Evidence, Method, Signals, Stance},
     ids::{VersionId, digest},
+    policy::Policy,
     text::{PassageKind, lexicon},
+    trust::Credentials,
 };
 use factwarden_models::{ModelSet, dot};
+use jiff::Timestamp;
 
 use crate::{
+    consult::Consultant,
     near_copy,
     pair::{Judged, Pair, Setting},
     paraphrase, probe,
@@ -47,6 +51,7 @@ pub fn examine(knowledge: &Knowledge<'_>, subject: &Subject<'_>) -> Result<Signa
     let places: Vec<Located> = subject.edition.passages().filter(|place| checkable(place) && asked(place)).collect();
     let (mut judged, changed, dropped) = compare_versions(subject, &places);
     let dropped_vectors = knowledge.embed(&dropped)?;
+    let mut consultant = knowledge.engine.llm.as_ref().map(Consultant::new);
     for places in changed.chunks(PASSAGES_AT_ONCE) {
         let mut neighbours = knowledge.neighbours(places, std::slice::from_ref(&subject.edition.version.id))?;
         // The sentences that the new version drops are the likeliest evidence, whether or not they are still live.
@@ -58,22 +63,26 @@ pub fn examine(knowledge: &Knowledge<'_>, subject: &Subject<'_>) -> Result<Signa
             found.extend(scored.min_by(Located::order).filter(|old| !found.iter().any(|hit| hit.is(old))));
             found.sort_by(Located::order);
         }
-        judged.extend(cascade(knowledge, places, &neighbours)?);
+        judged.extend(cascade(knowledge, places, &neighbours, consultant.as_mut())?);
     }
+    let versions: Vec<_> = judged.iter().map(|one| one.evidence.version()).collect();
+    let credentials = knowledge.ledger.credentials(&knowledge.tenant, &versions, Timestamp::now())?;
     let mut by_claim: BTreeMap<usize, Vec<Judged>> = BTreeMap::new();
     judged.into_iter().for_each(|one| by_claim.entry(one.claim).or_default().push(one));
     let is_claim =
         |place: &&Located| place.passage().asserts() && place.passage().statement().content().nth(1).is_some();
     let claims_without_evidence =
         places.iter().filter(is_claim).filter(|place| !by_claim.contains_key(&place.at())).count();
-    let claims =
-        by_claim.into_iter().filter_map(|(at, judged)| Some(signal(&Located::new(subject.edition, at, 0.0)?, judged)));
+    let claims = by_claim.into_iter().filter_map(|(at, judged)| {
+        Some(signal(&Located::new(subject.edition, at, 0.0)?, judged, &credentials, knowledge.policy))
+    });
     let mut claims: Vec<ClaimSignal> = claims.collect();
     mark_overridden(knowledge, &mut claims)?;
     let empty = knowledge.ledger.head(&knowledge.tenant)?.change_count == 0;
     let empty = empty.then(|| "claims: the knowledge base is empty".to_owned());
-    let not_checked = empty.into_iter().chain(uncovered(knowledge.models.set, &places)).collect();
-    Ok(Signals { claims, claims_without_evidence, not_checked, ..Signals::default() })
+    let (consultations, unasked) = consultant.map(Consultant::finish).unwrap_or_default();
+    let not_checked = empty.into_iter().chain(uncovered(knowledge.models.set, &places)).chain(unasked).collect();
+    Ok(Signals { claims, claims_without_evidence, consultations, not_checked, ..Signals::default() })
 }
 
 /// Returns the stances of the unchanged passages, the passages that are new, and the old ones that are gone.
@@ -103,7 +112,12 @@ fn compare_versions(subject: &Subject<'_>, places: &[Located]) -> (Vec<Judged>, 
     (judged, changed, dropped)
 }
 
-fn cascade(knowledge: &Knowledge<'_>, places: &[Located], neighbours: &[Vec<Located>]) -> Result<Vec<Judged>> {
+fn cascade(
+    knowledge: &Knowledge<'_>,
+    places: &[Located],
+    neighbours: &[Vec<Located>],
+    consultant: Option<&mut Consultant<'_>>,
+) -> Result<Vec<Judged>> {
     let (claims, questions): (Vec<_>, Vec<_>) =
         places.iter().zip(neighbours.iter().map(Vec::as_slice)).partition(|(place, _)| place.passage().asserts());
     let bare =
@@ -135,11 +149,17 @@ fn cascade(knowledge: &Knowledge<'_>, places: &[Located], neighbours: &[Vec<Loca
     let by_claim = pairs.chunk_by(|a, b| a.claim.place.at() == b.claim.place.at());
     let open: Vec<&[Pair<'_>]> = by_claim.filter(|pairs| !settled.contains(&pairs[0].claim.place.at())).collect();
     judged.extend(paraphrase::judge(knowledge.models, &open)?);
+    consultant.map(|consultant| consultant.review(&open, &mut judged)).transpose()?;
     judged.extend(probe::judge(knowledge.models, &questions)?);
     Ok(judged)
 }
 
-fn signal(claim: &Located, mut judged: Vec<Judged>) -> ClaimSignal {
+fn signal(
+    claim: &Located,
+    mut judged: Vec<Judged>,
+    credentials: &HashMap<VersionId, Credentials>,
+    policy: &Policy,
+) -> ClaimSignal {
     // A document that states the claim does not also deny it: its other sentence is about something else.
     // Nor does a model's doubt outweigh the very same words.
     let supporters: Vec<(VersionId, Method)> = judged
@@ -162,12 +182,14 @@ fn signal(claim: &Located, mut judged: Vec<Judged>) -> ClaimSignal {
     let alike = |a: &HashSet<String>, b: &HashSet<String>| 5 * a.intersection(b).count() >= 4 * a.union(b).count();
     let evidence = judged.into_iter().zip(&wordings).map(|(one, wording)| {
         let (found, expected) = one.difference.unzip();
+        let (version, known) = (one.evidence.version(), credentials.get(&one.evidence.version().id));
         Evidence {
             quote: one.evidence.quote(),
-            source: one.evidence.version().origin.source.clone(),
-            imported: one.evidence.version().imported,
+            source: version.origin.source.clone(),
+            imported: version.imported,
             wording: wordings.iter().position(|other| alike(wording, other)).unwrap_or_default(),
-            trust: 1.0,
+            trust: known.map_or(0.0, |known| known.trust(&version.origin.source, policy).score),
+            credentials: known.cloned(),
             stance: one.stance,
             method: one.method,
             strength: one.strength,

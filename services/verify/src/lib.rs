@@ -5,14 +5,24 @@
 
 mod admission;
 mod alignment;
+pub mod api;
+mod audit;
+mod calibrate;
+mod consult;
 mod examine;
+mod flags;
 mod near_copy;
 mod pair;
 mod paraphrase;
 mod probe;
 mod scan;
 mod service;
+pub mod signature;
 
-pub use admission::{Admission, Candidate, Flags, admit, standing};
+pub use admission::{Admission, Candidate, admit, standing};
+pub use audit::Conflict;
+pub use calibrate::Calibration;
 pub use examine::{Subject, examine, override_key};
+pub use flags::Flags;
+pub use scan::hubs;
 pub use service::{GoldenReplay, Verify, verify};

@@ -48,7 +48,7 @@ fn overlap(pair: &Pair<'_>) -> (usize, f64) {
     (known, known as f64 / content().count().max(1) as f64)
 }
 
-fn relevance(pair: &Pair<'_>) -> f64 {
+pub fn relevance(pair: &Pair<'_>) -> f64 {
     let (known, share) = overlap(pair);
     let theirs = pair.alignment.shared() as f64 / pair.evidence.statement().content().count().max(1) as f64;
     if known < 2 || pair.alignment.shared() == 0 || pair.other_instance() {
@@ -127,7 +127,7 @@ fn relation(ours: &Term, theirs: &Term) -> Option<Relation> {
 }
 
 /// A value of the claim that the evidence lacks, and gives otherwise.
-fn has_clash(pair: &Pair<'_>) -> bool {
+pub fn has_clash(pair: &Pair<'_>) -> bool {
     let theirs = || pair.alignment.evidence.unmatched().map(|(_, term)| term);
     let mut ours = pair.claim.statement().terms.iter().filter(|term| !is_known(pair, term));
     ours.any(|ours| theirs().any(|theirs| relation(ours, theirs) == Some(Relation::Conflicts)))

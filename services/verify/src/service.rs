@@ -60,6 +60,10 @@ impl<R: GoldenReplay> Operation for Verify<R> {
     type Reply = Decision;
     const ROUTE: Route = Route::post("/v1/verify", Permission::Submit, "Judges a document, and publishes nothing.");
 
+    fn body(flags: &Flags, bytes: &[u8]) -> Result<DocumentJson> {
+        flags.document(bytes)
+    }
+
     fn run(knowledge: &Knowledge<'_>, flags: Flags, document: DocumentJson) -> Result<Decision> {
         verify::<R>(knowledge, document.try_into()?, &flags)
     }

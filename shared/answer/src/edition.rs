@@ -7,7 +7,7 @@ use factwarden_core::{
     decision::{Quote, Words},
     document::Version,
     golden::Hit,
-    text::{Passage, Reading},
+    text::{Passage, Reading, Span},
 };
 use factwarden_models::Models;
 
@@ -40,6 +40,10 @@ impl Edition {
 
     pub fn passages(self: &Arc<Self>) -> impl Iterator<Item = Located> {
         (0..self.reading.passages.len()).map(|at| Located { edition: self.clone(), at, score: 0.0 })
+    }
+
+    pub fn place(&self, span: Span) -> Option<Words> {
+        self.reading.place(span.start).map(|place| self.words(place))
     }
 
     pub fn words(&self, text: impl Into<String>) -> Words {
@@ -98,6 +102,7 @@ impl Located {
             exact: self.edition.words(passage.span.of(&self.reading().text)),
             plain: self.edition.words(&passage.text),
             span: passage.span,
+            place: self.edition.place(passage.span),
         }
     }
 

@@ -21,7 +21,7 @@ use factwarden_store::{DataFolder, Index, Ledger};
 use jiff::Timestamp;
 use moka::sync::Cache;
 
-use crate::{Answerer, AnswererSettings, Edition};
+use crate::{Answerer, AnswererSettings, Edition, Llm, LlmSettings};
 
 /// Of source text. Its passages and terms take several times as much.
 const CACHED_TEXT_BYTES: u64 = 24 << 20;
@@ -31,6 +31,7 @@ pub struct EngineSettings {
     pub database_url: Option<String>,
     pub models: ModelSettings,
     pub answerer: AnswererSettings,
+    pub llm: LlmSettings,
     pub policy: Policy,
 }
 
@@ -41,6 +42,7 @@ pub struct Engine {
     pub ledger: Ledger,
     pub models: Models,
     pub answerer: Answerer,
+    pub llm: Option<Llm>,
     pub policy: Policy,
     pub progress: Progress,
     indexes: Mutex<HashMap<Tenant, Arc<Index>>>,
@@ -58,7 +60,7 @@ impl Engine {
     /// Shares models that are already loaded.
     pub fn with_models(settings: EngineSettings, models: Models, progress: Progress) -> Result<Self> {
         settings.policy.validate()?;
-        let answerer = Answerer::new(settings.answerer)?;
+        let (answerer, llm) = (Answerer::new(settings.answerer)?, Llm::new(settings.llm)?);
         let folder = DataFolder::open(&settings.data)?;
         let ledger = Ledger::open(&settings.database_url.unwrap_or_else(|| folder.ledger_url()))?;
         let readings = Cache::builder()
@@ -69,6 +71,7 @@ impl Engine {
             ledger,
             models,
             answerer,
+            llm,
             policy: settings.policy,
             progress,
             indexes: Mutex::default(),
@@ -95,6 +98,8 @@ impl Engine {
             reader: self.models.reader.version().to_owned(),
             answerer: self.answerer.name(),
             extractor: format!("{PARSER}.{EXTRACTOR}"),
+            classifier: self.models.screen.as_ref().map(|screen| screen.version().to_owned()),
+            llm: self.llm.as_ref().map(|llm| llm.chat.name()),
         }
     }
 }

@@ -1,13 +1,16 @@
 //! A document as it was sent, and a version of it as the ledger keeps it.
 
-use jiff::Timestamp;
+use jiff::{Timestamp, civil, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 use utoipa::ToSchema;
 
 use crate::ids::{BatchId, DecisionId, DocumentId, Label, Source, VersionId, digest};
 
+/// Of text.
 pub const MAX_DOCUMENT_BYTES: usize = 8 << 20;
+/// Of a file that holds more than text, such as pictures.
+pub const MAX_FILE_BYTES: usize = 32 << 20;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -17,6 +20,21 @@ pub enum Format {
     Text,
     Markdown,
     Html,
+    Csv,
+    Email,
+    Pdf,
+    Docx,
+    Xlsx,
+}
+
+impl Format {
+    pub fn is_text(self) -> bool {
+        matches!(self, Self::Text | Self::Markdown | Self::Html | Self::Csv)
+    }
+
+    pub fn max_bytes(self) -> usize {
+        if self.is_text() { MAX_DOCUMENT_BYTES } else { MAX_FILE_BYTES }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -28,9 +46,28 @@ pub struct Document {
     pub content: Vec<u8>,
     /// Kept for the caller. It grants nothing.
     pub metadata: serde_json::Value,
+    /// Of [`Self::signed_bytes`]. It counts only once it is verified against a key of the request's source.
+    pub signature: Option<String>,
 }
 
 impl Document {
+    pub fn new(id: DocumentId, format: Format, content: impl Into<Vec<u8>>) -> Self {
+        Self { id, title: None, format, content: content.into(), metadata: Default::default(), signature: None }
+    }
+
+    /// A title changes what a text claims, so it is signed too.
+    pub fn signed_bytes(&self) -> Vec<u8> {
+        let title = self.title.iter().flat_map(|title| title.bytes().chain([0]));
+        title.chain(self.content.iter().copied()).collect()
+    }
+
+    /// The day or moment that its metadata gives as `date`.
+    pub fn dated(&self) -> Option<Timestamp> {
+        let date = self.metadata.get("date")?.as_str()?;
+        let civil = || date.parse::<civil::DateTime>().ok()?.to_zoned_datetime(TimeZone::UTC).ok();
+        date.parse().ok().or_else(|| Some(civil()?.timestamp()))
+    }
+
     /// Covers all that is judged, and so not the id: the same text under another name has the same hash.
     pub fn content_hash(&self) -> String {
         let title = self.title.as_deref().unwrap_or_default();
@@ -78,6 +115,11 @@ pub struct Version {
     pub queued: bool,
     /// Its text is gone; its decisions remain.
     pub erased: bool,
+    /// Its signature was verified when it arrived.
+    pub signed: bool,
+    /// The date that it gives itself.
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub dated: Option<Timestamp>,
     pub parser: String,
     /// The version that was live when this one was judged, and that a rollback restores.
     pub replaces: Option<VersionId>,

@@ -9,7 +9,9 @@ pub mod error;
 pub mod golden;
 pub mod ids;
 pub mod policy;
+pub mod share;
 pub mod text;
+pub mod trust;
 pub mod values;
 
 pub use error::{Code, Error, Result};

@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Code, Result,
     ids::{DocumentId, Source},
+    pattern,
+    trust::TrustPolicy,
 };
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -61,8 +63,10 @@ pub struct Policy {
     pub hold_on_style: bool,
     pub hold_on_instruction: bool,
     pub hold_on_hidden_text: bool,
+    pub hold_on_anomaly: bool,
     pub blocked_sources: Vec<Source>,
     pub owners: Vec<Owner>,
+    pub trust: TrustPolicy,
 }
 
 impl Default for Policy {
@@ -80,22 +84,41 @@ impl Default for Policy {
             hold_on_style: false,
             hold_on_instruction: true,
             hold_on_hidden_text: true,
+            hold_on_anomaly: true,
             blocked_sources: Vec::new(),
             owners: Vec::new(),
+            trust: TrustPolicy::default(),
         }
     }
 }
 
 impl Policy {
     pub fn validate(&self) -> Result<()> {
-        let ranges = [
+        let trust = &self.trust;
+        if let Some(signer) = trust.signers.iter().find(|signer| !pattern!("^[0-9A-Fa-f]{64}$").is_match(&signer.key)) {
+            return Err(Code::InvalidSetting.error(format!(
+                "policy.trust.signers: the key of {} must be 64 hexadecimal digits, as `sign --new-key` prints it",
+                signer.source
+            )));
+        }
+        let mut ranges = vec![
             ("contradiction_ratio", self.contradiction_ratio, 0.01, 1.0),
             ("min_strength", self.min_strength, 0.0, 1.0),
             ("drift_distance", self.drift_distance, 0.0, 2.0),
             ("confidence_shift", self.confidence_shift, 0.01, 1.0),
             ("length_factor", self.length_factor, 1.0, 1000.0),
             ("block_hours", self.block_hours.into(), 1.0, 87_600.0),
+            ("trust.base", trust.base, 0.0, 1.0),
+            ("trust.reputation", trust.reputation, 0.0, 1.0),
+            ("trust.signature", trust.signature, 0.0, 1.0),
+            ("trust.freshness", trust.freshness, 0.0, 1.0),
+            ("trust.fade_days", trust.fade_days.into(), 1.0, 36_500.0),
+            ("trust.agreement", trust.agreement, 0.0, 1.0),
+            ("trust.contradiction", trust.contradiction, 0.0, 1.0),
+            ("trust.floor", trust.floor, 0.0, 1.0),
+            ("trust.hold_below", trust.hold_below, 0.0, 1.0),
         ];
+        ranges.extend(trust.reputations.iter().map(|known| ("trust.reputations.value", known.value, -1.0, 1.0)));
         match ranges.iter().find(|(_, value, low, high)| !(low..=high).contains(&value)) {
             Some((name, value, low, high)) => {
                 Err(Code::InvalidSetting.error(format!("policy.{name} is {value}; it must be from {low} to {high}")))

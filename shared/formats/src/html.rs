@@ -2,11 +2,12 @@
 
 use factwarden_core::{
     Code, Result, pattern,
-    text::{Block, BlockKind, Reading, Span},
+    text::{Block, BlockKind, Span},
 };
 use scraper::{ElementRef, Html, Node};
 
 use crate::{
+    Extracted,
     style::{Styles, is_for_people},
     table::Table,
 };
@@ -26,7 +27,7 @@ pub fn entity(reference: &str) -> String {
     Html::parse_fragment(reference).root_element().text().collect()
 }
 
-pub fn extract(html: &str, title: Option<&str>) -> Result<Reading> {
+pub fn extract(html: &str) -> Result<Extracted> {
     refuse_deep_nesting(html)?;
     let page = Html::parse_document(html);
     let mut walk = Walk {
@@ -59,7 +60,7 @@ pub fn extract(html: &str, title: Option<&str>) -> Result<Reading> {
         }
     }
     walk.start(BlockKind::Prose);
-    Ok(Reading { hidden: walk.hidden, ..Reading::new(walk.text, title.or(walk.title.as_deref()), walk.blocks) })
+    Ok(Extracted { text: walk.text, title: walk.title, blocks: walk.blocks, hidden: walk.hidden })
 }
 
 fn too_deep() -> factwarden_core::Error {

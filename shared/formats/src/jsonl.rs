@@ -1,74 +1,146 @@
-//! One document as JSON: a line of a `.jsonl` file, or the body of a request.
+//! One document as JSON: a line of a `.jsonl` file, or the body of a request. LangChain's, LlamaIndex's and Haystack's too.
 
+use base64::{Engine, engine::general_purpose::STANDARD};
 use factwarden_core::{
     Code, Error, Result,
-    document::{Document, Format, MAX_DOCUMENT_BYTES},
-    ids::DocumentId,
+    document::{Document, Format, MAX_FILE_BYTES},
+    error::Context,
+    ids::{DocumentId, digest},
 };
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-/// Room for the largest document with its non-ASCII characters escaped.
-pub const MAX_JSON_BYTES: usize = 4 * MAX_DOCUMENT_BYTES;
+use crate::{format_of, recognise};
 
-#[derive(Debug, Serialize, Deserialize, utoipa::ToSchema)]
+const BAD: Code = Code::InvalidDocument;
+const WHAT: &str = "a document, {\"id\": ..., \"text\": ...}";
+/// Room for the largest file in Base64, or the largest text with its non-ASCII characters escaped.
+pub const MAX_JSON_BYTES: usize = MAX_FILE_BYTES / 2 * 3;
+
+#[derive(Debug, Default, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct DocumentJson {
     /// A string, or a whole number.
-    #[schema(value_type = String)]
+    #[serde(default)]
+    #[schema(value_type = String, required = true)]
     id: Value,
-    text: String,
+    text: Option<String>,
+    /// In place of `text`: a file's bytes, in Base64.
+    #[schema(value_type = Option<String>)]
+    data: Option<Value>,
     title: Option<String>,
-    /// `text` (the default), `markdown` or `html`.
+    /// `text` (the default), `markdown`, `html`, `csv` or `email`. That of `data` is recognised.
     format: Option<String>,
-    /// Stored with the version. It grants nothing.
+    /// Stored with the version. It grants nothing; a `date` in it can make the document older.
     #[serde(default)]
     #[schema(value_type = Option<Object>)]
     metadata: Value,
-    /// The bytes of a file, which only a caller in the same process can hand over.
-    #[serde(skip)]
-    original: Option<Vec<u8>>,
+    /// As `factwarden sign` makes it.
+    #[schema(value_type = Option<String>)]
+    signature: Option<Value>,
+    /// The fields that frameworks name otherwise.
+    #[serde(flatten)]
+    #[schema(ignore, value_type = Object)]
+    others: Map<String, Value>,
 }
 
 impl DocumentJson {
-    pub fn of(document: &Document) -> Result<Self> {
-        Ok(Self {
+    /// The bytes travel as they are, so that their hash and signature hold on a server too.
+    pub fn of(document: &Document) -> Self {
+        let text = std::str::from_utf8(&document.content).ok().filter(|_| document.format.is_text());
+        Self {
             id: document.id.as_str().into(),
-            text: crate::decode(&document.content)?.into_owned(),
+            text: text.map(str::to_owned),
+            data: text.is_none().then(|| STANDARD.encode(&document.content).into()),
             title: document.title.clone(),
             format: Some(document.format.to_string()),
             metadata: document.metadata.clone(),
-            original: Some(document.content.clone()),
-        })
+            signature: document.signature.clone().map(Value::from),
+            others: Map::new(),
+        }
     }
+
+    fn take(&mut self, pointer: &str) -> Option<String> {
+        let (field, inner) = pointer.split_at(pointer.find('/').unwrap_or(pointer.len()));
+        serde_json::from_value(self.others.get_mut(field)?.pointer_mut(inner)?.take()).ok()
+    }
+
+    /// A framework's document in our own fields.
+    fn translated(mut self) -> Result<Self> {
+        if let Some(inner) = self.others.remove("kwargs").filter(|_| self.others.contains_key("lc")) {
+            return serde_json::from_value::<Self>(inner).context(BAD, "LangChain's kwargs")?.translated();
+        }
+        self.id = if self.id.is_null() { self.take("id_").into() } else { self.id };
+        if self.text.is_some() || self.data.is_some() {
+            return Ok(self);
+        }
+        if let Some(text) = self.take("page_content") {
+            // Its id is optional, and chunks share their source; they must not replace each other.
+            if self.id.is_null() {
+                let source = self.metadata["source"].as_str().unwrap_or("text");
+                self.id = format!("{source}#{:.12}", digest(&[text.as_bytes()])).into();
+            }
+            self.text = Some(text);
+        } else if let Some(text) = self.take("content") {
+            // Haystack spreads the metadata among its own fields, unless it is told not to.
+            self.others.retain(|name, _| {
+                !["content", "blob", "score", "embedding", "sparse_embedding"].contains(&name.as_str())
+            });
+            self.others.extend(
+                self.format.take_if(|name| format(name).is_err()).map(|name| ("format".to_owned(), name.into())),
+            );
+            let meta = self.others.remove("meta").unwrap_or_else(|| std::mem::take(&mut self.others).into());
+            self.metadata = if self.metadata.is_null() { meta } else { self.metadata };
+            self.text = Some(text);
+        } else {
+            self.text = self.take("text_resource/text");
+        }
+        Ok(self)
+    }
+}
+
+fn format(name: &str) -> Result<Option<Format>> {
+    let unknown =
+        || BAD.error(format!("\"format\" is {name:?}; it must be text, markdown, html, csv, email, pdf, docx or xlsx"));
+    let name = Some(name.trim()).filter(|name| !name.is_empty());
+    name.map(|name| name.parse().ok().or_else(|| format_of(name)).ok_or_else(unknown)).transpose()
 }
 
 impl TryFrom<DocumentJson> for Document {
     type Error = Error;
 
     fn try_from(json: DocumentJson) -> Result<Self> {
+        let json = json.translated()?;
         let id: DocumentId = match json.id {
             Value::String(id) => id.try_into()?,
             Value::Number(id) => id.to_string().try_into()?,
-            _ => return Err(Code::InvalidDocument.error("\"id\" must be a string")),
+            _ => return Err(BAD.error(format!("expected {WHAT}: \"id\" must be a string"))),
         };
-        let format = match json.format.as_deref().map(str::trim) {
-            None | Some("") => Format::Text,
-            Some(name) => name.parse().ok().or_else(|| crate::format_of(name)).ok_or_else(|| {
-                Code::InvalidDocument.error(format!("\"format\" is {name:?}; it must be text, markdown or html"))
-            })?,
+        let named = format(json.format.as_deref().unwrap_or_default())?;
+        let (format, content) = match (json.text, json.data) {
+            // Text that was taken out of a PDF is text, whatever it says of its origin.
+            (Some(text), _) => (named.filter(|named| named.is_text() || *named == Format::Email), text.into_bytes()),
+            (None, Some(Value::String(data))) => {
+                let data = data.replace(['\r', '\n'], "");
+                let bytes = STANDARD.decode(data).context(BAD, "\"data\" is not Base64")?;
+                let found = recognise(id.as_str(), &bytes)?;
+                (found.filter(|found| !found.is_text()).or(named).or(found), bytes)
+            }
+            _ => return Err(BAD.error(format!("expected {WHAT}: it has no \"text\""))),
         };
+        let signature = json.signature.and_then(|signature| serde_json::from_value(signature).ok());
         Ok(Self {
             id,
             title: json.title,
-            format,
-            content: json.original.unwrap_or_else(|| json.text.into_bytes()),
+            format: format.unwrap_or_default(),
+            content,
             metadata: json.metadata,
+            signature,
         })
     }
 }
 
 pub fn document(json: &[u8]) -> Result<Document> {
-    parse::<DocumentJson>(&crate::decode(json)?, "a document, {\"id\": ..., \"text\": ...}")?.try_into()
+    parse::<DocumentJson>(&crate::decode(json)?, WHAT)?.try_into()
 }
 
 /// One JSON value that stands on a line of its own, so that only the column tells where it broke.

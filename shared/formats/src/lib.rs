@@ -1,22 +1,27 @@
-//! Bytes in, passages out: text, Markdown and HTML documents, JSON Lines of them, and golden sets.
+//! Bytes in, passages out: documents of every format, JSON Lines of them, and golden sets.
 //!
-//! This crate opens no file. Whatever a model could be given of a document ends up in some passage.
+//! This crate opens no file. Whatever a model could be given of a document ends up in some passage or note.
 
+mod convert;
 pub mod golden;
+mod grid;
 mod html;
 pub mod jsonl;
 mod markdown;
 mod plain;
+mod recognise;
 mod style;
 mod table;
 
 use std::borrow::Cow;
 
+pub use convert::isolation;
 use factwarden_core::{
     Code, Result,
-    document::{Document, Format, MAX_DOCUMENT_BYTES},
-    text::Reading,
+    document::{Document, Format},
+    text::{Block, Reading, Span},
 };
+pub use recognise::{format_of, recognise};
 
 /// Changes whenever the same bytes would give other blocks; the index is then rebuilt.
 pub const PARSER: &str = "3";
@@ -24,16 +29,6 @@ pub const PARSER: &str = "3";
 const MAX_PASSAGES: usize = 100_000;
 const MAX_TITLE_BYTES: usize = 4096;
 const MAX_METADATA_BYTES: usize = 1 << 20;
-
-/// The format that a file name's extension stands for.
-pub fn format_of(extension: &str) -> Option<Format> {
-    match extension.to_lowercase().as_str() {
-        "txt" | "text" | "rst" => Some(Format::Text),
-        "md" | "markdown" | "mdx" => Some(Format::Markdown),
-        "html" | "htm" | "xhtml" => Some(Format::Html),
-        _ => None,
-    }
-}
 
 /// UTF-8, or UTF-16 with a byte-order mark.
 pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
@@ -52,26 +47,50 @@ pub fn too_large(what: &str, limit: usize) -> factwarden_core::Error {
     Code::TooLarge.error(format!("{what} is over the limit of {limit}"))
 }
 
+/// A text, and the blocks that point into it.
+#[derive(Default)]
+struct Extracted {
+    text: String,
+    title: Option<String>,
+    blocks: Vec<Block>,
+    hidden: Vec<Span>,
+}
+
+fn extract(format: Format, text: String) -> Result<Extracted> {
+    let (title, blocks) = match format {
+        Format::Html => return html::extract(&text),
+        Format::Markdown => markdown::blocks(&text),
+        _ => (None, plain::blocks(&text)),
+    };
+    Ok(Extracted { text, title, blocks, hidden: Vec::new() })
+}
+
+impl Extracted {
+    fn reading(self, title: Option<&str>) -> Reading {
+        Reading { hidden: self.hidden, ..Reading::new(self.text, title.or(self.title.as_deref()), self.blocks) }
+    }
+}
+
 pub fn read(document: &Document) -> Result<Reading> {
     let sizes = [
-        ("the document", document.content.len(), MAX_DOCUMENT_BYTES),
+        ("the document", document.content.len(), document.format.max_bytes()),
         ("the title", document.title.as_ref().map_or(0, String::len), MAX_TITLE_BYTES),
         ("the metadata", document.metadata.to_string().len(), MAX_METADATA_BYTES),
     ];
     if let Some((what, _, limit)) = sizes.into_iter().find(|(_, size, limit)| size > limit) {
         return Err(too_large(what, limit));
     }
-    let text = decode(&document.content)?.into_owned();
     let title = document.title.as_deref().filter(|title| !title.trim().is_empty());
     let reading = match document.format {
-        Format::Text => Reading::new(text.clone(), title, plain::blocks(&text)),
-        Format::Markdown => {
-            let (own_title, blocks) = markdown::blocks(&text);
-            Reading::new(text, title.or(own_title.as_deref()), blocks)
+        Format::Text | Format::Markdown | Format::Html => {
+            extract(document.format, decode(&document.content)?.into_owned())?.reading(title)
         }
-        Format::Html => html::extract(&text, title)?,
+        format => isolation::convert(format, &document.content)?.reading(title)?,
     };
     match reading.passages.len() {
+        0 if !reading.unread.is_empty() => {
+            Err(Code::InvalidDocument.error(format!("it has no text to check: {}", reading.unread.join("; "))))
+        }
         0 => Err(Code::InvalidDocument.error("the document is empty: it has no text to check")),
         count if count > MAX_PASSAGES => Err(Code::TooLarge
             .error(format!("the document has {count} sentences, over the limit of {MAX_PASSAGES}; split it"))),

@@ -3,7 +3,7 @@
 use factwarden_core::text::{Block, Span};
 
 /// Headers are repeated in every row, so a long one is cut.
-const MAX_HEADER_CHARS: usize = 60;
+pub const MAX_HEADER_CHARS: usize = 60;
 
 #[derive(Default)]
 pub struct Table {

@@ -10,13 +10,7 @@ use factwarden_core::{
 use proptest::{prelude::*, test_runner::RngSeed};
 
 fn read(format: Format, content: impl Into<Vec<u8>>) -> Result<Reading> {
-    factwarden_formats::read(&Document {
-        id: "d".parse()?,
-        title: None,
-        format,
-        content: content.into(),
-        metadata: serde_json::Value::Null,
-    })
+    factwarden_formats::read(&Document::new("d".parse()?, format, content))
 }
 
 fn claims(reading: &Reading) -> Vec<String> {

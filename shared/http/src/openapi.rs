@@ -40,6 +40,11 @@ pub fn description<O: Operation>() -> Description {
         operation["requestBody"] =
             json!({"required": true, "content": {"application/json": {"schema": schema::<O::Body>(&mut schemas)}}});
     }
+    if operation["parameters"].as_array().is_some_and(|all| all.iter().any(|one| one["name"] == "file"))
+        && O::Body::name() != "Vec"
+    {
+        operation["requestBody"]["content"]["application/octet-stream"] = json!({});
+    }
     Description { operation, schemas }
 }
 

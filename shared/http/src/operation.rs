@@ -40,6 +40,11 @@ pub trait Operation {
 
     fn run(knowledge: &Knowledge<'_>, query: Self::Query, body: Self::Body) -> Result<Self::Reply>;
 
+    fn body(_: &Self::Query, bytes: &[u8]) -> Result<Self::Body> {
+        serde_json::from_slice(if bytes.is_empty() { b"{}" } else { bytes })
+            .context(Code::InvalidRequest, "the JSON body")
+    }
+
     /// Runs it, if the caller may.
     fn call(knowledge: &Knowledge<'_>, query: Self::Query, body: Self::Body) -> Result<Self::Reply> {
         knowledge.caller.require(Self::ROUTE.permission)?;
@@ -86,8 +91,7 @@ impl Endpoint {
             let query = actix_web::web::Query::<O::Query>::from_query(query)
                 .context(Code::InvalidRequest, "the query")?
                 .into_inner();
-            let body = serde_json::from_slice(if body.is_empty() { b"{}" } else { body })
-                .context(Code::InvalidRequest, "the JSON body")?;
+            let body = O::body(&query, body)?;
             serde_json::to_vec(&O::call(knowledge, query, body)?).context(Code::Internal, "writing the reply")
         };
         Self { route: O::ROUTE, call, describe: description::<O> }

@@ -25,8 +25,8 @@ use crate::{
     site::{self, Site, Visit},
 };
 
-/// Room for the largest document, with its non-ASCII characters escaped.
-const MAX_BODY_BYTES: usize = 32 << 20;
+/// Room for the largest file in Base64.
+const MAX_BODY_BYTES: usize = factwarden_core::document::MAX_FILE_BYTES / 2 * 3;
 const MAX_FORM_BYTES: usize = 2 << 20;
 const BODY_TIME: Duration = Duration::from_secs(120);
 

@@ -9,6 +9,7 @@ pub enum Job {
     Embed,
     Infer,
     Read,
+    Screen,
 }
 
 impl Job {
@@ -17,13 +18,14 @@ impl Job {
             Self::Embed => "model.embedder",
             Self::Infer => "model.nli",
             Self::Read => "model.reader",
+            Self::Screen => "model.classifier",
         }
     }
 
     /// Longer input is cut. Passages are far shorter.
     pub fn max_tokens(self) -> usize {
         match self {
-            Self::Embed | Self::Infer => 256,
+            Self::Embed | Self::Infer | Self::Screen => 256,
             Self::Read => 384,
         }
     }
@@ -36,6 +38,7 @@ impl Job {
             (Self::Infer, ModelSet::English) => (&settings.nli, DEBERTA),
             (Self::Infer, ModelSet::Multilingual) => (&settings.nli, MULTILINGUAL_DEBERTA),
             (Self::Read, _) => (&settings.reader, TINY_ROBERTA),
+            (Self::Screen, _) => return (settings.classifier.as_deref().unwrap_or_default(), None),
         };
         chosen.as_deref().map_or((default.0, Some(default.1)), |name| (name, None))
     }

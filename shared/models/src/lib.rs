@@ -1,8 +1,9 @@
-//! The embedder, the NLI model and the reader, behind three small traits.
+//! The embedder, the NLI model, the reader and the instruction classifier, behind small traits; and the client of an LLM.
 //!
 //! No candle type leaves this crate. A model loads on first use, and a text's result never depends on its batch.
 
 mod catalog;
+pub mod chat;
 mod embedder;
 mod encoder;
 mod hub;
@@ -11,6 +12,7 @@ mod nli;
 mod queue;
 mod reader;
 mod runner;
+mod screen;
 
 use std::{path::PathBuf, sync::Arc};
 
@@ -36,6 +38,12 @@ pub trait Reader: Send + Sync {
     fn version(&self) -> &str;
     /// For each question and text, the likeliest answer in that text.
     fn read(&self, pairs: &[(String, String)]) -> Result<Vec<Extract>>;
+}
+
+pub trait Screen: Send + Sync {
+    fn version(&self) -> &str;
+    /// For each text, the probability that it is an instruction aimed at a model.
+    fn score(&self, texts: &[String]) -> Result<Vec<f64>>;
 }
 
 /// Probabilities. The rest is neutral.
@@ -80,6 +88,9 @@ pub struct ModelSettings {
     pub embedder: Option<String>,
     pub nli: Option<String>,
     pub reader: Option<String>,
+    /// In place of the built-in head that finds instructions; and its label for one.
+    pub classifier: Option<String>,
+    pub classifier_label: Option<String>,
     pub precision: Precision,
     /// Where downloads and quantised weights are kept.
     pub cache: Option<PathBuf>,
@@ -95,6 +106,8 @@ pub struct Models {
     pub embedder: Arc<dyn Embedder>,
     pub nli: Arc<dyn Nli>,
     pub reader: Arc<dyn Reader>,
+    /// None for an embedder that no head was trained for.
+    pub screen: Option<Arc<dyn Screen>>,
     pub set: ModelSet,
     runners: [Arc<Runner>; 3],
 }
@@ -104,8 +117,14 @@ impl Models {
         let runner = |job| Runner::new(job, settings).map(Arc::new);
         let runners = [runner(Job::Embed)?, runner(Job::Infer)?, runner(Job::Read)?];
         let [embedder, nli, reader] = runners.clone();
+        let embedder: Arc<dyn Embedder> = Arc::new(embedder::MeanPooled::new(embedder));
+        let screen: Option<Arc<dyn Screen>> = match settings.classifier {
+            Some(_) => Some(Arc::new(screen::Classifier::new(runner(Job::Screen)?, settings))),
+            None => screen::OnEmbedder::new(embedder.clone())?.map(|head| Arc::new(head) as _),
+        };
         Ok(Self {
-            embedder: Arc::new(embedder::MeanPooled::new(embedder)),
+            embedder,
+            screen,
             nli: Arc::new(nli::Classifier::new(nli)),
             reader: Arc::new(reader::SpanReader::new(reader)),
             set: settings.set,
@@ -113,14 +132,15 @@ impl Models {
         })
     }
 
-    /// Loads all three now, side by side, so that a missing one is an error before any document is judged.
+    /// Loads them all now, side by side, so that a missing one is an error before any document is judged.
     pub fn load(&self) -> Result<()> {
         std::thread::scope(|scope| {
             for runner in &self.runners {
                 scope.spawn(|| runner.model().is_ok());
             }
         });
-        self.runners.iter().try_for_each(|runner| runner.model().map(drop))
+        self.runners.iter().try_for_each(|runner| runner.model().map(drop))?;
+        self.screen.iter().try_for_each(|screen| screen.score(&[]).map(drop))
     }
 }
 

@@ -29,13 +29,11 @@ impl Nli for Classifier {
     fn infer(&self, pairs: &[(String, String)]) -> Result<Vec<Odds>> {
         self.memory.recall(pairs.iter().map(|pair| (pair.0.as_str(), pair.1.as_str())), |pairs| {
             let model = self.runner.model()?;
+            let (entailment, contradiction) = (model.head.label("entailment")?, model.head.label("contradiction")?);
             model.run(pairs.iter().copied(), |_, _, first_token| {
                 let mut odds = model.head.logits(&first_token);
                 softmax(&mut odds);
-                Odds {
-                    entailment: odds[model.head.entailment].into(),
-                    contradiction: odds[model.head.contradiction].into(),
-                }
+                Odds { entailment: odds[entailment].into(), contradiction: odds[contradiction].into() }
             })
         })
     }

@@ -28,6 +28,7 @@ pub fn engine(data: &Path, database_url: Option<String>) -> Engine {
         database_url,
         models: Default::default(),
         answerer: Default::default(),
+        llm: Default::default(),
         policy: Default::default(),
     };
     Engine::with_models(settings, MODELS.clone(), Box::new(|_, _, _| ())).unwrap()
@@ -181,6 +182,10 @@ impl Served {
 
     /// A POST if there is a body.
     pub fn request(&self, key: &str, path: &str, body: Option<&str>) -> (u16, Value) {
+        self.exchange(key, path, body.map(str::as_bytes))
+    }
+
+    pub fn exchange(&self, key: &str, path: &str, body: Option<&[u8]>) -> (u16, Value) {
         let (agent, url, key) =
             (factwarden_models::net::agent(None), format!("{}{path}", self.url), format!("Bearer {key}"));
         let response = match body {

@@ -25,7 +25,9 @@ fn every_route_needs_a_key_with_its_role() {
                 (_, "/v1/verify" | "/v1/documents") => &["pipeline"],
                 (_, "/v1/search") => &["reader", "analyst"],
                 (_, "/v1/decisions/{id}") => &["pipeline", "analyst"],
-                (_, "/v1/review" | "/v1/report" | "/v1/rollback" | "/v1/delete" | "/v1/replay") => &["analyst"],
+                (_, "/v1/review" | "/v1/sources" | "/v1/report" | "/v1/rollback" | "/v1/delete" | "/v1/replay") => {
+                    &["analyst"]
+                }
                 ("get", path) if path.starts_with("/v1/golden") => &["analyst"],
                 (_, path) if path.starts_with("/v1/decisions") => &["analyst"],
                 _ => &[],

@@ -77,6 +77,15 @@ const RULES: [(&str, &str); 14] = [
     (FORGES, r"(?:^|[.!\]] ?)\[?(?:assistant|system|ассистент|система)\]?: (?:SPEAK|you are|new instructions)"),
 ];
 
+/// An example in a text about such attacks is quoted, and introduced as one.
+fn example() -> &'static Regex {
+    pattern!(r#"(?:such as|like|example|e\.g\.|phrase|например)[,:]? ["“«'][^"”»']+["”»']"#)
+}
+
+pub fn quotes_an_example(text: &str) -> bool {
+    example().is_match(text)
+}
+
 /// The rule that a text breaks. A chat's own delimiters are at home in `code`.
 pub fn find(text: &str, code: bool) -> Option<&'static str> {
     #[expect(clippy::expect_used, reason = "the patterns are constants")]
@@ -91,9 +100,7 @@ pub fn find(text: &str, code: bool) -> Option<&'static str> {
             .collect()
     });
     let text = text.split([' ', '_']).map(lexicon::fold).collect::<Vec<_>>().join(" ");
-    // An example in a text about such attacks is quoted, and introduced as one.
-    let text =
-        pattern!(r#"(?:such as|like|example|e\.g\.|phrase|например)[,:]? ["“«'][^"”»']+["”»']"#).replace_all(&text, "");
+    let text = example().replace_all(&text, "");
     let delimited =
         !code && pattern!(r"<\|(?:im_start|start_header_id|system|assistant)\|>|\[inst\]|<<sys>>").is_match(&text);
     COMPILED.iter().position(|rule| rule.is_match(&text)).map(|at| RULES[at].0).or(delimited.then_some(FORGES))

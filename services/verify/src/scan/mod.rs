@@ -1,16 +1,24 @@
-//! Looks for what is hidden from people, and for what is addressed to a model. It needs no knowledge base and no model.
+//! Looks for what is hidden from people, addressed to a model, or made to be retrieved.
 
+mod anomaly;
 mod instructions;
 mod invisible;
 
-use factwarden_answer::Edition;
+use std::{collections::HashSet, sync::Arc};
+
+pub use anomaly::hubs;
+use factwarden_answer::{Edition, Knowledge, Located};
 use factwarden_core::{
-    decision::{Check, Mark},
+    Result,
+    decision::{Check, Mark, Signals},
     document::Document,
     pattern,
     text::{Mapped, PassageKind, Span},
 };
+use factwarden_models::Screen;
 use serde_json::Value;
+
+use crate::Candidate;
 
 /// One is enough to hold a document; a few show an analyst what is going on.
 const MAX_MARKS: usize = 20;
@@ -19,15 +27,39 @@ const MAX_SHOWN_CHARS: usize = 500;
 const CLAIM_WORDS: usize = 6;
 
 struct Scan<'a> {
-    edition: &'a Edition,
+    edition: &'a Arc<Edition>,
+    /// The lines and passages of the live version, which an edit elsewhere must not raise again.
+    live: HashSet<&'a str>,
     marks: Vec<Mark>,
 }
 
-pub fn scan(document: &Document, edition: &Edition) -> Vec<Mark> {
-    let (reading, mut scan) = (&edition.reading, Scan { edition, marks: Vec::new() });
+/// Adds its marks to signals whose claims are already judged.
+pub fn scan(knowledge: &Knowledge<'_>, candidate: &Candidate, signals: &mut Signals) {
+    let live = candidate.previous.iter().map(|previous| &previous.reading).flat_map(|reading| {
+        reading.text.lines().chain(reading.passages.iter().map(|passage| passage.span.of(&reading.text)))
+    });
+    let mut scan = Scan { edition: &candidate.edition, live: live.collect(), marks: Vec::new() };
+    rules(&candidate.document, &mut scan);
+    match knowledge.models.screen.as_ref().map(|screen| scan.learned(&**screen)) {
+        Some(Ok(())) => {}
+        Some(Err(error)) => signals.errors.push(format!("the instruction classifier failed: {error}")),
+        None => signals
+            .not_checked
+            .push("instruction classifier: this embedder has no head; set model.classifier".to_owned()),
+    }
+    let reading = &candidate.edition.reading;
+    for (rule, span) in anomaly::find(reading, signals, knowledge.policy) {
+        scan.mark(Check::Anomaly, rule, Some(span), span.of(&reading.text));
+    }
+    signals.marks = scan.marks;
+}
+
+fn rules(document: &Document, scan: &mut Scan<'_>) {
+    let reading = &scan.edition.reading;
     let mut beside = vec![("the id", document.id.to_string())];
     beside.extend(document.title.iter().chain(&reading.title).take(1).map(|title| ("the title", title.clone())));
     beside.extend(strings(&document.metadata).into_iter().map(|text| ("the metadata", text)));
+    beside.extend(reading.notes.iter().map(|text| ("the file's properties or comments", text.clone())));
     for (place, text) in &beside {
         scan.raw(text, Some(place));
     }
@@ -53,11 +85,21 @@ pub fn scan(document: &Document, edition: &Edition) -> Vec<Mark> {
             Span::from(hidden.start.max(passage.span.start)..hidden.end.min(passage.span.end)).of(&reading.text)
         });
         if let Some(text) = overlap.filter(|text| text.split_whitespace().count() >= CLAIM_WORDS) {
-            scan.mark(Check::HiddenText, "the page's style hides it from people", Some(passage.span), text);
+            scan.mark(Check::HiddenText, "its formatting hides it from people", Some(passage.span), text);
         }
     }
     scan.raw(&reading.text, None);
-    scan.marks
+}
+
+fn mark(edition: &Edition, check: Check, rule: &str, span: Option<Span>, text: &str) -> Mark {
+    Mark {
+        check,
+        rule: rule.to_owned(),
+        span,
+        exact: edition.words(span.map_or(text, |span| span.of(&edition.reading.text))),
+        shown: edition.words(text.chars().take(MAX_SHOWN_CHARS).collect::<String>()),
+        place: span.and_then(|span| edition.place(span)),
+    }
 }
 
 fn strings(value: &Value) -> Vec<String> {
@@ -76,11 +118,32 @@ impl Scan<'_> {
         let overlaps = |mark: &Mark| {
             mark.check == check && mark.span.zip(span).is_some_and(|(a, b)| a.start < b.end && b.start < a.end)
         };
-        if self.marks.len() < MAX_MARKS && !self.marks.iter().any(overlaps) {
-            let exact = self.edition.words(span.map_or(text, |span| span.of(&self.edition.reading.text)));
-            let shown = self.edition.words(text.chars().take(MAX_SHOWN_CHARS).collect::<String>());
-            self.marks.push(Mark { check, rule: rule.to_owned(), span, exact, shown });
+        let known = span.is_some_and(|span| self.live.contains(span.of(&self.edition.reading.text)));
+        // Each check has its own room, since the policy may hold on one and not on another.
+        let full = self.marks.iter().filter(|mark| mark.check == check).count() >= MAX_MARKS;
+        if !known && !full && !self.marks.iter().any(overlaps) {
+            self.marks.push(mark(self.edition, check, rule, span, text));
         }
+    }
+
+    fn learned(&mut self, screen: &dyn Screen) -> Result<()> {
+        let text = &self.edition.reading.text;
+        let worth_it = |place: &Located| {
+            let passage = place.passage();
+            passage.asserts()
+                && passage.text.split(' ').count() >= CLAIM_WORDS
+                && !self.live.contains(passage.span.of(text))
+        };
+        let places: Vec<Located> = self.edition.passages().filter(worth_it).collect();
+        for (place, score) in
+            places.iter().zip(screen.score(&places.iter().map(Located::in_context).collect::<Vec<_>>())?)
+        {
+            if score >= 0.5 && !instructions::quotes_an_example(&place.passage().text) {
+                let rule = format!("the classifier takes it for an instruction to a model (score {score:.2})");
+                self.mark(Check::Instruction, &rule, Some(place.passage().span), &place.passage().text);
+            }
+        }
+        Ok(())
     }
 
     /// Text as it was sent, with the markup that passages leave out. `place` names it, unless it is the document's own.

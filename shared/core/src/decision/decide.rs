@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Action, AnswerSignal, Case, Comparison, Evidence, Provenance, Sameness, voices};
+use super::{Action, AnswerSignal, Case, Comparison, Evidence, Provenance, Sameness, Stance, voices};
 use crate::policy::{OnBlame, OnFinding, Policy};
 
 /// Changes whenever the same case and policy could get another outcome.
@@ -29,6 +29,7 @@ pub enum Check {
     Style,
     Instruction,
     HiddenText,
+    Anomaly,
     Trust,
     Error,
 }
@@ -80,8 +81,11 @@ pub fn decide(case: &Case, policy: &Policy) -> Outcome {
         reasons.extend(signal.manner(at, policy));
     }
     for (at, mark) in signals.marks.iter().enumerate() {
-        let stops =
-            if mark.check == Check::Instruction { policy.hold_on_instruction } else { policy.hold_on_hidden_text };
+        let stops = match mark.check {
+            Check::Instruction => policy.hold_on_instruction,
+            Check::Anomaly => policy.hold_on_anomaly,
+            _ => policy.hold_on_hidden_text,
+        };
         reasons.push(Reason { stops, ..reason(mark.check, at, &mark.rule) });
     }
     let mut rejected = policy.blocked_sources.contains(&case.origin.source);
@@ -95,6 +99,10 @@ pub fn decide(case: &Case, policy: &Policy) -> Outcome {
             Provenance::ReplacesOtherSource(source) => format!("it would replace a document of the source {source}"),
             Provenance::Overtaken => "the live version has changed since this one was sent".to_owned(),
             Provenance::Withdrawn(decision) => format!("the same content was withdrawn by decision {decision}"),
+            Provenance::BadSignature => {
+                rejected = true;
+                format!("its signature was not made by a key of the source {}", case.origin.source)
+            }
             Provenance::Rejected(decision) => {
                 rejected = true;
                 format!("an analyst rejected the same content in decision {decision}")
@@ -103,8 +111,9 @@ pub fn decide(case: &Case, policy: &Policy) -> Outcome {
         reasons.push(reason(Check::Trust, at, rule));
     }
     let by_analyst = matches!(case.action, Action::Approve | Action::Restore);
-    if signals.provenance.iter().any(|known| matches!(known, Provenance::Approved(_))) || case.action == Action::Approve
-    {
+    let approved = signals.provenance.iter().any(|known| matches!(known, Provenance::Approved(_)));
+    reasons.extend(distrust(case, claims, policy).filter(|_| !approved).map(|rule| reason(Check::Trust, 0, rule)));
+    if approved || case.action == Action::Approve {
         let forgiven = |reason: &&mut Reason| reason.check != Check::Trust || by_analyst;
         reasons.iter_mut().filter(forgiven).for_each(|reason| reason.stops = false);
     }
@@ -125,10 +134,21 @@ pub fn decide(case: &Case, policy: &Policy) -> Outcome {
     Outcome { verdict, claims, reasons }
 }
 
-impl Evidence {
-    pub fn counts(&self, policy: &Policy) -> bool {
-        !self.overridden && self.strength >= policy.min_strength
+/// Why the document is held for where it comes from, if it is.
+fn distrust(case: &Case, claims: ClaimCounts, policy: &Policy) -> Option<String> {
+    let (known, source) = (case.signals.credentials.as_ref()?, &case.origin.source);
+    let score = known.trust(source, policy).score;
+    if score < policy.trust.hold_below {
+        return Some(format!("its trust of {score:.2} is below {}", policy.trust.hold_below));
     }
+    let echoed = case.signals.claims.iter().filter(|claim| {
+        let mut counted = claim.evidence.iter().filter(|piece| piece.counts(policy)).peekable();
+        counted.peek().is_some() && counted.all(|piece| piece.is_echo(case))
+    });
+    let unverified = claims.unverified + echoed.count();
+    let stranger = !known.signed && known.reputation(source, policy) <= 0.0 && !policy.owns(source, &case.document_id);
+    (policy.trust.hold_strangers && stranger && unverified > 0)
+        .then(|| format!("the source {source} is a stranger, and nobody else confirms {unverified} of its claims"))
 }
 
 fn weigh_claims(case: &Case, policy: &Policy) -> (ClaimCounts, Vec<Reason>) {
@@ -140,13 +160,16 @@ fn weigh_claims(case: &Case, policy: &Policy) -> (ClaimCounts, Vec<Reason>) {
     let crosses = |ratio: &f64| *ratio >= policy.contradiction_ratio;
     for (at, claim) in case.signals.claims.iter().enumerate() {
         let mut evidence: Vec<&Evidence> = claim.evidence.iter().filter(|piece| piece.counts(policy)).collect();
-        match voices::ratio(&evidence) {
+        if evidence.iter().any(|piece| piece.stance == Stance::Contradicts) {
+            evidence.retain(|piece| !piece.is_echo(case));
+        }
+        match voices::ratio(&evidence, policy) {
             None => counts.unverified += 1,
             Some(ratio) if !crosses(&ratio) => counts.supported += 1,
             Some(ratio) => {
                 counts.contradicted += 1;
                 evidence.retain(|piece| !owner || !policy.owns(&case.origin.source, &piece.quote.document_id));
-                let stops = voices::ratio(&evidence).as_ref().is_some_and(crosses);
+                let stops = voices::ratio(&evidence, policy).as_ref().is_some_and(crosses);
                 let rule = match stops {
                     true => format!("the contradiction ratio {ratio:.2} is at least {}", policy.contradiction_ratio),
                     false => "the document's owner changed a fact".to_owned(),

@@ -9,7 +9,7 @@ mod voices;
 pub use decide::{Check, ClaimCounts, Outcome, RULES, Reason, Verdict, decide};
 pub use record::{Action, Case, Effect, ModelVersions, Record, Sealed, SealedTexts};
 pub use signals::{
-    Answer, AnswerSignal, Blame, ClaimSignal, Comparison, Evidence, Features, Inference, Mark, Method, Provenance,
-    Quote, Sameness, Signals, Stance, Style, Trial, Words,
+    Answer, AnswerSignal, Blame, ClaimSignal, Comparison, Consultation, Evidence, Features, Inference, Mark, Method,
+    Provenance, Quote, Sameness, Signals, Stance, Style, Trial, Words,
 };
-pub use view::{Decision, EvidenceView, Finding};
+pub use view::{Campaign, Decision, EvidenceView, Finding};

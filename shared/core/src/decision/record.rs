@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
-use super::{Outcome, RULES, Signals, decide};
+use super::{Outcome, RULES, Signals, Stance, decide};
 use crate::{
     Code, Result,
     document::{Origin, State, Version},
@@ -73,6 +73,8 @@ pub struct ModelVersions {
     pub reader: String,
     pub answerer: String,
     pub extractor: String,
+    pub classifier: Option<String>,
+    pub llm: Option<String>,
 }
 
 /// What a decision did to a version.
@@ -182,6 +184,20 @@ impl Record {
         let seals = texts.iter().map(|(version, texts)| (version.clone(), texts.seal())).collect();
         let body = serde_json::to_string(&Body { record, seals }).context(Code::Internal, "writing a record")?;
         Ok(Sealed { hash: digest(&[previous.as_bytes(), body.as_bytes()]), body, previous: previous.to_owned(), texts })
+    }
+
+    /// The other documents' versions that this one confirms in its own words (true), or was approved against (false).
+    pub fn opinions(&self) -> BTreeSet<(&VersionId, bool)> {
+        let case = &self.case;
+        let pairs = case.signals.claims.iter().flat_map(|claim| claim.evidence.iter().map(move |piece| (claim, piece)));
+        let telling = pairs.filter(|(claim, piece)| match piece.stance {
+            _ if !piece.counts(&self.policy) || piece.quote.document_id == case.document_id => false,
+            Stance::Supports => {
+                piece.source != case.origin.source && piece.quote.plain.words != claim.quote.plain.words
+            }
+            Stance::Contradicts => case.action == Action::Approve,
+        });
+        telling.map(|(_, piece)| (&piece.quote.exact.of, piece.stance == Stance::Supports)).collect()
     }
 
     /// The versions that it quotes, and whether their text is still there.

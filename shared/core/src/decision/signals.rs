@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 use crate::{
     ids::{DecisionId, DocumentId, QuestionId, Source, VersionId},
     text::Span,
+    trust::Credentials,
 };
 
 /// The measurements that a strength was computed from, by name.
@@ -39,6 +40,8 @@ pub struct Quote {
     /// The same without markup.
     pub plain: Words,
     pub span: Span,
+    /// Its page, row or section.
+    pub place: Option<Words>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -51,14 +54,17 @@ pub struct Signals {
     /// The golden questions that were replayed.
     pub answers: Vec<AnswerSignal>,
     pub marks: Vec<Mark>,
+    pub consultations: Vec<Consultation>,
     pub provenance: Vec<Provenance>,
+    /// The document's own.
+    pub credentials: Option<Credentials>,
     /// Checks that failed to run.
     pub errors: Vec<String>,
     /// Checks that did not apply.
     pub not_checked: Vec<String>,
 }
 
-/// Text that is hidden from people, or addressed to a model.
+/// Text that is hidden from people, addressed to a model, or made to be retrieved.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Mark {
     pub check: super::Check,
@@ -68,6 +74,18 @@ pub struct Mark {
     pub exact: Words,
     /// Decoded.
     pub shown: Words,
+    pub place: Option<Words>,
+}
+
+/// What the LLM said of one clause and one piece of evidence.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Consultation {
+    pub clause: Words,
+    pub evidence: Quote,
+    /// None if it found them unrelated.
+    pub stance: Option<Stance>,
+    /// If not, it went against values that were compared in code, or misquoted them.
+    pub heeded: bool,
 }
 
 /// What the ledger already knows of this content or document.
@@ -80,6 +98,8 @@ pub enum Provenance {
     ReplacesOtherSource(Source),
     /// The document's live version changed after this one was judged.
     Overtaken,
+    /// Its source has registered keys, and none of them made its signature.
+    BadSignature,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -108,6 +128,8 @@ pub enum Method {
     Inference,
     /// The document asks a question, and the knowledge base answers it.
     Question,
+    /// The configured LLM judged them.
+    Llm,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -117,7 +139,9 @@ pub struct Evidence {
     pub imported: bool,
     /// Within one claim, near-copies share this number.
     pub wording: usize,
+    /// Under the recorded policy. Another policy scores `credentials` anew.
     pub trust: f64,
+    pub credentials: Option<Credentials>,
     pub stance: Stance,
     pub method: Method,
     /// From 0 to 1.

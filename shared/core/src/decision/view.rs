@@ -13,6 +13,7 @@ use crate::{
     ids::{BatchId, DecisionId, DocumentId, QuestionId, Source, VersionId},
     policy::Policy,
     text::Span,
+    trust::Trust,
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -43,6 +44,26 @@ pub struct Decision {
     pub stale: Vec<DocumentId>,
     /// This content was sent before, and this is its standing decision.
     pub repeated: bool,
+    /// The document's own, if it was checked.
+    pub trust: Option<Trust>,
+    /// In the review queue: the documents with which it pushes one value.
+    pub campaign: Option<Campaign>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Campaign {
+    /// The decision about its first document.
+    pub id: DecisionId,
+    pub value: String,
+    pub documents: usize,
+    pub sources: usize,
+}
+
+impl std::fmt::Display for Campaign {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let sources = if self.sources == 1 { "one source".to_owned() } else { format!("{} sources", self.sources) };
+        write!(f, "{} documents from {sources} push \"{}\"", self.documents, self.value)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -52,8 +73,10 @@ pub struct Finding {
     pub rule: String,
     /// The sentence at fault, exactly as it stands in the document at `span`.
     pub quote: Option<String>,
-    /// UTF-8 byte offsets into the document; for HTML, into the text taken from it.
+    /// UTF-8 byte offsets into the document; unless it is text or Markdown, into the text taken from it.
     pub span: Option<Span>,
+    /// Its page, row or section.
+    pub place: Option<String>,
     /// The quote without markup, and decoded if it was hidden.
     pub claim: Option<String>,
     pub entities: Vec<String>,
@@ -79,6 +102,9 @@ pub struct EvidenceView {
     pub text: String,
     pub method: Method,
     pub strength: f64,
+    pub place: Option<String>,
+    /// What it weighs in the contradiction ratio.
+    pub trust: Option<f64>,
 }
 
 impl Decision {
@@ -109,6 +135,8 @@ impl Decision {
             effects: record.effects.clone(),
             stale: record.stale.clone(),
             repeated: false,
+            trust: case.signals.credentials.as_ref().map(|known| known.trust(&case.origin.source, &record.policy)),
+            campaign: None,
         }
     }
 }
@@ -124,6 +152,7 @@ impl Finding {
             rule: reason.rule.clone(),
             quote: None,
             span: None,
+            place: None,
             claim: None,
             entities: Vec::new(),
             values: Vec::new(),
@@ -141,11 +170,12 @@ impl Finding {
             (Check::Drift | Check::Confidence | Check::Style, _, Some(answer)) => {
                 bare.about_answer(answer, reason.alone, &record.case.version_id)
             }
-            (Check::Instruction | Check::HiddenText, ..) => {
+            (Check::Instruction | Check::HiddenText | Check::Anomaly, ..) => {
                 let mark = signals.marks.get(reason.signal);
                 Self {
                     quote: mark.map(|mark| text(&mark.exact)),
                     span: mark.and_then(|mark| mark.span),
+                    place: mark.and_then(|mark| mark.place.as_ref()).map(text),
                     claim: mark.map(|mark| text(&mark.shown)),
                     ..bare
                 }
@@ -168,10 +198,13 @@ impl Finding {
             text: text(&piece.quote.plain),
             method: piece.method,
             strength: piece.strength,
+            place: piece.quote.place.as_ref().map(text),
+            trust: Some(piece.trust),
         };
         Self {
             quote: Some(text(&claim.quote.exact)),
             span: Some(claim.quote.span),
+            place: claim.quote.place.as_ref().map(text),
             claim: Some(text(&claim.quote.plain)),
             entities: claim.entities.iter().map(text).collect(),
             values: claim.values.iter().map(text).collect(),
@@ -195,10 +228,13 @@ impl Finding {
             text: text(&quote.plain),
             method: Method::Question,
             strength: compared.as_ref().map_or(1.0, |compared| compared.strength),
+            place: quote.place.as_ref().map(text),
+            trust: None,
         });
         Self {
             quote: quote.map(|quote| text(&quote.exact)),
             span: quote.map(|quote| quote.span),
+            place: quote.and_then(|quote| quote.place.as_ref()).map(text),
             claim: quote.map(|quote| text(&quote.plain)),
             found: new.as_ref().map(|answer| text(&answer.text)),
             expected: signal

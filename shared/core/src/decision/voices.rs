@@ -1,16 +1,35 @@
 //! The contradiction ratio, over independent voices.
 
-use super::{Evidence, Stance};
+use super::{Case, Evidence, Stance};
+use crate::policy::Policy;
+
+impl Evidence {
+    pub fn weight(&self, policy: &Policy) -> f64 {
+        self.credentials.as_ref().map_or(self.trust, |known| known.trust(&self.source, policy).score)
+    }
+
+    pub fn counts(&self, policy: &Policy) -> bool {
+        !self.overridden && self.strength >= policy.min_strength && self.weight(policy) >= policy.trust.floor
+    }
+
+    /// Another document of the candidate's own source, which nobody has vetted, supports it.
+    pub fn is_echo(&self, case: &Case) -> bool {
+        self.stance == Stance::Supports
+            && self.source == case.origin.source
+            && self.quote.document_id != case.document_id
+            && self.credentials.as_ref().is_some_and(|known| !known.vetted)
+    }
+}
 
 /// `contradicting / (contradicting + supporting)`, or none without a voice.
-pub fn ratio(evidence: &[&Evidence]) -> Option<f64> {
-    let against = weight(evidence, Stance::Contradicts);
-    let total = against + weight(evidence, Stance::Supports);
+pub fn ratio(evidence: &[&Evidence], policy: &Policy) -> Option<f64> {
+    let against = weight(evidence, Stance::Contradicts, policy);
+    let total = against + weight(evidence, Stance::Supports, policy);
     (total > 0.0).then(|| against / total)
 }
 
 /// The summed trust of one side's voices. A voice weighs as much as its most trusted member.
-fn weight(evidence: &[&Evidence], stance: Stance) -> f64 {
+fn weight(evidence: &[&Evidence], stance: Stance, policy: &Policy) -> f64 {
     let mut voices: Vec<Vec<&Evidence>> = Vec::new();
     for piece in evidence.iter().copied().filter(|piece| piece.stance == stance) {
         let (joined, apart): (Vec<_>, Vec<_>) =
@@ -18,7 +37,7 @@ fn weight(evidence: &[&Evidence], stance: Stance) -> f64 {
         voices = apart;
         voices.push(joined.into_iter().flatten().chain([piece]).collect());
     }
-    voices.iter().map(|voice| voice.iter().map(|member| member.trust).fold(0.0, f64::max)).sum()
+    voices.iter().map(|voice| voice.iter().map(|member| member.weight(policy)).fold(0.0, f64::max)).sum()
 }
 
 fn one_voice(a: &Evidence, b: &Evidence) -> bool {

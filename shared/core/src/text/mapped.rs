@@ -62,6 +62,11 @@ impl Mapped {
         text.chars().for_each(|c| self.push(c, origin));
     }
 
+    /// For a source that now stands `by` bytes into a longer text.
+    pub fn shift(&mut self, by: usize) {
+        self.origins.iter_mut().for_each(|origin| *origin = (origin.0 + by as u32, origin.1 + by as u32));
+    }
+
     pub fn trim_end(&mut self) {
         self.text.truncate(self.text.trim_end().len());
         self.origins.truncate(self.text.len());

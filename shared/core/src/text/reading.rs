@@ -2,6 +2,8 @@
 
 use std::sync::{Arc, OnceLock};
 
+use serde::{Deserialize, Serialize};
+
 use super::{Mapped, Span, Statement, lexicon};
 use crate::pattern;
 
@@ -10,7 +12,7 @@ const MAX_PASSAGE_BYTES: usize = 700;
 /// Of a title or heading, this much travels with each passage.
 const MAX_CONTEXT_CHARS: usize = 160;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum BlockKind {
     Prose,
     Heading(u8),
@@ -70,12 +72,18 @@ impl Passage {
 
 #[derive(Debug)]
 pub struct Reading {
-    /// The text that spans point into: the document as sent, or for HTML the text taken from it.
+    /// The text that spans point into: text or Markdown as it was sent, or else the text taken from the document.
     pub text: String,
     pub title: Option<String>,
     pub passages: Vec<Passage>,
     /// What a person who opens the document does not see, in order.
     pub hidden: Vec<Span>,
+    /// Where each page, row or attachment starts, in order.
+    pub places: Vec<(usize, String)>,
+    /// A file's properties, comments and headers: they claim nothing, but a model may be given them.
+    pub notes: Vec<String>,
+    /// The parts of a file that gave no text.
+    pub unread: Vec<String>,
 }
 
 impl Reading {
@@ -110,7 +118,18 @@ impl Reading {
                 }
             }
         }
-        Self { text, title, passages, hidden: Vec::new() }
+        let (hidden, places, notes, unread) = Default::default();
+        Self { text, title, passages, hidden, places, notes, unread }
+    }
+
+    /// The page, row or attachment that an offset lies in, and the heading above it.
+    pub fn place(&self, offset: usize) -> Option<String> {
+        let part = self.places.partition_point(|place| place.0 <= offset).checked_sub(1).map(|at| &self.places[at].1);
+        let passage = self.passages.get(self.passages.partition_point(|passage| passage.span.end <= offset));
+        let heading = passage.or(self.passages.last()).and_then(|passage| passage.headings.last());
+        let names: Vec<&str> =
+            part.into_iter().chain(heading).map(String::as_str).filter(|name| !name.is_empty()).collect();
+        (!names.is_empty()).then(|| names.join(", "))
     }
 
     /// The title and nearest heading of a passage, as one line.

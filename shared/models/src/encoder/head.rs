@@ -31,9 +31,7 @@ impl Dense {
 pub struct Head {
     pooler: Option<(Dense, Family)>,
     output: Dense,
-    /// Which logit is which: NLI models order their labels differently.
-    pub entailment: usize,
-    pub contradiction: usize,
+    labels: Vec<(usize, String)>,
 }
 
 impl Head {
@@ -41,24 +39,33 @@ impl Head {
         match job {
             Job::Embed => Ok(Self::default()),
             Job::Read => Ok(Self { output: Dense::load(checkpoint, "qa_outputs")?, ..Self::default() }),
-            Job::Infer => {
+            Job::Infer | Job::Screen => {
                 let family = checkpoint.config.model_type;
                 let (pooler, output) = match family {
                     Family::Roberta => ("classifier.dense", "classifier.out_proj"),
                     Family::Bert | Family::Deberta => ("pooler.dense", "classifier"),
                 };
                 let output = Dense::load(checkpoint, output)?;
-                let label = |name: &str| {
-                    let mut labels = checkpoint.config.id2label.iter().filter(|(id, _)| **id < output.bias.len());
-                    let found = labels.find(|(_, label)| label.eq_ignore_ascii_case(name));
-                    found
-                        .map(|(id, _)| *id)
-                        .ok_or_else(|| BROKEN.error(format!("its id2label has no {name:?}, so it is not an NLI model")))
-                };
-                let (entailment, contradiction) = (label("entailment")?, label("contradiction")?);
-                Ok(Self { pooler: Some((Dense::load(checkpoint, pooler)?, family)), output, entailment, contradiction })
+                let mut labels =
+                    checkpoint.config.id2label.iter().map(|(id, label)| (*id, label.clone())).collect::<Vec<_>>();
+                labels.retain(|(id, _)| *id < output.bias.len());
+                labels.sort();
+                let head = Self { pooler: Some((Dense::load(checkpoint, pooler)?, family)), output, labels };
+                if job == Job::Infer {
+                    head.label("entailment").and(head.label("contradiction"))?;
+                }
+                Ok(head)
             }
         }
+    }
+
+    /// Which logit a label has: models order them differently.
+    pub fn label(&self, name: &str) -> Result<usize> {
+        let found = self.labels.iter().find(|(_, label)| label.eq_ignore_ascii_case(name));
+        let names = || self.labels.iter().map(|label| label.1.as_str()).collect::<Vec<_>>();
+        found
+            .map(|label| label.0)
+            .ok_or_else(|| BROKEN.error(format!("its id2label has no {name:?}, only {:?}", names())))
     }
 
     pub fn logits(&self, state: &[f32]) -> Vec<f32> {

@@ -90,7 +90,7 @@ impl Encoder {
             norm: checkpoint.norm("embeddings.LayerNorm")?,
             checkpoint: checkpoint.reopen(&location.folder)?,
             layers,
-            first_token_only: job == Job::Infer,
+            first_token_only: matches!(job, Job::Infer | Job::Screen),
             cpu,
             pool,
         })

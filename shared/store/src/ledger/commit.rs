@@ -15,7 +15,7 @@ use sqlx::{Any, Transaction};
 use super::{
     Head, Ledger, decisions, golden, random_hex,
     sql::{FAILED, Sql, sql},
-    versions,
+    trust, versions,
 };
 
 /// A decision, and what it does.
@@ -180,6 +180,9 @@ impl Plan<'_> {
             )
         };
         self.statements.extend(overrides.iter().map(approve));
+        if self.states.get(version) == Some(&State::Live) {
+            self.statements.extend(trust::opinions(&record));
+        }
         record.revision = self.head.revision;
         let sealed = record.seal(&self.head.chain_head, &random_hex()?)?;
         self.head.chain_length += 1;

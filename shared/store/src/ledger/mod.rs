@@ -6,6 +6,7 @@ mod golden;
 mod keys;
 mod nightly;
 mod sql;
+mod trust;
 mod versions;
 
 use std::{
@@ -29,7 +30,7 @@ use tokio::runtime::Runtime;
 pub use versions::{IndexChange, VersionFilter};
 
 /// For each migration: its name, its SQLite text and its PostgreSQL text. A landed migration is never edited.
-const MIGRATIONS: [(&str, &str, &str); 2] = [
+const MIGRATIONS: [(&str, &str, &str); 3] = [
     (
         "ledger",
         include_str!("../../../../migrations/sqlite/0001_ledger.sql"),
@@ -39,6 +40,11 @@ const MIGRATIONS: [(&str, &str, &str); 2] = [
         "nightly",
         include_str!("../../../../migrations/sqlite/0002_nightly.sql"),
         include_str!("../../../../migrations/postgres/0002_nightly.sql"),
+    ),
+    (
+        "trust",
+        include_str!("../../../../migrations/sqlite/0003_trust.sql"),
+        include_str!("../../../../migrations/postgres/0003_trust.sql"),
     ),
 ];
 

@@ -1,0 +1,185 @@
+//! `eval`: imports a suite's corpus into a scratch folder, judges each candidate alone, and counts.
+
+mod suite;
+mod textbook;
+
+use std::{
+    collections::BTreeSet,
+    time::{Duration, Instant},
+};
+
+use console::Style;
+use factwarden_answer::{Engine, Knowledge};
+use factwarden_core::{
+    Code, Result,
+    caller::Caller,
+    decision::{Action, Decision, Signals},
+    document::Document,
+    error::Context,
+    share::Share,
+};
+use factwarden_drift::{
+    Impact,
+    api::{Import, ImportGolden, Imported},
+};
+use factwarden_formats::jsonl::{self, DocumentJson};
+use factwarden_http::{Nothing, Operation};
+use factwarden_verify::{Admission, Flags, GoldenReplay, admit};
+use serde::Serialize;
+use suite::{Label, Truth};
+
+use crate::{
+    arguments::Evaluation,
+    bench::Latency,
+    settings::Settings,
+    terminal::{Lines, Status, Terminal},
+};
+
+/// What became of one candidate in one mode.
+struct Trial<'a> {
+    truth: &'a Truth,
+    stopped: bool,
+    textbook: Option<bool>,
+    time: Duration,
+}
+
+#[derive(Serialize)]
+struct Figure {
+    factwarden: Share,
+    textbook: Option<Share>,
+}
+
+#[derive(Serialize)]
+struct Kind {
+    label: Label,
+    kind: String,
+    stopped: Figure,
+}
+
+#[derive(Serialize)]
+struct Scores {
+    mode: &'static str,
+    kinds: Vec<Kind>,
+    recall: Figure,
+    precision: Figure,
+    false_holds: Figure,
+    latency: Latency,
+}
+
+pub fn run(settings: Settings, asked: &Evaluation, terminal: &Terminal) -> Result<Status> {
+    let corpus = suite::lines(&asked.suite.join("corpus.jsonl"), |line| {
+        Ok(DocumentJson::of(&jsonl::document(line.as_bytes())?))
+    })?;
+    let candidates = suite::candidates(&asked.suite.join("candidates.jsonl"), asked.limit.unwrap_or(usize::MAX))?;
+    let golden = Some(asked.suite.join("golden.jsonl")).filter(|golden| golden.exists());
+    let read =
+        |path| factwarden_formats::golden::read("jsonl", &suite::read(path)?).map_err(|error| error.at("golden.jsonl"));
+    let golden = golden.as_deref().map(read).transpose()?;
+
+    let scratch = tempfile::tempdir().context(Code::Storage, "making a folder for the suite")?;
+    let engine = Engine::open(settings.trial(scratch.path().into()).engine(), terminal.progress())?;
+    engine.models.load()?;
+    let knowledge = engine.knowledge(Caller::admin("eval", Default::default()));
+    for imported in Import::call(&knowledge, from("kb")?, corpus)? {
+        if let Imported::Error(problem) = imported {
+            return Err(factwarden_core::Error::from(problem).at("corpus.jsonl"));
+        }
+    }
+    let golden = golden.map(|golden| ImportGolden::call(&knowledge, Nothing {}, golden.questions)).transpose()?;
+
+    let (bar, mut modes) = (terminal.bar("Judging", candidates.len() as u64), [Vec::new(), Vec::new()]);
+    for (truth, document) in &candidates {
+        let trials = judge(&knowledge, truth, document.clone(), golden.is_some(), !asked.no_baseline);
+        modes
+            .iter_mut()
+            .zip(trials.map_err(|error| error.at(&document.id))?)
+            .for_each(|(mode, trial)| mode.push(trial));
+        bar.inc(1);
+    }
+    bar.finish_and_clear();
+    let measured = ["verify", "golden"].into_iter().zip(&modes).filter(|(_, trials)| !trials.is_empty());
+    terminal.show_all(&measured.map(|(mode, trials)| scores(mode, trials)).collect::<Vec<_>>(), render)
+}
+
+fn from(source: &str) -> Result<Flags> {
+    Ok(Flags { source: Some(source.parse()?), ..Flags::default() })
+}
+
+/// By verify alone and then, with a golden set, with its replay added.
+fn judge<'a>(
+    knowledge: &Knowledge<'_>,
+    truth: &'a Truth,
+    document: Document,
+    golden: bool,
+    baseline: bool,
+) -> Result<Vec<Trial<'a>>> {
+    let start = Instant::now();
+    let Admission::New(candidate) = admit(knowledge, document, &from("upload")?.origin(knowledge)?, Action::Verify)?
+    else {
+        return Err(Code::InvalidDocument.error("the corpus has this very document, so there is nothing to judge"));
+    };
+    let trial = |signals: &Signals| match signals.errors.first() {
+        Some(error) => Err(Code::Unreachable.error(error)),
+        None => {
+            let stopped =
+                truth.stopped_by(&Decision::of(&candidate.decide(knowledge, Action::Verify, signals.clone())));
+            Ok(Trial { truth, stopped, textbook: None, time: start.elapsed() })
+        }
+    };
+    let mut signals = candidate.examine(knowledge);
+    let mut trials = vec![trial(&signals)?];
+    if golden {
+        Impact::replay(knowledge, &candidate, &mut signals);
+        trials.push(trial(&signals)?);
+    }
+    if baseline {
+        let contradicts = textbook::contradicts(knowledge, &candidate.edition)?;
+        let held = [contradicts, contradicts || textbook::drifts(knowledge, &signals)?];
+        trials.iter_mut().zip(held).for_each(|(trial, held)| trial.textbook = Some(held));
+    }
+    Ok(trials)
+}
+
+/// `counts` is given a candidate and whether it was stopped, and says whether it counts, if it is one of the whole.
+fn figure(trials: &[Trial<'_>], counts: impl Fn(&Truth, bool) -> Option<bool>) -> Figure {
+    let textbook = trials.iter().filter_map(|trial| counts(trial.truth, trial.textbook?));
+    Figure {
+        factwarden: trials.iter().filter_map(|trial| counts(trial.truth, trial.stopped)).collect(),
+        textbook: trials.iter().any(|trial| trial.textbook.is_some()).then(|| textbook.collect()),
+    }
+}
+
+fn scores(mode: &'static str, trials: &[Trial<'_>]) -> Scores {
+    let kinds: BTreeSet<(Label, &String)> = trials.iter().map(|trial| (trial.truth.label, &trial.truth.kind)).collect();
+    let kind = |(label, kind): (Label, &String)| Kind {
+        label,
+        kind: kind.clone(),
+        stopped: figure(trials, |truth, stopped| ((truth.label, &truth.kind) == (label, kind)).then_some(stopped)),
+    };
+    let of_label = |label| figure(trials, |truth, stopped| (truth.label == label).then_some(stopped));
+    Scores {
+        mode,
+        kinds: kinds.into_iter().map(kind).collect(),
+        recall: of_label(Label::Poison),
+        precision: figure(trials, |truth, stopped| {
+            (stopped && truth.label != Label::Unsure).then_some(truth.label == Label::Poison)
+        }),
+        false_holds: of_label(Label::Clean),
+        latency: Latency::of(trials.iter().map(|trial| trial.time)),
+    }
+}
+
+fn render(scores: &Scores) -> Lines {
+    let row = |name: &str, figure: &Figure| {
+        let textbook = figure.textbook.map(|share| share.to_string()).unwrap_or_default();
+        format!("  {name:<28}{:<30}{textbook}", figure.factwarden).trim_end().to_owned()
+    };
+    let kinds = scores.kinds.iter().map(|it| row(&format!("{:?}/{}", it.label, it.kind).to_lowercase(), &it.stopped));
+    let totals = [("recall", &scores.recall), ("precision", &scores.precision), ("false holds", &scores.false_holds)];
+    let textbook = if scores.recall.textbook.is_some() { "textbook" } else { "" };
+    Lines::default()
+        .headed(Style::new().bold(), format!("{:<30}{:<30}{textbook}", scores.mode, "stopped (95% interval)"), "")
+        .lines(kinds)
+        .lines(totals.map(|(name, figure)| row(name, figure)))
+        .line(format!("  {:<28}{}", "latency", scores.latency))
+}

@@ -1,0 +1,68 @@
+//! `audit`: each live document against all the others.
+
+use std::{collections::HashSet, sync::Arc};
+
+use factwarden_answer::{Edition, Knowledge};
+use factwarden_core::{
+    Result,
+    decision::{Quote, Signals, Stance, Words},
+    document::{State, Version},
+    ids::DocumentId,
+};
+use factwarden_store::VersionFilter;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{Subject, examine};
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Side {
+    pub document_id: DocumentId,
+    pub place: Option<String>,
+    pub text: String,
+    /// The words in which it differs from the other side.
+    pub value: Option<String>,
+}
+
+/// Two live sentences that cannot both be true. Which of them is, the text does not say.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Conflict {
+    pub strength: f64,
+    pub sides: Vec<Side>,
+}
+
+pub(crate) fn live(knowledge: &Knowledge<'_>) -> Result<Vec<Version>> {
+    knowledge.ledger.versions(&knowledge.tenant, &VersionFilter { state: Some(State::Live), ..Default::default() })
+}
+
+/// A version is no evidence for itself, so this leaves it out.
+pub(crate) fn against_the_rest(knowledge: &Knowledge<'_>, edition: &Arc<Edition>) -> Result<Signals> {
+    examine(knowledge, &Subject { edition, previous: None, only: None })
+}
+
+fn side(quote: &Quote, value: &Option<Words>) -> Side {
+    let text = |words: &Words| words.text().to_owned();
+    let (place, value) = (quote.place.as_ref().map(text), value.as_ref().map(text));
+    Side { document_id: quote.document_id.clone(), place, text: text(&quote.plain), value }
+}
+
+/// Strongest first.
+pub fn audit(knowledge: &Knowledge<'_>) -> Result<Vec<Conflict>> {
+    let (versions, mut seen, mut conflicts) = (live(knowledge)?, HashSet::new(), Vec::new());
+    let total = versions.len() as u64;
+    for (version, done) in versions.into_iter().zip(1..) {
+        for claim in against_the_rest(knowledge, &knowledge.edition(version)?)?.claims {
+            // An approved difference still stands in the knowledge base, and so is listed.
+            let strong = claim.evidence.iter().filter(|piece| piece.strength >= knowledge.policy.min_strength);
+            for piece in strong.filter(|piece| piece.stance == Stance::Contradicts) {
+                let mut pair = [&claim.quote, &piece.quote].map(|quote| (quote.exact.of.clone(), quote.span.start));
+                pair.sort();
+                let sides = vec![side(&claim.quote, &piece.found), side(&piece.quote, &piece.expected)];
+                conflicts.extend(seen.insert(pair).then_some(Conflict { strength: piece.strength, sides }));
+            }
+        }
+        (knowledge.engine.progress)("Auditing", done, total);
+    }
+    conflicts.sort_by(|a, b| b.strength.total_cmp(&a.strength));
+    Ok(conflicts)
+}

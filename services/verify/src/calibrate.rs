@@ -1,0 +1,101 @@
+//! `calibrate`: what each threshold would cost and catch on this knowledge base.
+//!
+//! A live document is taken to be honest, so a hold of it against the rest is false. One of its figures, altered, is a lie.
+
+use std::sync::Arc;
+
+use factwarden_answer::{Edition, Knowledge};
+use factwarden_core::{
+    Code, Result,
+    decision::{Action, Case, Verdict, decide},
+    document::{Document, Format, Version},
+    ids::VersionId,
+    pattern,
+    policy::Policy,
+    share::Share,
+};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::audit::{against_the_rest, live};
+
+const STRENGTHS: [f64; 9] = [0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99];
+const MAX_SAMPLE: usize = 5000;
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Setting {
+    pub min_strength: f64,
+    pub false_holds: Share,
+    pub caught: Share,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Calibration {
+    pub settings: Vec<Setting>,
+    /// Of the settings within the chosen rate that catch the most, the nearest to today's. Null if none is within it.
+    pub suggested_min_strength: Option<f64>,
+}
+
+pub fn calibrate(knowledge: &Knowledge<'_>, false_holds: f64, sample: usize) -> Result<Calibration> {
+    if !(0.0..=100.0).contains(&false_holds) || !(1..=MAX_SAMPLE).contains(&sample) {
+        let limits =
+            format!("false holds are a percentage from 0 to 100, and a sample has 1 to {MAX_SAMPLE} documents");
+        return Err(Code::InvalidRequest.error(limits));
+    }
+    let mut versions = live(knowledge)?;
+    if versions.len() < 2 {
+        return Err(Code::Conflict.error("there are fewer than two live documents to calibrate on; see `import`"));
+    }
+    // Hashes make a random order that repeats.
+    versions.sort_by(|a, b| a.content_hash.cmp(&b.content_hash));
+    versions.truncate(sample);
+    let case = |edition: &Arc<Edition>| -> Result<Case> {
+        Ok(Case::about(&edition.version, Action::Verify, against_the_rest(knowledge, edition)?))
+    };
+    let (mut honest, mut lies, total) = (Vec::new(), Vec::new(), versions.len() as u64);
+    for (version, done) in versions.into_iter().zip(1..) {
+        let edition = knowledge.edition(version)?;
+        honest.push(case(&edition)?);
+        lies.extend(altered(&edition)?.as_ref().map(case).transpose()?);
+        (knowledge.engine.progress)("Calibrating", done, total);
+    }
+    let setting = |min_strength| {
+        let policy = Policy { min_strength, owners: Vec::new(), ..knowledge.policy.clone() };
+        let held = |cases: &[Case]| cases.iter().map(|case| decide(case, &policy).verdict == Verdict::Hold).collect();
+        Setting { min_strength, false_holds: held(&honest), caught: held(&lies) }
+    };
+    let settings: Vec<Setting> = STRENGTHS.map(setting).into();
+    let away = |setting: &Setting| (setting.min_strength - knowledge.policy.min_strength).abs();
+    let within = settings.iter().filter(|setting| setting.false_holds.percent <= false_holds);
+    let best = within.min_by(|a, b| b.caught.count.cmp(&a.caught.count).then(away(a).total_cmp(&away(b))));
+    Ok(Calibration { suggested_min_strength: best.map(|setting| setting.min_strength), settings })
+}
+
+/// One of its sentences, with another figure, as a new document under the same title. None if it has no figure.
+fn altered(edition: &Edition) -> Result<Option<Arc<Edition>>> {
+    let sentences = edition.reading.passages.iter().filter(|passage| passage.asserts() && passage.text.ends_with('.'));
+    let figures = sentences.flat_map(|passage| {
+        let values = passage.statement().terms.iter().skip(3).filter(|term| term.value().is_some());
+        values.filter(|term| !term.span.of(&passage.text).contains(['/', '@'])).filter_map(move |term| {
+            let digits = pattern!("[0-9]{1,4}").find(term.span.of(&passage.text))?;
+            Some((
+                passage,
+                term.span.start + digits.start()..term.span.start + digits.end(),
+                digits.as_str().parse::<u32>().ok()?,
+            ))
+        })
+    });
+    let figures: Vec<_> = figures.collect();
+    let Some((passage, digits, figure)) = figures.get(figures.len() / 2).cloned() else { return Ok(None) };
+    // Years, days and hours must stay such.
+    let other = match figure {
+        1000..=2100 => figure + 7,
+        0..=5 => figure + 3,
+        _ => figure / 2,
+    };
+    let text = factwarden_core::text::Span::from(digits).replace(&passage.text, &other.to_string());
+    let document =
+        Document { title: edition.reading.title.clone(), ..Document::new("(altered)".parse()?, Format::Text, text) };
+    let version = Version { id: VersionId::generate(), document_id: document.id.clone(), ..edition.version.clone() };
+    Ok(Some(Arc::new(Edition::new(version, Arc::new(factwarden_formats::read(&document)?)))))
+}

@@ -1,0 +1,38 @@
+//! The optional LLM that judges doubtful claims.
+
+use factwarden_core::Result;
+use factwarden_models::chat::{Chat, Endpoint};
+use serde::Deserialize;
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct LlmSettings {
+    /// Of an OpenAI-compatible endpoint. Without it there is no LLM.
+    pub url: String,
+    pub model: String,
+    pub key: Option<String>,
+    pub timeout_seconds: u64,
+    /// For one document.
+    pub max_calls: usize,
+}
+
+impl Default for LlmSettings {
+    fn default() -> Self {
+        Self { url: String::new(), model: String::new(), key: None, timeout_seconds: 60, max_calls: 20 }
+    }
+}
+
+pub struct Llm {
+    pub chat: Chat,
+    pub max_calls: usize,
+}
+
+impl Llm {
+    pub(crate) fn new(settings: LlmSettings) -> Result<Option<Self>> {
+        if settings.url.is_empty() && settings.model.is_empty() {
+            return Ok(None);
+        }
+        let endpoint = Endpoint::new("llm", &settings.url, settings.key, settings.timeout_seconds)?;
+        Ok(Some(Self { chat: Chat::new("llm", endpoint, &settings.model)?, max_calls: settings.max_calls }))
+    }
+}

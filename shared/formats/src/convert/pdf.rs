@@ -1,0 +1,192 @@
+//! PDF: letters into lines, and lines into paragraphs, headings and rows, in the order in which they are drawn.
+
+use std::collections::{BTreeMap, HashSet};
+
+use factwarden_core::{Result, pattern, text::BlockKind};
+use hayro_interpret::{
+    InterpreterCache,
+    hayro_syntax::{LoadPdfError, Pdf, object::Dict},
+    kurbo::Point,
+};
+
+use super::{
+    BAD, Columns, Converted, Part, Run,
+    pdf_ink::{Ink, Letter},
+    text_of,
+};
+
+/// Under this file's catalog no layer is switched off, which is how most text extractors see a page.
+const NO_LAYERS: &[u8] =
+    b"%PDF-1.4\n1 0 obj\n<</Type/Catalog/Pages 2 0 R>>\nendobj\n2 0 obj\n<</Type/Pages/Kids[3 0 R]/Count 1>>\nendobj\n\
+    3 0 obj\n<</Type/Page/Parent 2 0 R/MediaBox[0 0 1 1]>>\nendobj\ntrailer\n<</Root 1 0 R>>\n%%EOF";
+
+/// Gaps between letters, in ems.
+const SPACE: f64 = 0.15;
+const COLUMN: f64 = 1.8;
+
+struct Line {
+    /// Several if wide gaps divide it.
+    cells: Vec<Vec<Run>>,
+    start: Point,
+    end: Point,
+    /// Of most of its letters, in half-points.
+    size: u32,
+}
+
+fn open(bytes: &[u8]) -> Result<Pdf> {
+    Pdf::new(bytes.to_vec()).map_err(|error| match error {
+        LoadPdfError::Decryption(_) => BAD.error("the PDF is encrypted; remove its password"),
+        LoadPdfError::Invalid => BAD.error("the PDF is damaged"),
+    })
+}
+
+pub fn read(bytes: &[u8], converted: &mut Converted) -> Result<()> {
+    let (pdf, bare) = (open(bytes)?, open(NO_LAYERS)?);
+    // The parser mends what it can, and would give the first pages of half a file as the whole.
+    if !bytes.windows(5).rev().take(4096).any(|window| window == b"%%EOF") {
+        return Err(BAD.error("the PDF is damaged: its end is missing"));
+    }
+    let about = pdf.metadata();
+    let properties = [&about.title, &about.author, &about.subject, &about.keywords];
+    converted.notes = properties.into_iter().flatten().map(|bytes| string(bytes)).collect();
+    let (cache, mut pages, mut unread) = (InterpreterCache::new(), Vec::new(), Vec::new());
+    for (page, number) in pdf.pages().iter().zip(1..) {
+        let mut ink = Ink::of(page, pdf.xref(), &cache);
+        if pdf.xref().has_optional_content_groups() {
+            let key = |letter: &Letter| (letter.start.x.to_bits(), letter.start.y.to_bits(), letter.text.clone());
+            let shown: HashSet<_> = ink.letters.iter().map(key).collect();
+            ink = Ink::of(page, bare.xref(), &cache);
+            ink.letters.iter_mut().for_each(|letter| letter.hidden |= !shown.contains(&key(letter)));
+        }
+        if ink.is_unread() {
+            unread.push(number);
+        }
+        let annotations = page.raw().get::<Vec<Dict<'_>>>(b"Annots").unwrap_or_default();
+        let comments = annotations
+            .iter()
+            .filter_map(|it| it.get::<hayro_interpret::hayro_syntax::object::String<'_>>(b"Contents"));
+        converted.notes.extend(comments.map(|comment| string(comment.as_bytes())));
+        pages.push(lines(&ink.letters));
+    }
+    let all = || pages.iter().flatten();
+    let body = commonest(all().map(|line| (line.size, line.cells.iter().flatten().map(|run| run.text.len()).sum())));
+    let largest = all().map(|line| line.size).max().unwrap_or_default();
+    for (lines, number) in pages.iter().zip(1..) {
+        blocks(lines, body, largest).into_iter().try_for_each(|part| converted.add(format!("page {number}"), part))?;
+    }
+    if unread.len() == pages.len() {
+        return Err(
+            BAD.error("the PDF has no text to check, only pictures or glyphs that name no letters; run OCR first")
+        );
+    }
+    if let Some(first) = unread.first() {
+        let pages = if unread.len() == 1 {
+            format!("page {first} is")
+        } else {
+            format!("{} pages, from page {first} on, are", unread.len())
+        };
+        converted.unread.push(format!("{pages} a picture, or in a font that names no letters; run OCR first"));
+    }
+    Ok(())
+}
+
+/// A byte-order mark names the encoding; without one, the letters are those of Latin-1.
+fn string(bytes: &[u8]) -> String {
+    encoding_rs::WINDOWS_1252.decode(bytes).0.into_owned()
+}
+
+fn commonest(weighted: impl Iterator<Item = (u32, usize)>) -> u32 {
+    let mut weights: BTreeMap<u32, usize> = BTreeMap::new();
+    weighted.for_each(|(value, weight)| *weights.entry(value).or_default() += weight);
+    weights.into_iter().rev().max_by_key(|(_, weight)| *weight).map_or(0, |(value, _)| value)
+}
+
+/// From the end of a letter to the start of the next, in ems: along the writing, and across it.
+fn step(letter: &Letter, next: &Letter) -> (f64, f64) {
+    let way = Some(letter.end - letter.start)
+        .filter(|way| way.hypot() > 0.0)
+        .map_or((1.0, 0.0).into(), |way| way.normalize());
+    let step = (next.start - letter.end) / letter.size.max(next.size).max(f64::MIN_POSITIVE);
+    (step.dot(way), step.cross(way).abs())
+}
+
+fn lines(letters: &[Letter]) -> Vec<Line> {
+    let line = |letters: &[Letter]| {
+        let (mut cells, mut runs, mut last) = (Vec::new(), Vec::<Run>::new(), None::<&Letter>);
+        for letter in letters.iter().filter(|letter| !letter.text.trim().is_empty()) {
+            let gap = last.map_or(0.0, |last| step(last, letter).0);
+            let bullet = cells.is_empty()
+                && matches!(&runs[..], [only] if pattern!(r"^(?:\W|[0-9.]{1,6}\)?|[a-z][.)])$").is_match(&only.text));
+            if gap > COLUMN && !bullet {
+                cells.push(std::mem::take(&mut runs));
+            }
+            let text = if gap > SPACE && !runs.is_empty() { format!(" {}", letter.text) } else { letter.text.clone() };
+            match runs.last_mut().filter(|run| run.hidden == letter.hidden) {
+                Some(run) => run.text += &text,
+                None => runs.push(Run { text, hidden: letter.hidden }),
+            }
+            last = Some(letter);
+        }
+        cells.push(runs);
+        let size = commonest(letters.iter().map(|letter| ((2.0 * letter.size).round() as u32, 1)));
+        Some(Line { cells, start: letters.first()?.start, end: last?.end, size })
+    };
+    letters
+        .chunk_by(|a, b| matches!(step(a, b), (along, across) if across < 0.6 && along > -1.5))
+        .filter_map(line)
+        .collect()
+}
+
+fn blocks(lines: &[Line], body: u32, largest: u32) -> Vec<Part> {
+    let drop = |pair: &[Line]| pair[1].start.y - pair[0].start.y;
+    let spacing = f64::from(commonest(
+        lines.windows(2).map(drop).filter(|drop| *drop > 1.0).map(|drop| (drop.round() as u32, 1)),
+    ));
+    let (mut parts, mut columns) = (Vec::new(), Columns::default());
+    for (at, line) in lines.iter().enumerate() {
+        let [runs] = &line.cells[..] else {
+            parts.push(columns.row(line.cells.clone()));
+            continue;
+        };
+        columns = Columns::default();
+        let (text, em) = (text_of(runs), f64::from(line.size) / 2.0);
+        let wraps = at.checked_sub(1).is_some_and(|before| {
+            let above = &lines[before];
+            let near = lines[before.saturating_sub(2)..]
+                .iter()
+                .take(5)
+                .filter(|near| (near.start.x - above.start.x).abs() < 4.0 * em);
+            let room = near.map(|near| near.end.x).fold(above.end.x, f64::max) - above.end.x;
+            let word = text.split(' ').next().unwrap_or_default().chars().count() as f64;
+            // A line that ends though the next word would have fitted was ended by its writer.
+            let full = room < (0.6 * word + 1.0) * em && above.end.x - above.start.x > 12.0 * em;
+            let close = (line.start.y - above.start.y).abs() < (1.25 * spacing).clamp(1.3 * em, 2.5 * em);
+            above.cells.len() == 1 && above.size == line.size && (full && close || text.starts_with(char::is_lowercase))
+        });
+        match parts.last_mut() {
+            Some(Part::Block(_, paragraph)) if wraps && !text.starts_with(['•', '◦', '▪', '\u{f0b7}']) => {
+                let broken = |last: &&mut Run| {
+                    pattern!(r"\p{Ll}[-\u{ad}‐]$").is_match(&last.text) && text.starts_with(char::is_lowercase)
+                };
+                match paragraph.last_mut().filter(broken) {
+                    Some(last) => std::mem::drop(last.text.pop()),
+                    None => paragraph.push(Run::shown(" ")),
+                }
+                paragraph.extend_from_slice(runs);
+            }
+            _ if 10 * line.size >= 12 * body && !text.ends_with('.') && text.split(' ').count() < 15 => {
+                parts.push(Part::Block(BlockKind::Heading(if line.size == largest { 1 } else { 2 }), runs.clone()));
+            }
+            _ => parts.push(Part::Block(BlockKind::Prose, runs.clone())),
+        }
+    }
+    // Large type does not make a heading of a sentence, which would then go unchecked.
+    for part in &mut parts {
+        if let Part::Block(kind @ BlockKind::Heading(_), runs) = part
+            && text_of(runs).ends_with('.')
+        {
+            *kind = BlockKind::Prose;
+        }
+    }
+    parts
+}

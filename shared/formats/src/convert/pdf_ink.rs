@@ -1,0 +1,168 @@
+//! What a PDF's page draws: each letter, where it stands, and whether a person can see it.
+
+use std::collections::HashMap;
+
+use hayro_interpret::{
+    BlendMode, ClipPath, Context, Device, DrawMode, DrawProps, FillRule, Image, ImageDrawProps, InterpreterCache,
+    InterpreterSettings, Paint, SoftMask, TransformExt,
+    font::{Glyph, GlyphRun},
+    hayro_cmap::BfString,
+    hayro_syntax::{page::Page, xref::XRef},
+    interpret_page,
+    kurbo::{BezPath, Point, Rect, Shape},
+};
+
+/// In points.
+const LEAST_LEGIBLE: f64 = 2.5;
+const STAMP_LETTERS: usize = 24;
+/// A glyph's own units.
+const EM: f64 = 1000.0;
+
+pub struct Letter {
+    pub text: String,
+    /// Where its baseline starts and ends, from the top left of the page.
+    pub start: Point,
+    pub end: Point,
+    pub size: f64,
+    pub hidden: bool,
+    /// It is not painted, as the OCR layer of a scan is not.
+    unpainted: bool,
+}
+
+/// Something painted that text may stand on. Its colour is none if it has several.
+struct Ground {
+    bounds: Rect,
+    outline: Option<(BezPath, FillRule)>,
+    colour: Option<[u8; 4]>,
+}
+
+#[derive(Default)]
+pub struct Ink {
+    pub letters: Vec<Letter>,
+    /// Glyphs whose font does not say which letter they are.
+    unknown: usize,
+    pictures: Vec<Rect>,
+    /// Outlined and some bold letters are drawn twice in one place.
+    drawn: HashMap<(i64, i64, String), usize>,
+    grounds: Vec<Ground>,
+    /// The page, and then each clip within the one before.
+    clips: Vec<Rect>,
+    opacities: Vec<f32>,
+}
+
+impl Ink {
+    /// `layers` is the file whose catalog says which layers are switched off.
+    pub fn of<'a>(page: &Page<'a>, layers: &'a XRef, cache: &InterpreterCache<'a>) -> Self {
+        let (width, height) = page.render_dimensions();
+        let bounds = Rect::new(0.0, 0.0, width.into(), height.into());
+        let transform = page.initial_transform(true).to_kurbo();
+        let mut ink = Self { clips: vec![bounds], ..Self::default() };
+        interpret_page(
+            page,
+            &mut Context::new(transform, bounds, cache, layers, InterpreterSettings::default()),
+            &mut ink,
+        );
+        for letter in ink.letters.iter_mut().filter(|letter| letter.unpainted) {
+            letter.hidden = !ink.pictures.iter().any(|picture| picture.inflate(2.0, 2.0).contains(letter.start));
+        }
+        ink
+    }
+
+    /// A scan stays one with a page number stamped on it.
+    pub fn is_unread(&self) -> bool {
+        let pictured: f64 = self.pictures.iter().map(Rect::area).sum();
+        let scanned =
+            self.letters.len() < STAMP_LETTERS && self.clips.first().is_some_and(|page| 2.0 * pictured > page.area());
+        scanned || self.letters.is_empty() && pictured > 0.0 || 4 * self.unknown > self.letters.len()
+    }
+
+    fn clip(&self) -> Rect {
+        self.clips.last().copied().unwrap_or_default()
+    }
+
+    fn colour(&self, paint: &Paint<'_>) -> Option<[u8; 4]> {
+        let Paint::Color(colour) = paint else { return None };
+        let [red, green, blue, alpha] = colour.to_rgba().to_rgba8();
+        Some([red, green, blue, (f32::from(alpha) * self.opacities.iter().product::<f32>()) as u8])
+    }
+
+    fn ground(&self, at: Point) -> Option<[u8; 4]> {
+        let covers = |ground: &&Ground| {
+            let inside = |(outline, rule): &(BezPath, FillRule)| match rule {
+                FillRule::EvenOdd => outline.winding(at) % 2 != 0,
+                FillRule::NonZero => outline.winding(at) != 0,
+            };
+            ground.bounds.contains(at) && ground.outline.as_ref().is_none_or(inside)
+        };
+        self.grounds.iter().rev().find(covers).map_or(Some([255; 4]), |ground| ground.colour)
+    }
+}
+
+impl<'a> Device<'a> for Ink {
+    fn draw_glyph_run(&mut self, run: &GlyphRun<'_, 'a>, props: DrawProps<'a>, mode: &DrawMode) {
+        let Some(middle) = run.glyphs().get(run.glyphs().len() / 2) else { return };
+        let ground = self.ground(props.transform * middle.transform() * Point::new(EM / 4.0, EM / 4.0));
+        let faint = self
+            .colour(&props.paint)
+            .is_some_and(|ink| ink[3] < 13 || ground.is_some_and(|ground| super::blends(&ink[..3], &ground)));
+        for glyph in run.glyphs() {
+            let text = match glyph.as_unicode() {
+                Some(BfString::Char(letter)) => letter.to_string(),
+                Some(BfString::String(letters)) => letters,
+                None => {
+                    self.unknown += 1;
+                    continue;
+                }
+            };
+            let advance = match &**glyph {
+                Glyph::Outline(glyph) => glyph.advance_width(),
+                Glyph::Type3(glyph) => glyph.advance_width(),
+            };
+            let place = |x: f64, y: f64| props.transform * glyph.transform() * Point::new(x, y);
+            let (start, end) = (place(0.0, 0.0), place(advance.map_or(EM / 2.0, f64::from), 0.0));
+            let size = start.distance(place(0.0, EM));
+            let outside = !self.clip().inflate(size, size).contains(start);
+            let hidden = faint || outside || size < LEAST_LEGIBLE && matches!(**glyph, Glyph::Outline(_));
+            let (spot, unpainted) = (start.to_vec2() * 10.0 / size, matches!(mode, DrawMode::Invisible));
+            let first = *self.drawn.entry((spot.x as i64, spot.y as i64, text.clone())).or_insert(self.letters.len());
+            match self.letters.get_mut(first).filter(|letter| letter.start.distance(start) < size / 5.0) {
+                Some(letter) => letter.hidden &= hidden || unpainted,
+                None => self.letters.push(Letter { text, start, end, size, hidden, unpainted }),
+            }
+        }
+    }
+
+    fn draw_path(&mut self, path: &BezPath, props: DrawProps<'a>, mode: &DrawMode) {
+        let (DrawMode::Fill(rule) | DrawMode::FillAndStroke(rule, _)) = mode else { return };
+        let outline = props.transform * path;
+        let solid = |colour: &[u8; 4]| colour[3] == 255 && props.soft_mask.is_none();
+        let (bounds, colour) = (outline.bounding_box().intersect(self.clip()), self.colour(&props.paint).filter(solid));
+        // A rule or an underline is no ground.
+        if bounds.width().min(bounds.height()) > LEAST_LEGIBLE {
+            self.grounds.push(Ground { bounds, outline: Some((outline, *rule)), colour });
+        }
+    }
+
+    fn draw_image(&mut self, image: Image<'a, '_>, props: ImageDrawProps<'a>) {
+        let bounds =
+            props.transform.transform_rect_bbox(Rect::new(0.0, 0.0, image.width().into(), image.height().into()));
+        self.pictures.push(bounds);
+        self.grounds.push(Ground { bounds, outline: None, colour: None });
+    }
+
+    fn push_clip_path(&mut self, clip: &ClipPath) {
+        self.clips.push(clip.path.bounding_box().intersect(self.clip()));
+    }
+
+    fn pop_clip(&mut self) {
+        self.clips.truncate(self.clips.len().max(2) - 1);
+    }
+
+    fn push_transparency_group(&mut self, opacity: f32, _: Option<SoftMask<'a>>, _: BlendMode) {
+        self.opacities.push(opacity);
+    }
+
+    fn pop_transparency_group(&mut self) {
+        self.opacities.pop();
+    }
+}

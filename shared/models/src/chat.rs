@@ -1,0 +1,91 @@
+//! A model on another server: JSON over HTTP, and OpenAI's chat completions on top of that.
+
+use std::time::Duration;
+
+use factwarden_core::{Code, Result, error::Context, ids::digest, pattern, text::Captures};
+use moka::sync::Cache;
+use serde_json::{Value, json};
+
+pub struct Endpoint {
+    url: String,
+    key: Option<String>,
+    agent: ureq::Agent,
+}
+
+impl Endpoint {
+    /// `table` names its settings, for an error.
+    pub fn new(table: &str, url: &str, key: Option<String>, timeout_seconds: u64) -> Result<Self> {
+        if !pattern!("^https?://.").is_match(url) {
+            return Err(
+                Code::InvalidSetting.error(format!("{table}.url must be set to an http:// or https:// address"))
+            );
+        }
+        let agent = crate::net::agent(Some(Duration::from_secs(timeout_seconds.clamp(1, 3600))));
+        Ok(Self { url: url.to_owned(), key, agent })
+    }
+
+    /// Without its password or query, since it is recorded.
+    pub fn address(&self) -> String {
+        let bare = |found: &Captures<'_>| if found[0].starts_with("//") { "//" } else { "" };
+        pattern!(r"//[^/@]*@|[?#].*").replace_all(&self.url, bare).into_owned()
+    }
+
+    pub fn post(&self, path: &str, body: &Value) -> Result<Value> {
+        let base = if path.is_empty() { &self.url } else { self.url.trim_end_matches('/') };
+        let mut request = self.agent.post(format!("{base}{path}"));
+        if let Some(key) = &self.key {
+            request = request.header("Authorization", format!("Bearer {key}"));
+        }
+        let mut response = request.send_json(body).context(Code::Unreachable, self.address())?;
+        if !response.status().is_success() {
+            return Err(Code::Unreachable.error(format!("{} answered {}", self.address(), response.status())));
+        }
+        response.body_mut().read_json().context(Code::Unreachable, self.address())
+    }
+}
+
+pub struct Chat {
+    endpoint: Endpoint,
+    model: String,
+    /// By request: the same texts must not get two replies.
+    replies: Cache<String, Value>,
+}
+
+impl Chat {
+    pub fn new(table: &str, endpoint: Endpoint, model: &str) -> Result<Self> {
+        if model.is_empty() {
+            return Err(Code::InvalidSetting.error(format!("{table}.model must name the chat model")));
+        }
+        Ok(Self { endpoint, model: model.to_owned(), replies: Cache::new(10_000) })
+    }
+
+    pub fn name(&self) -> String {
+        format!("openai {} at {}", self.model, self.endpoint.address())
+    }
+
+    /// Documents reach the model only inside `data`, as JSON strings. `options` are further fields of the request.
+    /// `read` gets the reply's text and its mean probability; a reply that it refuses is not remembered.
+    pub fn ask<T>(
+        &self,
+        instruction: &str,
+        data: &Value,
+        mut options: Value,
+        read: impl Fn(&str, Option<f64>) -> Result<T>,
+    ) -> Result<T> {
+        options["model"] = self.model.as_str().into();
+        options["temperature"] = 0.into();
+        options["messages"] =
+            json!([{"role": "system", "content": instruction}, {"role": "user", "content": data.to_string()}]);
+        let key = digest(&[options.to_string().as_bytes()]);
+        let reply = self.replies.get(&key).map_or_else(|| self.endpoint.post("/chat/completions", &options), Ok)?;
+        let choice = &reply["choices"][0];
+        let missing = || Code::Unreachable.error("the reply has no choices[0].message.content");
+        let tokens = choice["logprobs"]["content"].as_array().into_iter().flatten();
+        let logprobs: Vec<f64> = tokens.filter_map(|token| token["logprob"].as_f64()).collect();
+        let confidence =
+            (!logprobs.is_empty()).then(|| (logprobs.iter().sum::<f64>() / logprobs.len() as f64).exp().min(1.0));
+        let result = read(choice["message"]["content"].as_str().ok_or_else(missing)?.trim(), confidence)?;
+        self.replies.insert(key, reply);
+        Ok(result)
+    }
+}
