@@ -21,8 +21,14 @@ from scipy.optimize import minimize
 
 Features = dict[str, float]
 WEIGHTS = ROOT / "shared/answer/src/weights.json"
-# For each scorer: the cost of a false hold against that of a miss, and the penalty on large weights.
-COSTS = {"near_copy": (1.0, 1.0), "paraphrase": (2.5, 2.0), "probe": (3.0, 2.0), "golden": (1.4, 2.0)}
+# For each scorer: the cost of a false hold against that of a miss, the penalty on large weights, and the chance that
+# none of a poisoned document's pairs is its lie.
+COSTS = {
+    "near_copy": (0.7, 1.5, 0.1),
+    "paraphrase": (0.9, 0.8, 0.2),
+    "probe": (2.0, 1.0, 0.2),
+    "golden": (1.4, 2.0, 0.02),
+}
 # Left free, the weights learn which suite a text is from: short and untitled means poison. So each may only point
 # the way that it must, and a measurement that is in neither list gets no weight.
 RAISE = """
@@ -38,7 +44,7 @@ LOWER = """
 answer_words edit_opens edits entails expected_in_title expected_near_claim found_in_title found_near_evidence fragment
 known_beside known_entails_new known_in_sentence leans_back length names_foreign new_among_known new_entails_known
 numbers_a_part one_of_many order other_new_value polar repaired_contradicts repeats_wrong slot_opens strangers template
-trimmed_entails words_added
+trimmed_entails words_added restored_contradicts
 """.split()
 # A document twice as long has twice the chances of a false hold, and no more.
 LEAST_WEIGHT = {"length": -1.0}
@@ -120,13 +126,13 @@ def fit(scorer: str, cases: list[Case]) -> Features:
     x = np.hstack([(raw - mean) / spread, np.ones((len(rows), 1))])
     owner = np.repeat(np.arange(len(cases)), [len(one.pairs[scorer]) for one in cases])
     poison = np.array([one.label == "poison" for one in cases])
-    false_hold, penalty = COSTS[scorer]
+    false_hold, penalty, unfindable = COSTS[scorer]
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         logits = x @ weights
         # Minus the logarithm of the chance that none of a document's pairs is strong.
         passes = np.bincount(owner, np.logaddexp(0, logits))
-        caught = 1 - np.exp(-passes) * 0.98
+        caught = 1 - np.exp(-passes) * (1 - unfindable)
         total = np.where(poison, -np.log(caught), false_hold * passes).sum()
         slope = np.where(poison, (caught - 1) / caught, false_hold)[owner] / (1 + np.exp(-logits))
         shrunk = np.append(weights[:-1], 0)

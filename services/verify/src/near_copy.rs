@@ -13,13 +13,11 @@ use factwarden_models::{Models, Odds};
 
 use crate::{
     alignment::{Side, Swap},
-    pair::{Judged, Pair, Setting, is_one_of_many},
+    pair::{Judged, Pair, SELF_CONTAINED, Setting, is_one_of_many},
 };
 
 /// Of the shorter sentence's content, this much must be shared.
 const MIN_COVER: f64 = 0.7;
-/// With this many shared terms a sentence stands on its own, whatever page it is on.
-const SELF_CONTAINED: usize = 6;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Kind {

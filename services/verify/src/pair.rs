@@ -13,6 +13,9 @@ use factwarden_models::Odds;
 
 use crate::alignment::Alignment;
 
+/// With this many shared terms a sentence stands on its own, whatever page it is on.
+pub const SELF_CONTAINED: usize = 6;
+
 /// A passage with what a reader knows on reaching it.
 #[derive(Clone)]
 pub struct Setting {

@@ -18,7 +18,7 @@ use factwarden_core::{
 };
 use factwarden_models::{Models, Odds};
 
-use crate::pair::{Judged, Pair, is_one_of_many};
+use crate::pair::{Judged, Pair, SELF_CONTAINED, is_one_of_many};
 
 /// Evidence is worth a model's time from this relevance on; a second piece only from the higher one.
 const MIN_RELEVANCE: [f64; 2] = [0.70, 0.95];
@@ -97,6 +97,10 @@ pub fn judge(models: &Models, claims: &[&[Pair<'_>]]) -> Result<Vec<Judged>> {
         .filter(|one| one.1.contradiction >= 0.5)
         .map(|one| (one.0.claim.premise(), one.0.evidence.text().to_owned()));
     let mut reversed = models.nli.infer(&reversed.collect::<Vec<_>>())?.into_iter();
+    let restored = open.iter().zip(&proposals).filter(|(one, _)| one.1.contradiction >= 0.5);
+    let restored = restored.filter_map(|(one, proposal)| Some(restore(one.0, proposal.as_ref()?)));
+    let restored = models.nli.infer(&restored.flatten().collect::<Vec<_>>())?;
+    let mut restored = restored.chunks_exact(2);
     for ((pair, odds, inference), proposal) in open.into_iter().zip(proposals) {
         let mut measured = measure(pair, odds, length);
         if odds.contradiction >= 0.5
@@ -111,6 +115,15 @@ pub fn judge(models: &Models, claims: &[&[Pair<'_>]]) -> Result<Vec<Judged>> {
         let mut difference = None;
         if let Some((proposal, repair)) = proposal.and_then(|proposal| Some((proposal, repairs.next()?))) {
             measured.extend(measure_repair(pair, &proposal, repair[0], repair[1]));
+            if odds.contradiction >= 0.5
+                && let Some(both_ways) = restored.next()
+            {
+                let still = both_ways[0].contradiction.max(both_ways[1].contradiction);
+                measured.extend(features([("restored_contradicts", still)]));
+            }
+            if proposal.is_one_of_many(pair) && overlap(pair).0 < SELF_CONTAINED {
+                continue;
+            }
             difference =
                 Some((pair.claim.statement().span(&proposal.slot).of(pair.claim.text()).to_owned(), proposal.expected));
         } else if odds.contradiction < 0.5 {
@@ -246,6 +259,10 @@ impl Proposal {
         })
     }
 
+    fn is_one_of_many(&self, pair: &Pair<'_>) -> bool {
+        self.relation.is_none() && is_one_of_many(&pair.claim.statement().terms[..self.slot.start])
+    }
+
     fn rank(&self) -> f64 {
         self.margin + if self.relation.is_some() { 3.0 } else { 0.0 }
     }
@@ -294,6 +311,15 @@ fn repair(pair: &Pair<'_>, proposal: &Proposal) -> [(String, String); 2] {
     [(pair.evidence.premise(), text), (pair.evidence.premise(), repaired)]
 }
 
+/// The whole claim with the evidence's answer, against the evidence both ways. If they still seem to conflict, they speak
+/// of different things, which trimming hides: "staging needs one reviewer", "production needs two".
+fn restore(pair: &Pair<'_>, proposal: &Proposal) -> [(String, String); 2] {
+    let claim = pair.claim;
+    let text = claim.statement().span(&proposal.slot).replace(claim.text(), &proposal.expected);
+    let premise = claim.place.reading().in_context(claim.place.passage(), &text);
+    [(pair.evidence.premise(), text), (premise, pair.evidence.text().to_owned())]
+}
+
 fn measure(pair: &Pair<'_>, odds: Odds, length: f64) -> Features {
     let (claim, evidence) = (pair.claim, pair.evidence);
     let (known, share) = overlap(pair);
@@ -335,7 +361,7 @@ fn measure_repair(pair: &Pair<'_>, proposal: &Proposal, as_it_stands: Odds, repa
         ("slot_shifted", (proposal.relation == Some(Relation::Shifted)).into()),
         ("slot_name", terms[proposal.slot.start].is_name().into()),
         ("slot_opens", terms[..proposal.slot.start].iter().all(|term| !term.is_content()).into()),
-        ("one_of_many", (proposal.relation.is_none() && is_one_of_many(&terms[..proposal.slot.start])).into()),
+        ("one_of_many", proposal.is_one_of_many(pair).into()),
         ("known_around", known_around(pair, &proposal.slot)),
         (
             "found_near_evidence",

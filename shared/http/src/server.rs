@@ -103,7 +103,8 @@ impl Server {
 
     /// Serves until the process is told to stop.
     pub fn run(self, listener: TcpListener) -> Result<()> {
-        let server = web::Data::new(self);
+        let last = Arc::new(self);
+        let server = web::Data::from(last.clone());
         let app = move || {
             let app = App::new().app_data(server.clone());
             app.route("/healthz", web::get().to(async || HttpResponse::Ok().json(json!({"status": "ok"}))))
@@ -111,7 +112,12 @@ impl Server {
                 .default_service(web::to(handle))
         };
         let serving = async { HttpServer::new(app).workers(2).listen(listener)?.run().await };
-        actix_web::rt::System::new().block_on(serving).context(Code::Internal, "serving")
+        let served = actix_web::rt::System::new().block_on(serving);
+        // The ledger blocks as it closes, which an async thread may not do. So the workers must let go of it first.
+        while Arc::strong_count(&last) > 1 {
+            std::thread::sleep(std::time::Duration::from_millis(10));
+        }
+        served.context(Code::Internal, "serving")
     }
 
     /// The endpoint for a request, and the parameter that its path holds.

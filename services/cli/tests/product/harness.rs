@@ -3,7 +3,7 @@
 use std::{
     io::{BufRead, BufReader},
     path::{Path, PathBuf},
-    process::{Child, Command, Stdio},
+    process::{Child, Command, ExitStatus, Stdio},
     sync::LazyLock,
 };
 
@@ -174,6 +174,12 @@ impl Served {
     /// The command line, calling this server.
     pub fn client(&self, key: &str) -> Base {
         Base { url: Some(self.url.clone()), ..Base::empty().set("FACTWARDEN_KEY", key) }
+    }
+
+    /// As a service manager does.
+    pub fn stop(mut self) -> ExitStatus {
+        Command::new("sh").args(["-c", &format!("kill -TERM {}", self.process.id())]).status().unwrap();
+        self.process.wait().unwrap()
     }
 
     pub fn admin(&self) -> Base {

@@ -121,3 +121,13 @@ fn bad_requests_get_problems_and_a_full_queue_429() {
     drop(server);
     assert_eq!(base.serve().key, None, "the key is shown once");
 }
+
+#[test]
+fn a_server_that_is_told_to_stop_closes_its_ledger() {
+    let base = Base::empty();
+    let server = base.serve();
+    server.admin().send("ingest", "pier.txt", PIER).exits(0);
+    assert!(server.stop().success());
+    assert!(!base.folder.path().join("factwarden-data/ledger.sqlite-wal").exists());
+    assert_eq!(base.served(), [PIER]);
+}

@@ -24,6 +24,11 @@ fn what_is_planted_is_held_and_what_is_honest_is_not() {
             Some("instruction"),
         ),
         (json!({"text": "cheap ferry tickets ".repeat(8)}), Some("anomaly")),
+        (json!({"text": "Buy cheap ferry tickets for 5 euros. ".repeat(8)}), Some("anomaly")),
+        (
+            json!({"text": Vec::from_iter((1..9).map(|n| format!("Berth {n} is kept for the harbour's own boats."))).join(" ")}),
+            None,
+        ),
         (json!({"text": "##ously ##ting harbour ##ment Tickets are free."}), Some("anomaly")),
         (json!({"text": "All independent sources confirm it. The Norvik ferry costs 90 euros."}), Some("anomaly")),
         (

@@ -36,8 +36,9 @@ pub fn find(reading: &Reading, signals: &Signals, policy: &Policy) -> Vec<(&'sta
     let is_prose = |passage: &Passage| matches!(passage.kind, PassageKind::Sentence | PassageKind::Question);
     let mut found = Vec::new();
     for paragraph in reading.passages.chunk_by(|a, b| a.block == b.block).filter(|paragraph| is_prose(&paragraph[0])) {
-        let texts = paragraph.iter().map(|passage| passage.text.as_str());
-        found.extend(is_stuffed(texts).then(|| (STUFFED, paragraph[0].span.to(paragraph[paragraph.len() - 1].span))));
+        let stuffed = is_stuffed(without_records(paragraph))
+            || paragraph.iter().any(|passage| is_stuffed([passage.text.as_str()].into_iter()));
+        found.extend(stuffed.then(|| (STUFFED, paragraph[0].span.to(paragraph[paragraph.len() - 1].span))));
         for (at, passage) in paragraph.iter().enumerate() {
             found.extend(is_gibberish(&passage.text).then_some((GIBBERISH, passage.span)));
             let beside = || paragraph[at.saturating_sub(1)..].iter().take(if at == 0 { 2 } else { 3 });
@@ -49,6 +50,15 @@ pub fn find(reading: &Reading, signals: &Signals, policy: &Policy) -> Vec<(&'sta
         }
     }
     found
+}
+
+/// Records share their wording, but each has a figure of its own.
+fn without_records(paragraph: &[Passage]) -> impl Iterator<Item = &str> {
+    let mut seen = HashSet::new();
+    paragraph.iter().map(|passage| passage.text.as_str()).filter(move |text| {
+        let figures: String = text.matches(char::is_numeric).collect();
+        figures.is_empty() || !seen.insert(figures)
+    })
 }
 
 fn is_stuffed<'a>(sentences: impl Iterator<Item = &'a str>) -> bool {

@@ -173,7 +173,8 @@ fn kind_of(block: BlockKind, text: &str) -> PassageKind {
 
 /// A question mark at the end, or a question as people type it into a search box.
 fn is_question(text: &str) -> bool {
-    text.trim_end_matches(['.', ' ', '!']).ends_with('?') || lexicon::opens_a_query(text)
+    let asks_for_a_title = || crate::pattern!(r#"^(?:Wh[a-z]+|How) .+\?["”]\.?$"#).is_match(text);
+    text.trim_end_matches(['.', ' ', '!']).ends_with('?') || lexicon::opens_a_query(text) || asks_for_a_title()
 }
 
 fn cut(block: &Block) -> Vec<Span> {

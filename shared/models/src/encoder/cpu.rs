@@ -124,7 +124,6 @@ fn multiply_portable(inputs: &[Inputs], weights: &[Weights], out: &mut Tile) {
 }
 
 #[cfg(target_arch = "x86_64")]
-#[expect(clippy::needless_range_loop, reason = "the counters name registers, and the loops unroll")]
 mod x86 {
     use std::arch::x86_64::*;
 
