@@ -181,7 +181,19 @@ impl<'a> Pair<'a> {
     pub fn other_instance(&self) -> bool {
         let (ours, theirs) = (self.claim.statement(), self.evidence.statement());
         let differ = |a: &(&str, &Term), b: &(&str, &Term)| a.0 == b.0 && !theirs.mentions(a.1) && !ours.mentions(b.1);
-        labels(ours).any(|a| labels(theirs).any(|b| differ(&a, &b)))
+        labels(ours).any(|a| labels(theirs).any(|b| differ(&a, &b))) || self.other_record()
+    }
+
+    /// A row's first cell says what the row is about.
+    fn other_record(&self) -> bool {
+        let first_cell = |side: &'a Setting| {
+            let cell = side.text().split_once("; ").filter(|_| side.place.passage().kind == PassageKind::Row)?.0;
+            cell.split_once(": ").map(|(header, key)| (header.to_lowercase(), Statement::of(key)))
+        };
+        let adds = |key: &Statement, other: &Statement| key.content().any(|term| !other.mentions(term));
+        first_cell(self.claim)
+            .zip(first_cell(self.evidence))
+            .is_some_and(|(ours, theirs)| ours.0 == theirs.0 && adds(&ours.1, &theirs.1) && adds(&theirs.1, &ours.1))
     }
 
     pub fn judged(&self, stance: Stance, method: Method, strength: f64) -> Judged {

@@ -45,3 +45,13 @@ fn an_upload_that_crashes_its_parser_leaves_the_server_standing() {
     let again = server.admin().write("upload", file("pier.pdf")).run("verify upload").exits(3).one();
     assert_eq!(json!([again["id"], again["repeated"]]), json!([held["id"], true]));
 }
+
+#[test]
+fn a_new_row_is_another_record_and_a_changed_row_is_a_contradiction() {
+    let (base, sheet) = (Base::empty(), |row: &str| format!("Berth,Fee,Opened\n{row},2021-03-14\n"));
+    base.send("import", "fees.csv", &sheet("North quay,12 euros")).exits(0);
+    base.send("verify", "new.csv", &sheet("Gull pontoon,19 euros")).exits(0);
+    base.send("verify", "next.csv", &sheet("South quay,12 euros")).exits(0);
+    let held = base.send("verify", "changed.csv", &sheet("NORTH QUAY,19 euros")).exits(3).one();
+    assert_eq!(finding(&held, "contradiction")["expected"], "12 euros");
+}
