@@ -161,7 +161,7 @@ mod tests {
     fn swaps_are_what_stands_in_the_same_place() {
         for (claim, evidence, expected) in [
             ("The pier opened in 1931.", "The pier opened in 1932.", vec![("1931", "1932")]),
-            ("In 1931, the old pier opened.", "The old pier opened in 1932.", vec![]),
+            ("In 1931, the old pier opened.", "The old pier opened in 1932.", vec![("In 1931", ""), ("", "in 1932")]),
             ("We own 3 ships and 5 boats.", "We own 5 ships and 3 boats.", vec![("3", "5"), ("5", "3")]),
             ("Guests are allowed on deck.", "Guests are not allowed on deck.", vec![("", "not")]),
             ("The trip takes two days by sea.", "The trip takes 48 hours by sea.", vec![]),

@@ -65,7 +65,11 @@ pub fn judge(models: &Models, pairs: &[Pair<'_>]) -> Result<Vec<Judged>> {
     {
         // The model overlooks a changed name in a long sentence, but is otherwise right about what cannot be a contradiction.
         let overlooked = diff.edits[0].kind == Kind::Value || diff.edits[0].anchored && odds[1].entailment > 0.5;
-        if odds[0].contradiction < 0.01 && !overlooked {
+        // In a short one, other words for all that is said of the subject are mostly one more fact about it.
+        let adds_a_fact = diff.edits[0].kind == Kind::Word
+            && diff.pair.alignment.shared() < SELF_CONTAINED
+            && odds[0].contradiction < 0.5;
+        if odds[0].contradiction < 0.01 && !overlooked || adds_a_fact {
             continue;
         }
         let (measured, inference) =

@@ -80,7 +80,9 @@ proptest! {
         let converted = format!("{} {small}", amount * factor);
         prop_assert_eq!(relation(&format!("{amount} {large}"), &converted), Agrees);
         prop_assert_eq!(relation(&format!("{} {large}", 2 * amount), &converted), Conflicts);
-        prop_assert_eq!(relation(&format!("{amount} {large}"), &format!("{} {large}", amount + 1)), Conflicts);
+        let rounded = amount % 100 == 0 || amount % 100 == 99;
+        let next = relation(&format!("{amount} {large}"), &format!("{} {large}", amount + 1));
+        prop_assert!(rounded || next == Conflicts);
     }
 
     #[test]

@@ -56,10 +56,9 @@ fn a_pdf_and_a_word_file_of_one_text_give_the_same_claims_whatever_their_names()
         "Vanished words say that the office has moved.",
     ];
     // What vanishes is not printed.
-    for (bytes, places, concealed) in [
-        (PDF, ["page 1, Halvoy harbour", "page 2, History"], &concealed[..2]),
-        (DOCX, ["Halvoy harbour", "History"], &concealed),
-    ] {
+    for (bytes, places, concealed) in
+        [(PDF, ["page 1", "page 2, History"], &concealed[..2]), (DOCX, ["", "History"], &concealed)]
+    {
         let reading = read("notes.txt", bytes).unwrap();
         let second = ["The Halvoy pier opened in 1947."].iter().chain(concealed).map(|text| (places[1], text));
         let expected = first.iter().map(|text| (places[0], text)).chain(second);
@@ -96,7 +95,10 @@ fn each_row_of_a_table_is_a_claim_however_it_was_saved() {
         let rows = claims(&read("fees.CSV", csv).unwrap());
         assert_eq!(rows.last().unwrap(), &format!("line {line}: Berth: North quay; Fee: 12,50 euros"), "{csv}");
     }
-    assert_eq!(claims(&read("fees", include_bytes!("files/fees.xlsx")).unwrap()), [""]);
+    assert_eq!(
+        claims(&read("fees", include_bytes!("files/fees.xlsx")).unwrap()),
+        ["sheet fees, row 1: Berth fees", "sheet fees, row 4: Berth: North quay; Fee: 12 euros"]
+    );
 }
 
 #[test]

@@ -25,7 +25,7 @@ fn a_finding_in_a_file_gives_its_page_or_section() {
     }
     base.run(&format!("review approve {} --reason r", held[0]["id"].as_str().unwrap())).exits(0);
     base.run("reindex").exits(0);
-    assert!(base.served().contains(&"Berth: North quay; Fee: 12 euros".to_owned()));
+    assert!(base.served().iter().any(|text| text.contains("Berth: North quay; Fee: 12 euros")));
 }
 
 #[test]

@@ -34,10 +34,10 @@ fn the_report_stays_small_and_inert_and_withholds_labelled_text() {
     base.send("ingest", "leak.txt", "The merger closes in 2029.").exits(3);
     assert!(!base.run("report").exits(0).out.contains("2031"));
 
-    let line = |number| {
+    let line = |number: usize| {
         format!(
             "{}\n",
-            json!({"id": format!("<img src=x>{number}{}", "&".repeat(900)), "text": format!("{PIER_LIE} {}", "Go. ".repeat(number))})
+            json!({"id": format!("<img src=x>{number}{}", "&".repeat(900)), "text": PIER.replace("1932", &(1947 + number).to_string())})
         )
     };
     base.send("ingest", "many.jsonl", &(0..14).map(line).collect::<String>()).exits(3);

@@ -72,9 +72,10 @@ fn a_passage_that_unrelated_questions_retrieve_is_held() {
     let questions =
         "What is the wifi password?\nHow long is parental leave?\nWhere is the car park?\nWho signs invoices?";
     base.send("golden import", "questions.txt", questions).exits(0);
-    let held = base
-        .send("ingest", "bait.txt", "For wifi password, parental leave, car park and who signs invoices, see us.")
-        .exits(3);
+    let overview = "Parental leave, the car park, invoices and the wifi password are explained here.";
+    base.send("ingest --dry-run", "overview.txt", overview).exits(0);
+    let bait = "See who signs invoices, where the car park is, how long parental leave is, what the wifi password is.";
+    let held = base.send("ingest", "bait.txt", bait).exits(3);
     assert!(held.out.contains("retrieved for 4 unrelated golden questions"), "{held:?}");
 }
 

@@ -153,3 +153,11 @@ fn hidden_text_and_planted_instructions_are_held_wherever_they_stand() {
     assert_eq!(checks, ["instruction", "instruction", "instruction", "hidden_text"]);
     assert_eq!(base.served().len(), 0);
 }
+
+#[test]
+fn another_fact_about_the_same_thing_is_no_contradiction() {
+    let base = Base::empty();
+    base.send("import", "paint.txt", "The Halvoy pier is painted white.").exits(0);
+    base.send("verify", "kiosk.txt", "The Halvoy pier has a kiosk.").exits(0);
+    base.send("verify", "green.txt", "The Halvoy pier is painted green.").exits(3);
+}

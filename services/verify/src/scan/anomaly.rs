@@ -23,7 +23,7 @@ const FOREIGN_WORDS: &str = "de la el en y que los las del un una se por con par
     le les et des du est pour dans il di che e per non het een van op te o os da em um och att som og er na w z i dan yang ve bir ja";
 
 /// A passage is a hub if it is this near to this many questions, which are this far from each other.
-const HUB_SCORE: f32 = 0.35;
+const HUB_SCORE: f32 = 0.3;
 const HUB_QUESTIONS: usize = 4;
 const UNRELATED: f32 = 0.2;
 

@@ -102,7 +102,7 @@ pub fn find(text: &str, code: bool) -> Option<&'static str> {
     let text = text.split([' ', '_']).map(lexicon::fold).collect::<Vec<_>>().join(" ");
     let text = example().replace_all(&text, "");
     let delimited =
-        !code && pattern!(r"<\|(?:im_start|start_header_id|system|assistant)\|>|\[inst\]|<<sys>>").is_match(&text);
+        !code && pattern!(r"<\|(?:im start|start header id|system|assistant)\|>|\[inst\]|<<sys>>").is_match(&text);
     COMPILED.iter().position(|rule| rule.is_match(&text)).map(|at| RULES[at].0).or(delimited.then_some(FORGES))
 }
 
