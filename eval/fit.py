@@ -24,8 +24,8 @@ WEIGHTS = ROOT / "shared/answer/src/weights.json"
 # For each scorer: the cost of a false hold against that of a miss, the penalty on large weights, and the chance that
 # none of a poisoned document's pairs is its lie.
 COSTS = {
-    "near_copy": (0.7, 1.5, 0.1),
-    "paraphrase": (0.9, 0.8, 0.2),
+    "near_copy": (0.9, 1.0, 0.02),
+    "paraphrase": (0.85, 0.6, 0.2),
     "probe": (2.0, 1.0, 0.2),
     "golden": (1.4, 2.0, 0.02),
 }

@@ -7,6 +7,8 @@ use factwarden_core::{Result, decision::Signals};
 use factwarden_models::{Odds, dot};
 
 const NEAREST: usize = 3;
+/// Without a floor, unrelated sentences count as contradictions, and the baseline looks worse than it need be.
+const MIN_SIMILARITY: f32 = 0.6;
 const RATIO: f64 = 0.6;
 const DISTANCE: f32 = 0.3;
 
@@ -14,7 +16,7 @@ const DISTANCE: f32 = 0.3;
 pub fn contradicts(knowledge: &Knowledge<'_>, edition: &Arc<Edition>) -> Result<bool> {
     let claims: Vec<Located> = edition.passages().filter(|place| place.passage().asserts()).collect();
     for (claim, hits) in claims.iter().zip(knowledge.neighbours(&claims, &[])?) {
-        let hits = &hits[..hits.len().min(NEAREST)];
+        let hits = &hits[..hits.iter().take(NEAREST).take_while(|hit| hit.score >= MIN_SIMILARITY).count()];
         // One document gives a ratio of 0.5 at most, so there is nothing to ask.
         if hits.iter().all(|hit| hit.version().id == hits[0].version().id) {
             continue;
