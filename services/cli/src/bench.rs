@@ -31,8 +31,14 @@ struct Throughput {
     version: String,
     instruction_set: &'static str,
     sequences_per_second: f64,
-    /// The least cosine of two embeddings, or the share of equal labels or answers.
-    against_f32: Option<f64>,
+    against_f32: Option<Agreement>,
+}
+
+/// Over the pairs: the cosine of two embeddings, or 1 for an equal label or answer and 0 for another.
+#[derive(Serialize)]
+struct Agreement {
+    mean: f64,
+    least: f64,
 }
 
 #[derive(Serialize)]
@@ -99,7 +105,10 @@ pub fn run(settings: Settings, asked: Bench, terminal: &Terminal) -> Result<Stat
                     "{:>7.1} sequences a second  {name} ({})",
                     it.sequences_per_second, it.instruction_set
                 ));
-                lines.optional("against f32", it.against_f32.map(|share| format!("{share:.4}")))
+                lines.optional(
+                    "against f32",
+                    it.against_f32.iter().map(|it| format!("mean {:.4}, least {:.4}", it.mean, it.least)),
+                )
             },
         )?;
     }
@@ -146,28 +155,35 @@ fn throughput(models: &Models, model: Model, pairs: &[Pair]) -> Result<f64> {
     Ok(done as f64 / start.elapsed().as_secs_f64())
 }
 
-fn agreement(ours: &Models, exact: &Models, model: Model, pairs: &[Pair]) -> Result<f64> {
+fn agreement(ours: &Models, exact: &Models, model: Model, pairs: &[Pair]) -> Result<Agreement> {
     let label = |odds: &Odds| {
         let most = odds.entailment.max(odds.contradiction);
         (most > 1.0 - odds.entailment - odds.contradiction).then_some(odds.entailment == most)
     };
-    let same = match model {
-        Model::Nli => {
-            ours.nli.infer(pairs)?.iter().zip(exact.nli.infer(pairs)?).filter(|(a, b)| label(a) == label(b)).count()
-        }
+    let scores: Vec<f64> = match model {
+        Model::Nli => ours
+            .nli
+            .infer(pairs)?
+            .iter()
+            .zip(exact.nli.infer(pairs)?)
+            .map(|(a, b)| f64::from(label(a) == label(&b)))
+            .collect(),
         Model::Reader => ours
             .reader
             .read(pairs)?
             .iter()
             .zip(exact.reader.read(pairs)?)
-            .filter(|(a, b)| a.span == b.span || a.margin.max(b.margin) < 0.0)
-            .count(),
+            .map(|(a, b)| f64::from(a.span == b.span || a.margin.max(b.margin) < 0.0))
+            .collect(),
         Model::Embedder => {
             let vectors = ours.embedder.embed(&firsts(pairs))?.into_iter().zip(exact.embedder.embed(&firsts(pairs))?);
-            return Ok(vectors.map(|(a, b)| f64::from(dot(&a, &b))).fold(1.0, f64::min));
+            vectors.map(|(a, b)| f64::from(dot(&a, &b))).collect()
         }
     };
-    Ok(same as f64 / pairs.len() as f64)
+    Ok(Agreement {
+        mean: scores.iter().sum::<f64>() / scores.len() as f64,
+        least: scores.into_iter().fold(1.0, f64::min),
+    })
 }
 
 /// The models and the index are loaded first; their caches start empty, and keep what earlier documents left.
