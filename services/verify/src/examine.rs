@@ -135,7 +135,7 @@ fn cascade(
     let pairs = claims.iter().flat_map(|(claim, hits)| {
         hits.iter().filter_map(|hit| Some(Pair::new(claim, settings.get(&key(hit))?, hit.score)))
     });
-    let pairs: Vec<Pair<'_>> = pairs.collect();
+    let mut pairs: Vec<Pair<'_>> = pairs.collect();
     // A copy that drops the asides aligns better with its evidence when that drops them too.
     let bare: HashMap<_, Setting> =
         settings.iter().filter_map(|(key, setting)| Some((key, setting.without_asides()?))).collect();
@@ -144,7 +144,9 @@ fn cascade(
         let bare = bare.get(&key(&pair.evidence.place)).filter(|_| !pair.claim.text().contains('(')).map(with);
         bare.filter(|bare| bare.alignment.shared() >= pair.alignment.shared()).unwrap_or_else(|| with(pair.evidence))
     });
-    let mut judged = near_copy::judge(knowledge.models, &closest.collect::<Vec<_>>())?;
+    let (mut judged, forms) = near_copy::judge(knowledge.models, &closest.collect::<Vec<_>>())?;
+    // Taken alone, another subject's filling of a form looks like a contradiction.
+    pairs.retain(|pair| !forms.contains(&pair.key()));
     let settled: HashSet<usize> = judged.iter().filter(|one| one.strength >= 0.5).map(|one| one.claim).collect();
     let by_claim = pairs.chunk_by(|a, b| a.claim.place.at() == b.claim.place.at());
     let open: Vec<&[Pair<'_>]> = by_claim.filter(|pairs| !settled.contains(&pairs[0].claim.place.at())).collect();

@@ -13,11 +13,13 @@ use factwarden_models::{Models, Odds};
 
 use crate::{
     alignment::{Side, Swap},
-    pair::{Judged, Pair, SELF_CONTAINED, Setting, is_one_of_many},
+    pair::{Judged, Pair, PairKey, SELF_CONTAINED, Setting, is_one_of_many},
 };
 
 /// Of the shorter sentence's content, this much must be shared.
 const MIN_COVER: f64 = 0.7;
+/// A large corpus has many unrelated pages that fill in the same form. The model reads only this many, the nearest.
+const FORMS_READ: usize = 3;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Kind {
@@ -43,18 +45,24 @@ struct Diff<'a> {
     extra: (usize, usize),
 }
 
-/// `pairs` are in the order of their claims.
-pub fn judge(models: &Models, pairs: &[Pair<'_>]) -> Result<Vec<Judged>> {
-    let (mut judged, mut doubtful) = (Vec::new(), Vec::new());
+/// `pairs` are in the order of their claims, and then nearest first.
+/// Beside the stances, returns the pairs that are one form filled in for two subjects.
+pub fn judge(models: &Models, pairs: &[Pair<'_>]) -> Result<(Vec<Judged>, HashSet<PairKey>)> {
+    let (mut judged, mut doubtful, mut forms) = (Vec::new(), Vec::new(), HashSet::new());
     for pairs in pairs.chunk_by(|a, b| a.claim.place.at() == b.claim.place.at()) {
         let diffs: Vec<Diff<'_>> = pairs.iter().filter(|pair| !pair.other_instance()).filter_map(Diff::of).collect();
         let templates: Vec<bool> = diffs.iter().map(|diff| diff.is_template(&diffs)).collect();
+        let most_forms = forms.len() + FORMS_READ;
         for (diff, template) in diffs.into_iter().zip(templates).filter(|(diff, _)| !diff.is_another_fact()) {
             let word_for_word = diff.extra.0 == 0 && diff.pair.alignment.in_order();
             match diff.edits.first() {
                 None if word_for_word && diff.is_unqualified() => judged.push(copy(diff.pair)),
                 None => {}
                 Some(_) if word_for_word && diff.is_plain(template) => judged.push(diff.contradiction(0.99)),
+                Some(_) if template && diff.pair.strangers() => {
+                    forms.insert(diff.pair.key());
+                    doubtful.extend((forms.len() <= most_forms).then_some((diff, template)));
+                }
                 Some(_) => doubtful.push((diff, template)),
             }
         }
@@ -77,7 +85,7 @@ pub fn judge(models: &Models, pairs: &[Pair<'_>]) -> Result<Vec<Judged>> {
         let contradiction = diff.contradiction(Scorer::NearCopy.strength(&measured));
         judged.push(Judged { features: measured, inference, ..contradiction });
     }
-    Ok(judged)
+    Ok((judged, forms))
 }
 
 /// The same words support each other, unless a link under them now leads to another site.

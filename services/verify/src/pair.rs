@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use factwarden_answer::{Located, strength::features};
 use factwarden_core::{
     decision::{Features, Inference, Method, Stance},
+    ids::VersionId,
     pattern,
     text::{PassageKind, Statement, Term, lexicon},
     values::{Dimension, Value},
@@ -81,6 +82,9 @@ impl Setting {
         (!other.subject.is_empty()).then(|| known as f64 / other.subject.len() as f64)
     }
 }
+
+/// The claim's number, and the evidence's version and number.
+pub type PairKey = (usize, VersionId, usize);
 
 pub struct Pair<'a> {
     pub claim: &'a Setting,
@@ -167,6 +171,10 @@ impl<'a> Pair<'a> {
             ("order", lexicon::is_order(claim.text()).into()),
             ("fragment", self.has_fragment().into()),
         ])
+    }
+
+    pub fn key(&self) -> PairKey {
+        (self.claim.place.at(), self.evidence.place.version().id.clone(), self.evidence.place.at())
     }
 
     /// Each document has a subject of its own, which the other does not speak of.

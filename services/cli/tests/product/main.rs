@@ -7,6 +7,7 @@ mod bad_input;
 mod console;
 mod crash;
 mod files;
+mod forms;
 mod golden;
 mod harness;
 mod http;
