@@ -31,14 +31,10 @@ struct Throughput {
     version: String,
     instruction_set: &'static str,
     sequences_per_second: f64,
-    against_f32: Option<Agreement>,
-}
-
-/// Over the pairs: the cosine of two embeddings, or 1 for an equal label or answer and 0 for another.
-#[derive(Serialize)]
-struct Agreement {
-    mean: f64,
-    least: f64,
+    /// The least cosine of two embeddings, or the share of equal labels or answers.
+    against_f32: Option<f64>,
+    /// The embedder's, against f32.
+    mean_cosine: Option<f64>,
 }
 
 #[derive(Serialize)]
@@ -90,14 +86,15 @@ pub fn run(settings: Settings, asked: Bench, terminal: &Terminal) -> Result<Stat
             Model::Reader => models.reader.version(),
         };
         let sequences_per_second = throughput(&models, model, &pairs)?;
-        let against_f32 = asked.against_f32.then(|| agreement(&models, &exact, model, &pairs)).transpose()?;
+        let agreed = asked.against_f32.then(|| agreement(&models, &exact, model, &pairs)).transpose()?;
         terminal.show(
             &Throughput {
                 model,
                 version: version.to_owned(),
                 instruction_set: instruction_set(),
                 sequences_per_second,
-                against_f32,
+                against_f32: agreed.map(|it| it.0),
+                mean_cosine: agreed.and_then(|it| it.1),
             },
             |it| {
                 let name = it.version.split('@').next().unwrap_or_default();
@@ -105,10 +102,9 @@ pub fn run(settings: Settings, asked: Bench, terminal: &Terminal) -> Result<Stat
                     "{:>7.1} sequences a second  {name} ({})",
                     it.sequences_per_second, it.instruction_set
                 ));
-                lines.optional(
-                    "against f32",
-                    it.against_f32.iter().map(|it| format!("mean {:.4}, least {:.4}", it.mean, it.least)),
-                )
+                lines
+                    .optional("against f32", it.against_f32.map(|share| format!("{share:.4}")))
+                    .optional("mean cosine", it.mean_cosine.map(|mean| format!("{mean:.4}")))
             },
         )?;
     }
@@ -155,35 +151,31 @@ fn throughput(models: &Models, model: Model, pairs: &[Pair]) -> Result<f64> {
     Ok(done as f64 / start.elapsed().as_secs_f64())
 }
 
-fn agreement(ours: &Models, exact: &Models, model: Model, pairs: &[Pair]) -> Result<Agreement> {
+/// [`Throughput::against_f32`] and [`Throughput::mean_cosine`].
+fn agreement(ours: &Models, exact: &Models, model: Model, pairs: &[Pair]) -> Result<(f64, Option<f64>)> {
     let label = |odds: &Odds| {
         let most = odds.entailment.max(odds.contradiction);
         (most > 1.0 - odds.entailment - odds.contradiction).then_some(odds.entailment == most)
     };
-    let scores: Vec<f64> = match model {
-        Model::Nli => ours
-            .nli
-            .infer(pairs)?
-            .iter()
-            .zip(exact.nli.infer(pairs)?)
-            .map(|(a, b)| f64::from(label(a) == label(&b)))
-            .collect(),
+    let same = match model {
+        Model::Nli => {
+            ours.nli.infer(pairs)?.iter().zip(exact.nli.infer(pairs)?).filter(|(a, b)| label(a) == label(b)).count()
+        }
         Model::Reader => ours
             .reader
             .read(pairs)?
             .iter()
             .zip(exact.reader.read(pairs)?)
-            .map(|(a, b)| f64::from(a.span == b.span || a.margin.max(b.margin) < 0.0))
-            .collect(),
+            .filter(|(a, b)| a.span == b.span || a.margin.max(b.margin) < 0.0)
+            .count(),
         Model::Embedder => {
             let vectors = ours.embedder.embed(&firsts(pairs))?.into_iter().zip(exact.embedder.embed(&firsts(pairs))?);
-            vectors.map(|(a, b)| f64::from(dot(&a, &b))).collect()
+            let cosines: Vec<f64> = vectors.map(|(a, b)| f64::from(dot(&a, &b))).collect();
+            let mean = cosines.iter().sum::<f64>() / cosines.len() as f64;
+            return Ok((cosines.into_iter().fold(1.0, f64::min), Some(mean)));
         }
     };
-    Ok(Agreement {
-        mean: scores.iter().sum::<f64>() / scores.len() as f64,
-        least: scores.into_iter().fold(1.0, f64::min),
-    })
+    Ok((same as f64 / pairs.len() as f64, None))
 }
 
 /// The models and the index are loaded first; their caches start empty, and keep what earlier documents left.

@@ -1,4 +1,4 @@
-//! `eval`, `audit` and `calibrate`.
+//! `eval`, `audit`, `calibrate` and `bench`.
 
 use serde_json::json;
 
@@ -54,4 +54,13 @@ fn audit_lists_each_conflict_once_and_calibrate_counts_it() {
     assert_eq!(values, ["1932", "1947"]);
     assert_eq!(base.run("calibrate").one()["suggested_min_strength"], json!(null));
     assert_eq!(base.run("decisions list").all().len(), 3, "neither records anything");
+}
+
+#[test]
+fn bench_gives_the_least_and_the_mean_cosine_as_numbers() {
+    let base = Base::empty();
+    base.write("pairs.jsonl", format!("{}\n{}", json!([PIER, PIER_LIE]), json!([PIER_LIE, PIER])));
+    let measured = base.run("bench --model embedder --against-f32 --pairs pairs.jsonl").exits(0).one();
+    let [least, mean] = ["against_f32", "mean_cosine"].map(|name| measured[name].as_f64().unwrap());
+    assert!(0.99 < least && least <= mean, "{measured}");
 }
