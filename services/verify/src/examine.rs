@@ -127,13 +127,12 @@ fn cascade(
         .filter(|(place, _)| !bare(place))
         .map(|(place, hits)| (Setting::of(place.clone()), hits))
         .collect();
-    let key = |hit: &Located| (hit.version().id.clone(), hit.at());
     let mut settings: HashMap<(VersionId, usize), Setting> = HashMap::new();
     for hit in claims.iter().flat_map(|claim| claim.1).filter(|hit| hit.passage().asserts()) {
-        settings.entry(key(hit)).or_insert_with(|| Setting::of(hit.clone()));
+        settings.entry(hit.key()).or_insert_with(|| Setting::of(hit.clone()));
     }
     let pairs = claims.iter().flat_map(|(claim, hits)| {
-        hits.iter().filter_map(|hit| Some(Pair::new(claim, settings.get(&key(hit))?, hit.score)))
+        hits.iter().filter_map(|hit| Some(Pair::new(claim, settings.get(&hit.key())?, hit.score)))
     });
     let mut pairs: Vec<Pair<'_>> = pairs.collect();
     // A copy that drops the asides aligns better with its evidence when that drops them too.
@@ -141,7 +140,7 @@ fn cascade(
         settings.iter().filter_map(|(key, setting)| Some((key, setting.without_asides()?))).collect();
     let closest = pairs.iter().map(|pair| {
         let with = |evidence| Pair::new(pair.claim, evidence, pair.similarity as f32);
-        let bare = bare.get(&key(&pair.evidence.place)).filter(|_| !pair.claim.text().contains('(')).map(with);
+        let bare = bare.get(&pair.evidence.place.key()).filter(|_| !pair.claim.text().contains('(')).map(with);
         bare.filter(|bare| bare.alignment.shared() >= pair.alignment.shared()).unwrap_or_else(|| with(pair.evidence))
     });
     let (mut judged, forms) = near_copy::judge(knowledge.models, &closest.collect::<Vec<_>>())?;

@@ -84,7 +84,7 @@ impl Setting {
 }
 
 /// The claim's number, and the evidence's version and number.
-pub type PairKey = (usize, VersionId, usize);
+pub type PairKey = (usize, (VersionId, usize));
 
 pub struct Pair<'a> {
     pub claim: &'a Setting,
@@ -174,7 +174,7 @@ impl<'a> Pair<'a> {
     }
 
     pub fn key(&self) -> PairKey {
-        (self.claim.place.at(), self.evidence.place.version().id.clone(), self.evidence.place.at())
+        (self.claim.place.at(), self.evidence.place.key())
     }
 
     /// Each document has a subject of its own, which the other does not speak of.

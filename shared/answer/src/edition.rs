@@ -7,6 +7,7 @@ use factwarden_core::{
     decision::{Quote, Words},
     document::Version,
     golden::Hit,
+    ids::VersionId,
     text::{Passage, Reading, Span},
 };
 use factwarden_models::Models;
@@ -89,6 +90,11 @@ impl Located {
     /// The text that an answerer is given for it.
     pub fn window(&self) -> String {
         crate::window::Window::around(self).text
+    }
+
+    /// Names the passage, whatever its score.
+    pub fn key(&self) -> (VersionId, usize) {
+        (self.version().id.clone(), self.at)
     }
 
     pub fn is(&self, other: &Self) -> bool {
