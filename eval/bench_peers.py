@@ -19,9 +19,10 @@ from typing import Any
 import onnxruntime
 import torch
 from onnxruntime.quantization import QuantType, quantize_dynamic
+from transformers import AutoModel, AutoModelForQuestionAnswering, AutoModelForSequenceClassification, AutoTokenizer
+
 from pinned import MODELS
 from product import read_rows, run, write_rows
-from transformers import AutoModel, AutoModelForQuestionAnswering, AutoModelForSequenceClassification, AutoTokenizer
 
 BATCH, TOKENS, ROUNDS, SECONDS = 16, 64, 3, 2.0
 LOADERS: dict[str, Any] = {

@@ -16,8 +16,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from product import ROOT, Row, read_rows
 from scipy.optimize import minimize
+
+from product import ROOT, Row, read_rows
 
 Features = dict[str, float]
 WEIGHTS = ROOT / "shared/answer/src/weights.json"

@@ -8,8 +8,9 @@ import sys
 from typing import Any
 
 import torch
-from pinned import MODELS
 from transformers import AutoModel, AutoModelForQuestionAnswering, AutoModelForSequenceClassification, AutoTokenizer
+
+from pinned import MODELS
 
 # Long enough to reach the relative positions that share a bucket.
 LONG = " ".join(f"Berth {n} takes ships of up to {n + 7} metres." for n in range(1, 17))

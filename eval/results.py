@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import matplotlib.pyplot as plt
+
 from fit import Case, fit_without, read_cases, share
 from product import model_set, run
 

@@ -17,11 +17,12 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from pinned import MODELS
-from product import ROOT, read_rows
 from scipy import sparse
 from scipy.optimize import minimize
 from transformers import AutoModel, AutoTokenizer
+
+from pinned import MODELS
+from product import ROOT, read_rows
 
 HEADS = ROOT / "shared/models/src/screen.json"
 FOLDS, PENALTY, SENTENCES_A_SUITE = 5, 0.02, 3000

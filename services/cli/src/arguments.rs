@@ -11,6 +11,8 @@ use factwarden_core::{
 };
 use jiff::{Span, Timestamp, civil, tz::TimeZone};
 
+use crate::collection::{Adopting, Following};
+
 /// Keeps poisoned and wrong documents out of a RAG knowledge base.
 #[derive(Parser)]
 #[command(
@@ -70,6 +72,17 @@ pub enum Command {
         #[arg(long)]
         dry_run: bool,
     },
+    /// Take an existing Qdrant collection as the trusted baseline, and follow it from now on
+    Adopt(Adopting),
+    /// Read what changed in the adopted collection, and check what bypassed factwarden
+    Sync {
+        /// Follow deletions even if most documents are gone
+        #[arg(long)]
+        force: bool,
+    },
+    /// Show or forget the adopted collection
+    #[command(subcommand)]
+    Collection(Following),
     /// Show what a retriever gets now
     Search {
         question: String,
@@ -162,6 +175,10 @@ pub enum Command {
     Check,
     /// Build the index anew from the ledger
     Reindex,
+    /// Write the whole ledger to one new file, also while a server runs
+    Backup { file: PathBuf },
+    /// Load a backup into an empty data folder or PostgreSQL database
+    Restore { file: PathBuf },
     /// Serve HTTP: one service, or all
     Serve {
         service: Option<Service>,

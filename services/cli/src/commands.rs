@@ -20,7 +20,7 @@ use factwarden_verify::{
 
 use crate::{
     arguments::{Arguments, Command, Decisions, Golden, Keys, Replaying, Review, Ruling},
-    bench, demo,
+    backup, bench, collection, demo,
     documents::{self, SIDE_BY_SIDE, flags},
     eval,
     inputs::{extension, read_up_to},
@@ -38,18 +38,35 @@ const MAX_EXPORT_BYTES: usize = 256 << 20;
 pub fn run(Arguments { global, command }: Arguments, terminal: &Terminal) -> Result<Status> {
     let settings = Settings::load(&global)?;
     if global.url.is_some()
-        && matches!(command, Command::Demo | Command::Serve { .. } | Command::Bench(_) | Command::Eval(_))
+        && matches!(
+            command,
+            Command::Demo
+                | Command::Serve { .. }
+                | Command::Bench(_)
+                | Command::Eval(_)
+                | Command::Backup { .. }
+                | Command::Restore { .. }
+        )
     {
-        return Err(Code::InvalidRequest.error("demo, serve, bench and eval run on this machine; leave out --url"));
+        return Err(Code::InvalidRequest
+            .error("demo, serve, bench, eval, backup and restore run on this machine; leave out --url"));
     }
     let open = || Target::open(global.url.as_deref(), &settings, terminal);
-    let decided = |decisions: Vec<Decision>| terminal.show_all(&decisions, render::decision);
+    let decided = |decisions: Vec<Decision>| {
+        terminal.show_all(&decisions, render::decision)?;
+        Ok(Status::unless(decisions.iter().any(|decision| decision.publication_error.is_some())))
+    };
     match command {
         Command::Demo => demo::run(settings, global.data, terminal),
         Command::Serve { service, listen } => serve::run(settings, service, listen, terminal),
         Command::Bench(asked) => bench::run(settings, asked, terminal),
         Command::Eval(asked) => eval::run(settings, &asked, terminal),
         Command::Sign(asked) => sign::run(asked, terminal),
+        Command::Backup { file } => backup::backup(&settings, &file, terminal),
+        Command::Restore { file } => backup::restore(&settings, &file, terminal),
+        Command::Adopt(asked) => collection::adopt(&open()?, terminal, asked),
+        Command::Sync { force } => collection::sync(&open()?, terminal, force),
+        Command::Collection(command) => collection::follow(&open()?, terminal, command),
         Command::ConvertFile { .. } => Ok(Status::Done),
         Command::Audit => {
             let conflicts = open()?.call::<Audit>(NONE, NONE)?;
@@ -213,16 +230,14 @@ fn drift(target: &Target, terminal: &Terminal, dry_run: bool) -> Result<Status> 
             .iter()
             .for_each(|one| terminal.remark(format!("{kind}: {} ({}): {}", one.question, one.question_id, one.remark)));
     }
+    sweep.run.sync_failure.iter().for_each(|cause| terminal.remark(format!("NOT SYNCED: {cause}")));
     let (measured, blamed) = (
         count(sweep.run.questions - sweep.run.not_measured.len(), "golden question"),
         count(sweep.decisions.len(), "document"),
     );
     terminal.remark(format!("Replayed {measured}: {} drifted, {blamed} blamed.", sweep.run.drifted));
-    Ok(Status::unless(!sweep.run.not_measured.is_empty()).max(if sweep.run.drifted > 0 {
-        Status::Held
-    } else {
-        Status::Done
-    }))
+    Ok(Status::unless(!sweep.run.not_measured.is_empty() || sweep.run.sync_failure.is_some())
+        .max(if sweep.run.drifted > 0 { Status::Held } else { Status::Done }))
 }
 
 fn decisions(target: &Target, terminal: &Terminal, command: Decisions) -> Result<Status> {

@@ -3,7 +3,9 @@
 //! A command calls the same operations as an HTTP request, in this process or on a server, and only prints the reply.
 
 mod arguments;
+mod backup;
 mod bench;
+mod collection;
 mod commands;
 mod demo;
 mod documents;

@@ -52,6 +52,13 @@ pub fn decision(decision: &Decision) -> Lines {
         .optional("not checked", &decision.not_checked)
         .optional("reason", decision.reason.as_ref().map(|reason| format!("{reason} ({})", decision.actor)))
         .optional("also", restored.map(|effect| format!("version {} is now {}", effect.version_id, effect.state)))
+        .optional(
+            "pending",
+            (!decision.withdrawal_pending.is_empty()).then(|| {
+                format!("withdrawal of these points from your collection: {}", decision.withdrawal_pending.join(" "))
+            }),
+        )
+        .optional("unpublished", &decision.publication_error)
         .optional("now stale", decision.stale.iter().map(|document| format!("{document} still gives the old fact")))
 }
 

@@ -1,6 +1,6 @@
 //! `serve`: the services' operations over HTTP, always behind a key.
 
-use std::{net::TcpListener, sync::Arc, time::Duration};
+use std::{io::IsTerminal, net::TcpListener, sync::Arc, time::Duration};
 
 use factwarden_answer::{Engine, Knowledge};
 use factwarden_console::Console;
@@ -10,12 +10,13 @@ use factwarden_core::{
     error::Context,
     ids::Tenant,
 };
-use factwarden_drift::Impact;
-use factwarden_http::{Endpoint, Operation, Server};
+use factwarden_drift::{Impact, api, collection};
+use factwarden_http::{Endpoint, Server, ShowJob};
 use factwarden_report::{GetReport, Nightly, Webhook};
 use factwarden_store::Key;
 use factwarden_verify::Verify;
 use jiff::Timestamp;
+use tracing_subscriber::{Layer, filter::Targets, layer::SubscriberExt};
 
 use crate::{
     arguments::Service,
@@ -24,13 +25,36 @@ use crate::{
 };
 
 fn endpoints(service: Option<Service>) -> Vec<Endpoint> {
-    let verify = [Endpoint::of::<Verify<Impact>>()].into_iter().chain(factwarden_verify::api::endpoints());
-    let drift = [Endpoint::of::<factwarden_drift::api::Ingest>(), Endpoint::of::<GetReport>()];
-    let served = |endpoint: &Endpoint| {
-        service != Some(Service::Verify) || endpoint.route.path == factwarden_drift::api::ShowDecision::ROUTE.path
+    let serves = |one| service.is_none_or(|only| only == one);
+    let mut endpoints = Vec::new();
+    if serves(Service::Verify) {
+        endpoints.push(Endpoint::of::<Verify<Impact>>());
+        endpoints.extend(factwarden_verify::api::endpoints());
+    }
+    if serves(Service::Drift) {
+        endpoints.extend([Endpoint::of::<api::Ingest>(), Endpoint::of::<GetReport>()]);
+        endpoints.extend(api::endpoints());
+    } else if serves(Service::Verify) {
+        endpoints.extend([
+            Endpoint::of::<api::ShowDecision>(),
+            Endpoint::of::<api::ShowLastGood>(),
+            Endpoint::of::<api::ShowCollection>(),
+        ]);
+    }
+    endpoints.push(Endpoint::of::<ShowJob>());
+    endpoints
+}
+
+/// Never with a document's text or a key: only routes, statuses, times and the causes of failures are logged.
+fn start_log(json: Option<bool>) -> Result<()> {
+    let log = tracing_subscriber::fmt::layer().with_target(false).with_writer(std::io::stderr);
+    let log = match json.unwrap_or(!std::io::stderr().is_terminal()) {
+        true => log.json().flatten_event(true).boxed(),
+        false => log.boxed(),
     };
-    let drift = drift.into_iter().chain(factwarden_drift::api::endpoints()).filter(served);
-    verify.filter(|_| service != Some(Service::Drift)).chain(drift).collect()
+    let ours = Targets::new().with_target("factwarden", tracing::Level::INFO).with_default(tracing::Level::ERROR);
+    tracing::subscriber::set_global_default(tracing_subscriber::registry().with(log).with(ours))
+        .context(Code::Internal, "starting the log")
 }
 
 /// Each chore has a thread of its own, so that a long drift run does not hold up the webhook.
@@ -44,7 +68,7 @@ fn every_second(
         while let Some(done) = engine.upgrade().map(|engine| chore(&engine.knowledge(caller.clone()), Timestamp::now()))
         {
             if let Err(error) = done {
-                tracing::error!(error = ?error.message);
+                tracing::error!(error = error.message);
             }
             std::thread::sleep(Duration::from_secs(1));
         }
@@ -62,7 +86,7 @@ pub fn run(
         return Err(Code::InvalidSetting
             .error("admin_key (FACTWARDEN_ADMIN_KEY) is empty; give it a value, or unset it and one is made"));
     }
-    let (report, with_drift) = (settings.report(), service != Some(Service::Verify));
+    let (report, with_drift) = (settings.report(), service.is_none_or(|only| only == Service::Drift));
     let (nightly, webhook) = (Nightly::new(&report)?, Webhook::new(&settings.webhook)?);
     let engine = Arc::new(Engine::open(settings.engine(), Box::new(|_, _, _| ()))?);
     engine.models.load()?;
@@ -77,8 +101,22 @@ pub fn run(
             revoked: false,
             secret: None,
         };
-        let secret = engine.ledger.create_key(&settings.tenant, first)?.secret.unwrap_or_default();
-        terminal.remark(format!("The admin key, which is shown only this once: {secret}"));
+        match engine.ledger.create_key(&settings.tenant, first) {
+            // Another process started at the same moment, and shows it.
+            Err(error) if error.code == Code::Conflict => {}
+            key => terminal
+                .remark(format!("The admin key, which is shown only this once: {}", key?.secret.unwrap_or_default())),
+        }
+    }
+    start_log(settings.server.json_logs)?;
+    if with_drift {
+        every_second(&engine, &settings.tenant, |knowledge, now| {
+            let follow = |tenant| {
+                collection::tick(&knowledge.engine.knowledge(Caller { tenant, ..knowledge.caller.clone() }), now)
+            };
+            // One tenant's failure must not keep the others waiting.
+            knowledge.ledger.adopting_tenants()?.into_iter().map(follow).fold(Ok(()), Result::and)
+        });
     }
     if let Some(webhook) = webhook.filter(|_| with_drift) {
         // Before any request is served, so that a new webhook misses no decision.
@@ -91,12 +129,6 @@ pub fn run(
     let https = report.public_url.is_some_and(|url| url.starts_with("https://"));
     let console = with_drift.then(|| Box::new(Console::new(engine.clone(), https)) as _);
     terminal.remark(format!("Listening on http://{}", listener.local_addr().context(Code::Internal, address)?));
-    let log = tracing_subscriber::fmt().with_target(false).with_writer(std::io::stderr).finish();
-    let ours = tracing_subscriber::filter::Targets::new()
-        .with_target("factwarden", tracing::Level::INFO)
-        .with_default(tracing::Level::ERROR);
-    tracing::subscriber::set_global_default(tracing_subscriber::layer::SubscriberExt::with(log, ours))
-        .context(Code::Internal, "starting the log")?;
     Server::new(engine, endpoints(service), settings.tenant, admin_key, &settings.server)
         .with_site(console)
         .run(listener)

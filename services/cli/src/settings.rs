@@ -3,17 +3,18 @@
 use std::path::{Path, PathBuf};
 
 use config::{Config, Environment, File, FileFormat};
-use factwarden_answer::{AnswererSettings, EngineSettings, LlmSettings};
+use factwarden_answer::{AnswererSettings, CollectionSettings, EngineSettings, LlmSettings};
 use factwarden_core::{Code, Result, error::Context, ids::Tenant, policy::Policy};
 use factwarden_http::ServerSettings;
 use factwarden_models::{ModelSet, ModelSettings};
 use factwarden_report::{ReportSettings, WebhookSettings};
+use factwarden_store::QdrantSettings;
 use serde::Deserialize;
 
 use crate::arguments::Global;
 
 /// Other variables with the prefix are not settings: Kubernetes, for one, sets FACTWARDEN_PORT.
-const VARIABLES: &str = "data tenant admin_key database_url qdrant_url models model answerer llm policy server webhook \
+const VARIABLES: &str = "data tenant admin_key database_url qdrant_url qdrant collection models model answerer llm policy server webhook \
     public_url smtp_url report_from report_to report_schedule report_time_zone";
 
 #[derive(Default, Deserialize)]
@@ -24,6 +25,8 @@ pub struct Settings {
     pub admin_key: Option<String>,
     database_url: Option<String>,
     qdrant_url: Option<String>,
+    qdrant: QdrantSettings,
+    collection: CollectionSettings,
     models: ModelSet,
     pub model: ModelSettings,
     answerer: AnswererSettings,
@@ -72,10 +75,6 @@ impl Settings {
         let layers = layers.add_source(Environment::default().separator("__").source(Some(ours.collect())));
         let mut settings: Self =
             layers.build().and_then(Config::try_deserialize).context(Code::InvalidSetting, "a FACTWARDEN_ variable")?;
-        if settings.qdrant_url.as_ref().is_some_and(|url| !url.is_empty()) {
-            return Err(Code::InvalidSetting
-                .error("qdrant_url (FACTWARDEN_QDRANT_URL) is set, but this release runs Qdrant only in process"));
-        }
         settings.model.set = settings.models;
         settings.model.offline |= std::env::var("HF_HUB_OFFLINE")
             .is_ok_and(|value| ["1", "on", "yes", "true"].contains(&value.to_lowercase().as_str()));
@@ -91,7 +90,7 @@ impl Settings {
 
     /// The same models and policy on a folder of their own.
     pub fn trial(self, data: PathBuf) -> Self {
-        Self { data: Some(data), database_url: None, ..self }
+        Self { data: Some(data), database_url: None, qdrant_url: None, ..self }
     }
 
     pub fn report(&self) -> ReportSettings {
@@ -110,6 +109,8 @@ impl Settings {
         EngineSettings {
             data: self.data.clone().unwrap_or_else(|| "factwarden-data".into()),
             database_url: self.database_url.clone(),
+            qdrant: QdrantSettings { url: self.qdrant_url.clone(), ..self.qdrant.clone() },
+            collection: CollectionSettings { tenant: self.tenant.clone(), ..self.collection.clone() },
             models: self.model.clone(),
             answerer: self.answerer.clone(),
             llm: self.llm.clone(),

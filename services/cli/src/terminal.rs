@@ -32,6 +32,7 @@ impl Status {
         let shadowed = matches!(decision.state, Some(State::Live | State::Checked)) && decision.action != Action::Drift;
         match decision.verdict {
             _ if decision.findings.iter().any(|finding| finding.check == Check::Error) => Self::Failed,
+            _ if decision.publication_error.is_some() => Self::Failed,
             _ if shadowed => Self::Done,
             Verdict::Allow => Self::Done,
             Verdict::Hold | Verdict::Rollback => Self::Held,

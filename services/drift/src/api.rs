@@ -3,6 +3,7 @@
 use factwarden_answer::{Knowledge, SearchHit};
 use factwarden_core::{
     Code, Result,
+    adoption::Adoption,
     caller::Permission::{Administer, ReadDecision, Review, Search, Submit},
     decision::Decision,
     golden::Question,
@@ -11,7 +12,11 @@ use factwarden_core::{
     trust::SourceScore,
 };
 use factwarden_formats::jsonl::DocumentJson;
-use factwarden_http::{Nothing, Operation, Problem, Route, operations};
+use factwarden_http::{
+    Nothing, Operation, Problem,
+    Repeat::{Harmless, Never},
+    Route, operations,
+};
 use factwarden_store::{DecisionFilter, Key};
 use factwarden_verify::Flags;
 use jiff::Timestamp;
@@ -19,8 +24,11 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::{
-    Coverage, Draft, Export, GoldenView, Replayed, Sweep, audit, draft, ingest, questions, review, sources, sweep,
-    withdraw,
+    Coverage, Draft, Export, GoldenView, LastGood, Replayed, Sweep, audit,
+    collection::{self, AdoptRequest, Followed, Synced},
+    draft, ingest,
+    last_good::last_good,
+    questions, review, sources, sweep, withdraw,
 };
 
 pub struct Ingest;
@@ -33,7 +41,8 @@ impl Operation for Ingest {
         "/v1/documents",
         Submit,
         "Checks a document, replays the golden questions, and publishes or holds it.",
-    );
+    )
+    .job(Harmless);
 
     fn body(flags: &Flags, bytes: &[u8]) -> Result<DocumentJson> {
         flags.document(bytes)
@@ -46,8 +55,14 @@ impl Operation for Ingest {
 
 operations! {
     Import(flags: Flags, documents: Vec<DocumentJson>) -> Vec<Imported>,
-        Route::post("/v1/import", Administer, "Publishes trusted documents without checking them."),
+        Route::post("/v1/import", Administer, "Publishes trusted documents without checking them.").job(Harmless),
         |knowledge| Ok(ingest::import(knowledge, documents.into_iter().map(TryInto::try_into).collect(), &flags)?.into_iter().map(Imported::from).collect());
+    IngestBatch(flags: Flags, documents: Vec<DocumentJson>) -> Vec<Imported>,
+        Route::post("/v1/documents/batch", Submit, "Ingests up to 1000 documents, in order.").job(Harmless),
+        |knowledge| Ok(ingest::ingest_all(knowledge, documents.into_iter().map(TryInto::try_into).collect(), &flags)?.into_iter().map(Imported::from).collect());
+    ShowLastGood(query: OfDocument, _: Nothing) -> LastGood,
+        Route::get("/v1/documents/last-good", Submit, "The text to keep serving while a document's update is held."),
+        |knowledge| last_good(knowledge, &query.document);
     Find(query: SearchQuery, _: Nothing) -> Vec<SearchHit>,
         Route::get("/v1/search", Search, "What a retriever gets now."),
         |knowledge| knowledge.search(&query.question, query.limit.unwrap_or(5));
@@ -56,29 +71,42 @@ operations! {
         Route::get("/v1/review", Review, "What waits for an analyst."),
         |knowledge| review::queue(knowledge);
     Approve(path: ById, body: Reason) -> Vec<Decision>,
-        Route::post("/v1/decisions/{id}/approve", Review, "Approves a held or blamed document."),
-        |knowledge| review::approve(knowledge, &path.id, &body.reason);
+        Route::post("/v1/decisions/{id}/approve", Review, "Approves a held or blamed document.").job(Never),
+        |knowledge| Ok(published(knowledge, review::approve(knowledge, &path.id, &body.reason)?));
     Reject(path: ById, body: Reason) -> Vec<Decision>,
-        Route::post("/v1/decisions/{id}/reject", Review, "Rejects a held or blamed document."),
-        |knowledge| review::refuse(knowledge, &path.id, None, &body.reason);
+        Route::post("/v1/decisions/{id}/reject", Review, "Rejects a held or blamed document.").job(Never),
+        |knowledge| Ok(published(knowledge, review::refuse(knowledge, &path.id, None, &body.reason)?));
     Block(path: ById, body: Blocking) -> Vec<Decision>,
-        Route::post("/v1/decisions/{id}/block", Review, "Keeps a held or blamed document out until a time."),
-        |knowledge| review::refuse(knowledge, &path.id, Some(body.until), &body.reason);
+        Route::post("/v1/decisions/{id}/block", Review, "Keeps a held or blamed document out until a time.").job(Never),
+        |knowledge| Ok(published(knowledge, review::refuse(knowledge, &path.id, Some(body.until), &body.reason)?));
     Restore(path: ById, body: Reason) -> Vec<Decision>,
-        Route::post("/v1/decisions/{id}/restore", Review, "Undoes a rollback, rejection, block or deletion."),
-        |knowledge| review::restore(knowledge, &path.id, &body.reason);
+        Route::post("/v1/decisions/{id}/restore", Review, "Undoes a rollback, rejection, block or deletion.").job(Never),
+        |knowledge| Ok(published(knowledge, review::restore(knowledge, &path.id, &body.reason)?));
     Rollback(_: Nothing, request: RollbackRequest) -> Vec<Decision>,
-        Route::post("/v1/rollback", Review, "Withdraws a document's live version, a batch, or what a source sent since a time."),
-        |knowledge| withdraw::rollback(knowledge, request);
+        Route::post("/v1/rollback", Review, "Withdraws a document's live version, a batch, or what a source sent since a time.").job(Never),
+        |knowledge| Ok(published(knowledge, withdraw::rollback(knowledge, request)?));
     Delete(_: Nothing, body: Deletion) -> Vec<Decision>,
-        Route::post("/v1/delete", Review, "Takes a document out of the knowledge base."),
-        |knowledge| withdraw::delete(knowledge, &body.document, &body.reason);
+        Route::post("/v1/delete", Review, "Takes a document out of the knowledge base.").job(Never),
+        |knowledge| Ok(published(knowledge, withdraw::delete(knowledge, &body.document, &body.reason)?));
     Erase(_: Nothing, request: Erasure) -> Vec<Decision>,
         Route::post("/v1/erase", Administer, "Erases a document's text everywhere, and keeps its decisions."),
-        |knowledge| withdraw::erase(knowledge, request);
+        |knowledge| Ok(published(knowledge, withdraw::erase(knowledge, request)?));
+
+    Adopt(_: Nothing, request: AdoptRequest) -> Synced,
+        Route::post("/v1/collection", Administer, "Reads a Qdrant collection as the trusted baseline, and follows it from then on.").job(Harmless),
+        |knowledge| collection::adopt(knowledge, request);
+    ShowCollection(_: Nothing, _: Nothing) -> Followed,
+        Route::get("/v1/collection", ReadDecision, "The adopted collection, and the points that are still to be withdrawn from it."),
+        |knowledge| collection::show(knowledge);
+    SyncCollection(query: Force, _: Nothing) -> Synced,
+        Route::post("/v1/collection/sync", Administer, "Reads what changed in the adopted collection, and checks what bypassed factwarden.").job(Harmless),
+        |knowledge| collection::sync(knowledge, query.force);
+    ForgetCollection(_: Nothing, _: Nothing) -> Adoption,
+        Route::post("/v1/collection/forget", Administer, "Stops following the adopted collection."),
+        |knowledge| collection::forget(knowledge);
 
     Drift(query: DryRun, _: Nothing) -> Sweep,
-        Route::post("/v1/drift", Administer, "Replays the golden set against its baseline, blames, and rolls back or queues."),
+        Route::post("/v1/drift", Administer, "Replays the golden set against its baseline, blames, and rolls back or queues.").job(Harmless),
         |knowledge| sweep::sweep(knowledge, query.dry_run);
     ListGolden(_: Nothing, _: Nothing) -> Vec<GoldenView>,
         Route::get("/v1/golden", Review, "The golden questions, with their answers."),
@@ -134,6 +162,11 @@ operations! {
     Reindex(_: Nothing, _: Nothing) -> Reindexed,
         Route::post("/v1/reindex", Administer, "Builds the index anew from the ledger."),
         |knowledge| knowledge.ledger.writer(&knowledge.tenant).and_then(|_still| Ok(Reindexed { passages: knowledge.reindex()? }));
+}
+
+fn published(knowledge: &Knowledge<'_>, mut decisions: Vec<Decision>) -> Vec<Decision> {
+    collection::published(knowledge, &mut decisions);
+    decisions
 }
 
 /// A pipeline sees the decisions about its own sources only.
@@ -198,6 +231,17 @@ queries! {
     pub struct Limit {
         /// 50 by default, and at most 1000.
         pub limit: Option<usize>,
+    }
+
+    pub struct OfDocument {
+        #[param(value_type = String)]
+        pub document: DocumentId,
+    }
+
+    pub struct Force {
+        /// Follow deletions even if most documents are gone.
+        #[serde(default)]
+        pub force: bool,
     }
 
     pub struct DryRun {
@@ -270,7 +314,7 @@ bodies! {
     }
 }
 
-/// What became of one document of an import.
+/// What became of one document of a list.
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Imported {

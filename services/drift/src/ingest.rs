@@ -6,19 +6,55 @@ use factwarden_answer::Knowledge;
 use factwarden_core::{
     Code, Result,
     decision::{Action, Case, Decision, Record, Signals, Verdict},
-    document::{Document, State, Version},
+    document::{Document, Origin, State, Version},
     golden::Golden,
     policy::OnFinding,
 };
 use factwarden_store::{Change, Entry, Writer};
 use factwarden_verify::{Admission, Candidate, Flags, admit};
 
-use crate::{Impact, golden_set, withdraw};
+use crate::{Impact, collection, golden_set, withdraw};
+
+const MAX_BATCH: usize = 1000;
 
 pub fn ingest(knowledge: &Knowledge<'_>, document: Document, flags: &Flags) -> Result<Decision> {
     let origin = flags.origin(knowledge)?;
-    let writer = (!flags.dry_run).then(|| knowledge.ledger.writer(&knowledge.tenant)).transpose()?;
-    let candidate = match admit(knowledge, document, &origin, Action::Ingest)? {
+    let document = collection::prepare(knowledge, &origin)?(document)?;
+    let mut decision = judge(knowledge, document, &origin, flags.dry_run)?;
+    collection::published(knowledge, [&mut decision]);
+    Ok(decision)
+}
+
+/// Each document's decision or error, in order, as one batch. An outage ends it, and it can then be sent again.
+pub fn ingest_all(
+    knowledge: &Knowledge<'_>,
+    documents: Vec<Result<Document>>,
+    flags: &Flags,
+) -> Result<Vec<Result<Decision>>> {
+    if documents.len() > MAX_BATCH {
+        return Err(Code::TooLarge.error(format!("a batch may have {MAX_BATCH} documents")));
+    }
+    require_list(flags)?;
+    let flags = Flags { batch: Some(flags.origin(knowledge)?.batch), ..flags.clone() };
+    let one = |document: Result<Document>| match document.and_then(|document| ingest(knowledge, document, &flags)) {
+        Err(error) if error.code.status() >= 500 => Err(error),
+        result => Ok(result),
+    };
+    documents.into_iter().map(one).collect()
+}
+
+fn require_list(flags: &Flags) -> Result<()> {
+    if flags.file.is_some() || flags.signature.is_some() {
+        return Err(
+            Code::InvalidRequest.error("this takes a JSON list; give each file as \"data\", with its \"signature\"")
+        );
+    }
+    Ok(())
+}
+
+pub(crate) fn judge(knowledge: &Knowledge<'_>, document: Document, origin: &Origin, dry_run: bool) -> Result<Decision> {
+    let writer = (!dry_run).then(|| knowledge.ledger.writer(&knowledge.tenant)).transpose()?;
+    let candidate = match admit(knowledge, document, origin, Action::Ingest)? {
         Admission::Standing(decision) => return Ok(*decision),
         Admission::New(candidate) => candidate,
     };
@@ -109,7 +145,6 @@ fn publish_then_check(
     )?)
 }
 
-/// Each document's decision or error, in order. The good ones are committed together.
 pub fn import(
     knowledge: &Knowledge<'_>,
     documents: Vec<Result<Document>>,
@@ -118,11 +153,20 @@ pub fn import(
     if flags.dry_run || flags.golden {
         return Err(Code::InvalidRequest.error("an import checks nothing, so it takes neither dry_run nor golden"));
     }
-    if flags.file.is_some() || flags.signature.is_some() {
-        return Err(Code::InvalidRequest
-            .error("an import takes a JSON list; give each file as \"data\", with its \"signature\""));
-    }
+    require_list(flags)?;
     let origin = flags.origin(knowledge)?;
+    let prepare = collection::prepare(knowledge, &origin)?;
+    let mut results =
+        trust(knowledge, documents.into_iter().map(|document| Ok((prepare(document?)?, origin.clone()))).collect())?;
+    collection::published(knowledge, results.iter_mut().flatten());
+    Ok(results)
+}
+
+/// Each document's decision or error, in order. The good ones are committed together.
+pub(crate) fn trust(
+    knowledge: &Knowledge<'_>,
+    documents: Vec<Result<(Document, Origin)>>,
+) -> Result<Vec<Result<Decision>>> {
     let writer = knowledge.ledger.writer(&knowledge.tenant)?;
     let (mut results, mut pending, mut ids) = (Vec::new(), Vec::new(), HashSet::new());
     let flush = |pending: Vec<(usize, Entry)>, results: &mut Vec<Option<Result<Decision>>>| -> Result<()> {
@@ -134,10 +178,10 @@ pub fn import(
     };
     for document in documents {
         // A second version of a document must see the first.
-        if document.as_ref().is_ok_and(|document| !ids.insert(document.id.clone())) {
+        if document.as_ref().is_ok_and(|(document, _)| !ids.insert(document.id.clone())) {
             flush(std::mem::take(&mut pending), &mut results)?;
         }
-        let result = match document.and_then(|document| admit(knowledge, document, &origin, Action::Import)) {
+        let result = match document.and_then(|(document, origin)| admit(knowledge, document, &origin, Action::Import)) {
             Ok(Admission::New(candidate)) => {
                 let signals =
                     Signals { not_checked: vec!["everything: an import is trusted".to_owned()], ..Signals::default() };

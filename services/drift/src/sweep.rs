@@ -17,7 +17,7 @@ use utoipa::ToSchema;
 
 use crate::{
     blame::blame,
-    golden_set,
+    collection, golden_set,
     impact::signal,
     withdraw::{entry, from_publication},
 };
@@ -37,8 +37,11 @@ fn remark(golden: &Golden, remark: impl ToString) -> Remark {
 /// A run that fails is recorded too, so that the report does not fall back on yesterday's.
 pub fn sweep(knowledge: &Knowledge<'_>, dry_run: bool) -> Result<Sweep> {
     let at = Timestamp::now();
-    let swept = measure(knowledge, dry_run).map(|sweep| Sweep { run: Run { at, ..sweep.run }, ..sweep });
+    let sync_failure = if dry_run { None } else { collection::sync_before_drift(knowledge)? };
+    let mut swept =
+        measure(knowledge, dry_run).map(|sweep| Sweep { run: Run { at, sync_failure, ..sweep.run }, ..sweep });
     if !dry_run {
+        collection::published(knowledge, swept.iter_mut().flat_map(|sweep| &mut sweep.decisions));
         let failed = |error: &factwarden_core::Error| Run { at, failure: Some(error.to_string()), ..Run::default() };
         knowledge
             .ledger

@@ -74,6 +74,9 @@ impl Standing {
             return unchecked("Drift has never been measured. Run `factwarden drift`.".to_owned());
         };
         let (age, questions) = (Timestamp::now().duration_since(run.at), count(run.questions, "golden question"));
+        if let Some(failure) = &run.sync_failure {
+            return unchecked(format!("Your collection could not be read: {failure}."));
+        }
         match (&run.failure, run.not_measured.first()) {
             (Some(failure), _) => unchecked(format!("The last drift run failed: {failure}.")),
             (_, Some(first)) => {
@@ -112,6 +115,8 @@ struct Digest {
     /// Drift that no document is to blame for: each question, with its old and new answer.
     unexplained: Vec<[String; 3]>,
     sections: Vec<Section>,
+    /// Short lists, each under its title.
+    lists: Vec<(&'static str, Vec<String>)>,
     /// The sources whose trust moved.
     moved: Vec<String>,
     coverage: String,
@@ -214,8 +219,30 @@ fn moved(knowledge: &Knowledge<'_>, since: Timestamp) -> Result<Vec<String>> {
             score.approved, score.refused, score.live
         )
     };
-    let more = (moves.len() > ITEMS).then(|| format!("And {} more.", moves.len() - ITEMS));
-    Ok(moves.iter().take(ITEMS).map(line).chain(more).collect())
+    Ok(shortened(moves.iter().map(line).collect()))
+}
+
+fn shortened(lines: Vec<String>) -> Vec<String> {
+    let more = (lines.len() > ITEMS).then(|| format!("And {} more.", lines.len() - ITEMS));
+    lines.into_iter().take(ITEMS).chain(more).collect()
+}
+
+/// The points that are still to be withdrawn from the adopted collection, and whatever else is wrong with it.
+fn collection(knowledge: &Knowledge<'_>) -> Result<[Vec<String>; 2]> {
+    let followed = api::ShowCollection::call(knowledge, Nothing {}, Nothing {})?;
+    let Some(adoption) = followed.adoption else { return Ok(Default::default()) };
+    let pending = followed.withdrawals_pending.iter().map(|it| {
+        let (document, state) = (clip(it.document_id.as_str()), it.state.to_string().replace('_', " "));
+        format!(
+            "{document} is {state}, but {} still serves it. Delete these points: {}",
+            clip(&adoption.collection),
+            clip(&it.points.join(" "))
+        )
+    });
+    let stuck =
+        adoption.publishing.iter().flat_map(|it| &it.stuck).map(|(id, why)| format!("{id} is not published: {why}"));
+    let trouble = adoption.failure.iter().map(|failure| format!("The last sync: {failure}")).chain(stuck);
+    Ok([pending.collect(), trouble.map(|line| clip(&line)).collect()])
 }
 
 pub(crate) fn report(knowledge: &Knowledge<'_>, public_url: Option<&str>, since: Timestamp) -> Result<Report> {
@@ -244,9 +271,13 @@ pub(crate) fn report(knowledge: &Knowledge<'_>, public_url: Option<&str>, since:
 
     let (waiting, rolled_back, shadowed) =
         (sections[0].total + sections[2].total + remarks.len(), sections[1].total, sections[3].total);
+    let [pending, trouble] = collection(knowledge)?;
+    let still_served =
+        if pending.is_empty() { String::new() } else { format!(", {} pending", count(pending.len(), "withdrawal")) };
+    let lists = [("Withdrawal pending", pending), ("Your collection", trouble)];
     let (status, colour) = match () {
         () if !standing.checked => ("NOT CHECKED", "#b42318"),
-        () if waiting + shadowed > 0 => ("Action needed", "#b54708"),
+        () if waiting + shadowed > 0 || lists.iter().any(|list| !list.1.is_empty()) => ("Action needed", "#b54708"),
         () if rolled_back > 0 => ("Rolled back", "#3538cd"),
         () => ("All clear", "#067647"),
     };
@@ -264,13 +295,18 @@ pub(crate) fn report(knowledge: &Knowledge<'_>, public_url: Option<&str>, since:
         colour,
         tenant: tenant.to_string(),
         standing,
-        counts: format!("{waiting} to review, {rolled_back} rolled back{shadowed}"),
+        counts: format!("{waiting} to review, {rolled_back} rolled back{shadowed}{still_served}"),
         console: console(public_url)?,
         unexplained: unexplained
             .take(LINES)
             .map(|golden| [clip(&golden.question), answer(&golden.baseline), answer(&golden.answer)])
             .collect(),
         sections: sections.into_iter().filter(|section| section.total > 0).collect(),
+        lists: lists
+            .into_iter()
+            .filter(|list| !list.1.is_empty())
+            .map(|(title, lines)| (title, shortened(lines)))
+            .collect(),
         moved: moved(knowledge, since)?,
         coverage,
         trend: runs

@@ -48,6 +48,8 @@ impl Item {
         let finding = findings.iter().find(|finding| finding.check == Check::Drift).or(findings.first());
         let live = decision.state == Some(State::Live);
         let fate = match decision.verdict {
+            Verdict::Rollback if !decision.withdrawal_pending.is_empty() => "Rolled back, withdrawal pending",
+            _ if !decision.withdrawal_pending.is_empty() => "Kept out, withdrawal pending",
             Verdict::Rollback => "Rolled back",
             Verdict::Hold if decision.action == Action::Drift => "Still live",
             Verdict::Hold if matches!(decision.state, Some(State::Live | State::Checked)) => "Would be held",
@@ -78,6 +80,10 @@ impl Item {
             ];
             facts.extend(told.into_iter().filter_map(|(label, text)| Some((label, clip(&text?)))));
         }
+        facts.extend(
+            (!decision.withdrawal_pending.is_empty())
+                .then(|| ("Still in your collection", clip(&decision.withdrawal_pending.join(" ")))),
+        );
         facts.extend(decision.reason.iter().map(|reason| ("Reason", clip(&format!("{reason} ({})", decision.actor)))));
         Self {
             id: decision.id.clone(),

@@ -5,16 +5,18 @@ use std::time::Duration;
 use factwarden_answer::Knowledge;
 use factwarden_core::{
     Code, Result,
+    adoption::Withdrawal,
     decision::{Action, Decision, Record, Verdict},
     document::State,
     error::Context,
+    ids::digest,
     pattern,
 };
 use factwarden_store::Channel;
 use hmac::{Hmac, KeyInit, Mac};
 use jiff::Timestamp;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::courier::Courier;
 
@@ -41,6 +43,15 @@ fn event(record: &Record) -> Option<&'static str> {
         (Verdict::Reject, _) => Some("rejection"),
         (Verdict::Rollback, _) => Some("rollback"),
     }
+}
+
+fn body(event: &str, record: &Record) -> Value {
+    let decision = Decision::of(record);
+    json!({
+        "event": event, "id": decision.id, "tenant": record.tenant, "at": decision.at, "revision": decision.revision,
+        "document_id": decision.document_id, "version_id": decision.version_id, "content_hash": decision.content_hash, "source": decision.source,
+        "action": decision.action, "verdict": decision.verdict, "state": decision.state, "effects": decision.effects, "actor": decision.actor,
+    })
 }
 
 impl Webhook {
@@ -73,18 +84,33 @@ impl Webhook {
             let next = records.iter().find(|(_, record)| event(record).is_some()).or(records.last());
             let (place, record) =
                 next.ok_or_else(|| Code::Storage.error("the ledger counts decisions that it does not have"))?;
-            courier.settle(*place, event(record).map_or(Ok(()), |event| self.send(event, record)), now)?;
+            courier.settle(*place, event(record).map_or(Ok(()), |event| self.send(body(event, record))), now)?;
+        }
+        self.announce(knowledge, now)
+    }
+
+    /// Names the points that the adopted collection still serves and should not, once for each set of them.
+    fn announce(&self, knowledge: &Knowledge<'_>, now: Timestamp) -> Result<()> {
+        let (ledger, tenant) = (knowledge.ledger, &knowledge.tenant);
+        let Some(adoption) = ledger.adoption(tenant)?.filter(|it| it.publishing.is_none()) else { return Ok(()) };
+        while !ledger.unannounced(tenant)?.is_empty() {
+            let due = Courier::open(knowledge, Channel::Withdrawals, 0)?.state.done + 1;
+            let Some(courier) = Courier::claim(knowledge, Channel::Withdrawals, due, now.max(Timestamp::now()))? else {
+                break;
+            };
+            let tell = |it: &Withdrawal| {
+                let mut body = body("withdrawal_pending", &ledger.record(tenant, &it.decision_id)?);
+                let id = digest(&[it.decision_id.as_str().as_bytes(), it.points.join(" ").as_bytes()]);
+                (body["id"], body["decision_id"]) = (format!("{id:.26}").into(), json!(it.decision_id));
+                (body["collection"], body["points"]) = (json!(adoption.collection), json!(it.points));
+                self.send(body).and_then(|()| ledger.announce(&it.version_id, &it.decision_id, &it.points))
+            };
+            courier.settle(due, ledger.unannounced(tenant).and_then(|all| all.iter().try_for_each(tell)), now)?;
         }
         Ok(())
     }
 
-    fn send(&self, event: &str, record: &Record) -> Result<()> {
-        let decision = Decision::of(record);
-        let body = json!({
-            "event": event, "id": decision.id, "tenant": record.tenant, "at": decision.at, "revision": decision.revision,
-            "document_id": decision.document_id, "version_id": decision.version_id, "content_hash": decision.content_hash, "source": decision.source,
-            "action": decision.action, "verdict": decision.verdict, "state": decision.state, "effects": decision.effects, "actor": decision.actor,
-        });
+    fn send(&self, body: Value) -> Result<()> {
         let (body, time) = (body.to_string(), Timestamp::now().as_second());
         let signature = hex::encode(self.signer.clone().chain_update(format!("{time}.{body}")).finalize().into_bytes());
         let request = factwarden_models::net::agent(Some(Duration::from_secs(20)))

@@ -10,7 +10,7 @@ use factwarden_core::{
     document::{Document, State},
 };
 use factwarden_formats::jsonl::DocumentJson;
-use factwarden_http::{Operation, Route};
+use factwarden_http::{Operation, Repeat, Route};
 use factwarden_store::Change;
 
 use crate::{Admission, Candidate, Flags, admit};
@@ -21,7 +21,7 @@ pub trait GoldenReplay: 'static {
 }
 
 pub fn verify<R: GoldenReplay>(knowledge: &Knowledge<'_>, document: Document, flags: &Flags) -> Result<Decision> {
-    let origin = flags.origin(knowledge)?;
+    let (origin, document) = (flags.origin(knowledge)?, Document { chunks: Default::default(), ..document });
     loop {
         let candidate = match admit(knowledge, document.clone(), &origin, Action::Verify)? {
             Admission::Standing(decision) => return Ok(*decision),
@@ -58,7 +58,8 @@ impl<R: GoldenReplay> Operation for Verify<R> {
     type Query = Flags;
     type Body = DocumentJson;
     type Reply = Decision;
-    const ROUTE: Route = Route::post("/v1/verify", Permission::Submit, "Judges a document, and publishes nothing.");
+    const ROUTE: Route = Route::post("/v1/verify", Permission::Submit, "Judges a document, and publishes nothing.")
+        .job(Repeat::Harmless);
 
     fn body(flags: &Flags, bytes: &[u8]) -> Result<DocumentJson> {
         flags.document(bytes)

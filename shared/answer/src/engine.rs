@@ -9,7 +9,7 @@ use std::{
 use factwarden_core::{
     Code, Result,
     caller::{Caller, Role},
-    decision::{Case, Decision, ModelVersions, Record},
+    decision::{Case, Decision, ModelVersions, Record, Verdict},
     document::{State, Version},
     ids::{Tenant, VersionId},
     policy::Policy,
@@ -17,18 +17,21 @@ use factwarden_core::{
 };
 use factwarden_formats::PARSER;
 use factwarden_models::{ModelSettings, Models};
-use factwarden_store::{DataFolder, Index, Ledger};
+use factwarden_store::{DataFolder, Index, Ledger, LocalIndex, Qdrant, QdrantSettings, ServerIndex};
 use jiff::Timestamp;
 use moka::sync::Cache;
 
-use crate::{Answerer, AnswererSettings, Edition, Llm, LlmSettings};
+use crate::{Answerer, AnswererSettings, CollectionSettings, Collections, Edition, Llm, LlmSettings};
 
 /// Of source text. Its passages and terms take several times as much.
 const CACHED_TEXT_BYTES: u64 = 24 << 20;
 
+#[derive(Default)]
 pub struct EngineSettings {
     pub data: PathBuf,
     pub database_url: Option<String>,
+    pub qdrant: QdrantSettings,
+    pub collection: CollectionSettings,
     pub models: ModelSettings,
     pub answerer: AnswererSettings,
     pub llm: LlmSettings,
@@ -45,7 +48,10 @@ pub struct Engine {
     pub llm: Option<Llm>,
     pub policy: Policy,
     pub progress: Progress,
-    indexes: Mutex<HashMap<Tenant, Arc<Index>>>,
+    pub collections: Collections,
+    /// Without a server, the index is in the data folder.
+    pub qdrant: Option<Arc<Qdrant>>,
+    indexes: Mutex<HashMap<Tenant, Arc<dyn Index>>>,
     readings: Cache<VersionId, Arc<Reading>>,
     /// Last, so that the lock outlives everything that writes there.
     folder: DataFolder,
@@ -61,6 +67,8 @@ impl Engine {
     pub fn with_models(settings: EngineSettings, models: Models, progress: Progress) -> Result<Self> {
         settings.policy.validate()?;
         let (answerer, llm) = (Answerer::new(settings.answerer)?, Llm::new(settings.llm)?);
+        let qdrant = Qdrant::new(&settings.qdrant)?.map(Arc::new);
+        let collections = Collections::new(settings.collection, &settings.qdrant, qdrant.clone())?;
         let folder = DataFolder::open(&settings.data)?;
         let ledger = Ledger::open(&settings.database_url.unwrap_or_else(|| folder.ledger_url()))?;
         let readings = Cache::builder()
@@ -74,6 +82,8 @@ impl Engine {
             llm,
             policy: settings.policy,
             progress,
+            collections,
+            qdrant,
             indexes: Mutex::default(),
             readings,
             folder,
@@ -115,17 +125,17 @@ pub struct Knowledge<'a> {
 }
 
 impl Knowledge<'_> {
-    pub(crate) fn index(&self) -> Result<Arc<Index>> {
+    pub(crate) fn index(&self) -> Result<Arc<dyn Index>> {
         let mut indexes = self.engine.indexes.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(index) = indexes.get(&self.tenant) {
             return Ok(index.clone());
         }
         let ModelVersions { embedder, extractor, .. } = self.engine.versions();
-        let index = Arc::new(Index::open(
-            &self.engine.folder.index(&self.tenant),
-            &self.tenant,
-            &format!("{embedder} {extractor}"),
-        )?);
+        let (tenant, stamp) = (&self.tenant, format!("{embedder} {extractor}"));
+        let index: Arc<dyn Index> = match &self.engine.qdrant {
+            Some(qdrant) => Arc::new(ServerIndex::new(qdrant.clone(), &self.ledger.name()?, tenant, &stamp)),
+            None => Arc::new(LocalIndex::open(&self.engine.folder.index(tenant), tenant, &stamp)?),
+        };
         indexes.insert(self.tenant.clone(), index.clone());
         Ok(index)
     }
@@ -182,9 +192,21 @@ impl Knowledge<'_> {
 
     /// A decision as the caller may see it.
     pub fn view(&self, record: &Record) -> Result<Decision> {
-        match self.withheld(record)?.as_slice() {
-            [] => Ok(Decision::of(record)),
-            withheld => Ok(Decision::of(&record.without(withheld)?)),
+        let decision = match self.withheld(record)?.as_slice() {
+            [] => Decision::of(record),
+            withheld => Decision::of(&record.without(withheld)?),
+        };
+        Ok(Decision { withdrawal_pending: self.withdrawal_pending(&decision)?, ..decision })
+    }
+
+    pub fn withdrawal_pending(&self, decision: &Decision) -> Result<Vec<String>> {
+        if decision.verdict == Verdict::Allow {
+            return Ok(Vec::new());
         }
+        Ok(self
+            .ledger
+            .withdrawals(&self.tenant, Some(&decision.version_id))?
+            .pop()
+            .map_or_else(Vec::new, |it| it.points))
     }
 }

@@ -8,7 +8,7 @@ use factwarden_core::{
     ids::VersionId,
     text::{Passage, Reading, Role, Statement},
 };
-use factwarden_store::{Cursor, Index, Point, VersionFilter};
+use factwarden_store::{Cursor, Index, Lock, Point, Turn, VersionFilter};
 
 use crate::Knowledge;
 
@@ -28,24 +28,27 @@ impl Knowledge<'_> {
     /// Applies what is pending. Everything that searches calls this first.
     pub fn catch_up(&self) -> Result<()> {
         let index = self.index()?;
-        if self.is_current(&index)? {
+        if self.is_current(&index.cursor()?)? {
             return Ok(());
         }
-        let _writing = index.writing();
-        if !self.knows(&index.cursor())? {
+        self.bring_up(&*index, &self.ledger.lock(&self.tenant, Lock::Index)?)
+    }
+
+    fn bring_up(&self, index: &dyn Index, _writing: &Turn<'_>) -> Result<()> {
+        if !self.knows(&index.cursor()?)? {
             index.clear()?;
         }
-        let (first, last) = (index.cursor().place, self.ledger.head(&self.tenant)?.change_count);
-        while index.cursor().place < last {
-            (self.engine.progress)("Indexing", index.cursor().place - first, last - first);
-            self.apply_some(&index)?;
+        let (first, last) = (index.cursor()?.place, self.ledger.head(&self.tenant)?.change_count);
+        let mut place = first;
+        while place < last {
+            (self.engine.progress)("Indexing", place - first, last - first);
+            place = self.apply_some(index, place)?;
         }
-        (self.engine.progress)("Indexing", last - first, last - first);
+        (self.engine.progress)("Indexing", last.saturating_sub(first), last.saturating_sub(first));
         index.optimise()
     }
 
-    fn is_current(&self, index: &Index) -> Result<bool> {
-        let cursor = index.cursor();
+    fn is_current(&self, cursor: &Cursor) -> Result<bool> {
         Ok(match self.ledger.index_changes(&self.tenant, cursor.place, 2)?.as_slice() {
             [] => cursor.place == 0,
             [last] => last.decision_id.as_str() == cursor.decision,
@@ -59,8 +62,9 @@ impl Knowledge<'_> {
         Ok(cursor.place == 0 || changes.first().is_some_and(|change| change.decision_id.as_str() == cursor.decision))
     }
 
-    fn apply_some(&self, index: &Index) -> Result<()> {
-        let changes = self.ledger.index_changes(&self.tenant, index.cursor().place + 1, CHANGES_A_WRITE)?;
+    /// Applies changes from after `place` on, and returns the place of the last.
+    fn apply_some(&self, index: &dyn Index, place: u64) -> Result<u64> {
+        let changes = self.ledger.index_changes(&self.tenant, place + 1, CHANGES_A_WRITE)?;
         let ids: Vec<VersionId> = changes.iter().map(|change| change.version_id.clone()).collect();
         let versions = self.ledger.versions_by_id(&self.tenant, &ids)?;
         let mut live: std::collections::HashMap<_, _> = versions
@@ -92,17 +96,17 @@ impl Knowledge<'_> {
         let Some(last) = changes[..taken].last() else {
             return Err(factwarden_core::Code::Storage.error("the ledger counts index changes that it does not have"));
         };
-        index.apply(&ids[..taken], &points, Cursor { place: last.place, decision: last.decision_id.to_string() })
+        let added: HashSet<&VersionId> = editions.iter().map(|edition| &edition.version.id).collect();
+        let gone: Vec<VersionId> = ids[..taken].iter().filter(|id| !added.contains(id)).cloned().collect();
+        index.apply(&gone, &points, Cursor { place: last.place, decision: last.decision_id.to_string() })?;
+        Ok(last.place)
     }
 
     /// Builds the index anew from the ledger, and returns its number of passages.
     pub fn reindex(&self) -> Result<usize> {
-        let index = self.index()?;
-        {
-            let _writing = index.writing();
-            index.clear()?;
-        }
-        self.catch_up()?;
+        let (index, writing) = (self.index()?, self.ledger.lock(&self.tenant, Lock::Index)?);
+        index.clear()?;
+        self.bring_up(&*index, &writing)?;
         Ok(index.census()?.values().sum())
     }
 

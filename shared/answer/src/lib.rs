@@ -3,6 +3,7 @@
 //! Every hit is checked against the ledger, so a stale index never serves withdrawn text. Nothing here decides or commits.
 
 mod answerer;
+mod collections;
 mod compare;
 mod edition;
 mod engine;
@@ -15,6 +16,7 @@ pub mod strength;
 mod window;
 
 pub use answerer::{Answerer, AnswererSettings, Asked, best, read, read_each};
+pub use collections::{CollectionSettings, Collections};
 pub use compare::{Rivalry, compare, mentions, sameness, style};
 pub use edition::{Edition, Located};
 pub use engine::{Engine, EngineSettings, Knowledge, Progress};

@@ -32,7 +32,7 @@ impl Llm {
         if settings.url.is_empty() && settings.model.is_empty() {
             return Ok(None);
         }
-        let endpoint = Endpoint::new("llm", &settings.url, settings.key, settings.timeout_seconds)?;
+        let endpoint = Endpoint::new("llm.url", &settings.url, settings.key, settings.timeout_seconds)?;
         Ok(Some(Self { chat: Chat::new("llm", endpoint, &settings.model)?, max_calls: settings.max_calls }))
     }
 }

@@ -22,7 +22,7 @@ pub enum Remote {
 
 impl Remote {
     pub fn new(settings: AnswererSettings) -> Result<Self> {
-        let endpoint = Endpoint::new("answerer", &settings.url, settings.key.clone(), settings.timeout_seconds)?;
+        let endpoint = Endpoint::new("answerer.url", &settings.url, settings.key.clone(), settings.timeout_seconds)?;
         match settings.kind {
             Kind::Rag => Ok(Self::Rag(endpoint, settings)),
             _ => Chat::new("answerer", endpoint, &settings.model).map(Self::Chat),

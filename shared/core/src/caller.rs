@@ -21,6 +21,8 @@ pub enum Role {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Display)]
 pub enum Permission {
+    #[strum(to_string = "follow its own jobs")]
+    Follow,
     #[strum(to_string = "search")]
     Search,
     #[strum(to_string = "send documents")]
@@ -36,6 +38,7 @@ pub enum Permission {
 impl Role {
     pub fn may(self, permission: Permission) -> bool {
         match permission {
+            Permission::Follow => true,
             Permission::Search => self != Self::Pipeline,
             Permission::Submit => matches!(self, Self::Pipeline | Self::Admin),
             Permission::ReadDecision => self != Self::Reader,

@@ -48,11 +48,14 @@ pub struct Document {
     pub metadata: serde_json::Value,
     /// Of [`Self::signed_bytes`]. It counts only once it is verified against a key of the request's source.
     pub signature: Option<String>,
+    /// How the caller wants it cut and embedded in a collection that factwarden publishes to; else null.
+    pub chunks: serde_json::Value,
 }
 
 impl Document {
     pub fn new(id: DocumentId, format: Format, content: impl Into<Vec<u8>>) -> Self {
-        Self { id, title: None, format, content: content.into(), metadata: Default::default(), signature: None }
+        let (title, metadata, signature, chunks) = Default::default();
+        Self { id, title, format, content: content.into(), metadata, signature, chunks }
     }
 
     /// A title changes what a text claims, so it is signed too.

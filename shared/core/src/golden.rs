@@ -112,6 +112,8 @@ pub struct Run {
     pub not_measured: Vec<Remark>,
     /// Why the run as a whole failed.
     pub failure: Option<String>,
+    /// Why the adopted collection could not be read first, so that the run knows only its earlier state.
+    pub sync_failure: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, utoipa::ToSchema)]

@@ -71,6 +71,7 @@ id!(Tenant, "tenant", slug);
 id!(KeyName, "key name", slug);
 id!(VersionId, "version id", ulid);
 id!(DecisionId, "decision id", ulid);
+id!(JobId, "job id", ulid);
 
 macro_rules! generated {
     ($($name:ident),*) => {$(
@@ -81,7 +82,7 @@ macro_rules! generated {
         }
     )*};
 }
-generated!(VersionId, DecisionId, BatchId);
+generated!(VersionId, DecisionId, BatchId, JobId);
 
 impl Default for Tenant {
     fn default() -> Self {

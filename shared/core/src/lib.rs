@@ -2,6 +2,7 @@
 //!
 //! Nothing here does I/O, awaits, or knows a model, so a recorded decision can be made again anywhere.
 
+pub mod adoption;
 pub mod caller;
 pub mod decision;
 pub mod document;

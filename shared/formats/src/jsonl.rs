@@ -37,6 +37,10 @@ pub struct DocumentJson {
     /// As `factwarden sign` makes it.
     #[schema(value_type = Option<String>)]
     signature: Option<Value>,
+    /// Where factwarden publishes to a collection: `[{"text", "vector"?, "sparse"?: {"indices", "values"}}]`.
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    #[schema(value_type = Option<Vec<Object>>)]
+    chunks: Value,
     /// The fields that frameworks name otherwise.
     #[serde(flatten)]
     #[schema(ignore, value_type = Object)]
@@ -55,6 +59,7 @@ impl DocumentJson {
             format: Some(document.format.to_string()),
             metadata: document.metadata.clone(),
             signature: document.signature.clone().map(Value::from),
+            chunks: document.chunks.clone(),
             others: Map::new(),
         }
     }
@@ -88,6 +93,8 @@ impl DocumentJson {
             self.others.extend(
                 self.format.take_if(|name| format(name).is_err()).map(|name| ("format".to_owned(), name.into())),
             );
+            self.others
+                .extend(Some(self.chunks.take()).filter(|own| !own.is_null()).map(|own| ("chunks".to_owned(), own)));
             let meta = self.others.remove("meta").unwrap_or_else(|| std::mem::take(&mut self.others).into());
             self.metadata = if self.metadata.is_null() { meta } else { self.metadata };
             self.text = Some(text);
@@ -135,6 +142,7 @@ impl TryFrom<DocumentJson> for Document {
             content,
             metadata: json.metadata,
             signature,
+            chunks: json.chunks,
         })
     }
 }

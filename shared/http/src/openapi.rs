@@ -8,7 +8,7 @@ use utoipa::{
     openapi::{RefOr, Schema},
 };
 
-use crate::{Endpoint, Nothing, Operation, Problem};
+use crate::{Endpoint, Nothing, Operation, Problem, Repeat, jobs::JobView};
 
 pub struct Description {
     operation: Value,
@@ -45,6 +45,18 @@ pub fn description<O: Operation>() -> Description {
     {
         operation["requestBody"]["content"]["application/octet-stream"] = json!({});
     }
+    if O::ROUTE.repeat != Repeat::NotOffered {
+        let header = |name, what, schema| json!({"name": name, "in": "header", "description": what, "schema": schema});
+        operation["parameters"].as_array_mut().into_iter().for_each(|all| {
+            all.push(header(
+                "Idempotency-Key",
+                "A retry with the same key gets the first reply.",
+                json!({"type": "string", "minLength": 1, "maxLength": 255}),
+            ));
+            all.push(header("Prefer", "`respond-async` makes it a job.", json!({"type": "string"})));
+        });
+        operation["responses"]["202"] = json!({"description": "Queued.", "content": {"application/json": {"schema": schema::<JobView>(&mut schemas)}}});
+    }
     Description { operation, schemas }
 }
 
@@ -52,8 +64,8 @@ pub fn describe(endpoints: &[Endpoint]) -> Value {
     let plain = |summary: &str, security: Value| json!({"get": {"summary": summary, "security": security, "responses": {"200": {"description": "Done."}}}});
     let mut paths = json!({
         "/healthz": plain("The process is up.", json!([])),
-        "/readyz": plain("The models are loaded, and the ledger answers.", json!([])),
-        "/metrics": plain("Requests and their time, for Prometheus.", json!([{"key": []}])),
+        "/readyz": plain("The models are loaded, and the ledger and the Qdrant server answer.", json!([])),
+        "/metrics": plain("Requests, and the state of the key's tenant, for Prometheus.", json!([{"key": []}])),
         "/openapi.json": plain("This description.", json!([{"key": []}])),
     });
     let mut schemas = BTreeMap::new();

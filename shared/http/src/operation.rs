@@ -14,15 +14,30 @@ pub struct Route {
     pub path: &'static str,
     pub permission: Permission,
     pub summary: &'static str,
+    pub repeat: Repeat,
+}
+
+/// Whether a route takes an `Idempotency-Key` and `Prefer: respond-async`, and what follows an attempt that was cut short.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Repeat {
+    NotOffered,
+    /// It is run again.
+    Harmless,
+    /// A second run could do more than the first, so the caller is told to look.
+    Never,
 }
 
 impl Route {
     pub const fn get(path: &'static str, permission: Permission, summary: &'static str) -> Self {
-        Self { post: false, path, permission, summary }
+        Self { post: false, path, permission, summary, repeat: Repeat::NotOffered }
     }
 
     pub const fn post(path: &'static str, permission: Permission, summary: &'static str) -> Self {
-        Self { post: true, path, permission, summary }
+        Self { post: true, path, permission, summary, repeat: Repeat::NotOffered }
+    }
+
+    pub const fn job(self, repeat: Repeat) -> Self {
+        Self { repeat, ..self }
     }
 }
 
@@ -81,19 +96,29 @@ macro_rules! operations {
 #[derive(Clone, Copy)]
 pub struct Endpoint {
     pub route: Route,
-    pub(crate) call: fn(&Knowledge<'_>, &str, &[u8]) -> Result<Vec<u8>>,
+    pub(crate) call: fn(&Knowledge<'_>, &str, &[u8]) -> Result<String>,
+    /// Reads the request, and does nothing.
+    pub(crate) check: fn(&str, &[u8]) -> Result<()>,
     pub(crate) describe: fn() -> Description,
 }
 
 impl Endpoint {
     pub fn of<O: Operation>() -> Self {
         let call = |knowledge: &Knowledge<'_>, query: &str, body: &[u8]| {
-            let query = actix_web::web::Query::<O::Query>::from_query(query)
-                .context(Code::InvalidRequest, "the query")?
-                .into_inner();
-            let body = O::body(&query, body)?;
-            serde_json::to_vec(&O::call(knowledge, query, body)?).context(Code::Internal, "writing the reply")
+            let (query, body) = read::<O>(query, body)?;
+            serde_json::to_string(&O::call(knowledge, query, body)?).context(Code::Internal, "writing the reply")
         };
-        Self { route: O::ROUTE, call, describe: description::<O> }
+        Self {
+            route: O::ROUTE,
+            call,
+            check: |query, body| read::<O>(query, body).map(drop),
+            describe: description::<O>,
+        }
     }
+}
+
+fn read<O: Operation>(query: &str, body: &[u8]) -> Result<(O::Query, O::Body)> {
+    let query =
+        actix_web::web::Query::<O::Query>::from_query(query).context(Code::InvalidRequest, "the query")?.into_inner();
+    O::body(&query, body).map(|body| (query, body))
 }

@@ -1,8 +1,9 @@
 //! The server. Its workers only move bytes: SQL and inference run on blocking threads, a bounded number at a time.
 
 use std::{
+    collections::BTreeMap,
     net::TcpListener,
-    sync::Arc,
+    sync::{Arc, mpsc},
     time::{Duration, Instant},
 };
 
@@ -19,9 +20,11 @@ use serde_json::json;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::{
-    Endpoint, describe,
-    metrics::Metrics,
+    Endpoint, Repeat, describe,
+    jobs::{self, Jobs},
+    metrics::{self, Metrics},
     problem,
+    rate::Rates,
     site::{self, Site, Visit},
 };
 
@@ -36,11 +39,23 @@ pub struct ServerSettings {
     pub listen: String,
     /// Requests that run or wait at one time. One more is answered 429.
     pub max_requests: u16,
+    /// For each key, in each process; 0 for no limit.
+    pub requests_per_minute: u32,
+    /// In its place, by a key's name.
+    pub key_rates: BTreeMap<String, u32>,
+    /// By default, unless standard error is a terminal.
+    pub json_logs: Option<bool>,
 }
 
 impl Default for ServerSettings {
     fn default() -> Self {
-        Self { listen: "127.0.0.1:8750".to_owned(), max_requests: 32 }
+        Self {
+            listen: "127.0.0.1:8750".to_owned(),
+            max_requests: 32,
+            requests_per_minute: 60_000,
+            key_rates: BTreeMap::new(),
+            json_logs: None,
+        }
     }
 }
 
@@ -52,6 +67,8 @@ pub struct Server {
     admin_key: Option<String>,
     max_requests: usize,
     room: Arc<Semaphore>,
+    rates: Rates,
+    jobs: Jobs,
     metrics: Metrics,
     site: Option<Box<dyn Site>>,
 }
@@ -66,8 +83,7 @@ impl Server {
         admin_key: Option<&str>,
         settings: &ServerSettings,
     ) -> Self {
-        let (admin_key, max_requests) =
-            (admin_key.map(|key| digest(&[key.as_bytes()])), usize::from(settings.max_requests.max(1)));
+        let (admin_key, max_requests) = (admin_key.map(hashed), usize::from(settings.max_requests.max(1)));
         Self {
             engine,
             endpoints,
@@ -75,6 +91,8 @@ impl Server {
             admin_key,
             max_requests,
             room: Arc::new(Semaphore::new(max_requests)),
+            rates: Rates::new(settings),
+            jobs: Jobs::default(),
             metrics: Metrics::default(),
             site: None,
         }
@@ -84,11 +102,11 @@ impl Server {
         Self { site, ..self }
     }
 
-    fn caller(&self, key: &str) -> Result<Caller> {
-        if self.admin_key == Some(digest(&[key.as_bytes()])) {
+    fn caller(&self, key_hash: &String) -> Result<Caller> {
+        if self.admin_key.as_ref() == Some(key_hash) {
             return Ok(Caller::admin("admin key", self.tenant.clone()));
         }
-        self.engine.ledger.caller(key)?.ok_or_else(|| Code::Unauthorized.error("the key is wrong, or was revoked"))
+        self.engine.ledger.caller(key_hash)?.ok_or_else(|| Code::Unauthorized.error("the key is wrong, or was revoked"))
     }
 
     fn place(&self) -> Result<OwnedSemaphorePermit> {
@@ -101,7 +119,7 @@ impl Server {
         self.room.clone().try_acquire_owned().map_err(busy)
     }
 
-    /// Serves until the process is told to stop.
+    /// Serves until the process is told to stop, and then finishes the requests and the job that are running.
     pub fn run(self, listener: TcpListener) -> Result<()> {
         let last = Arc::new(self);
         let server = web::Data::from(last.clone());
@@ -112,7 +130,17 @@ impl Server {
                 .default_service(web::to(handle))
         };
         let serving = async { HttpServer::new(app).workers(2).listen(listener)?.run().await };
-        let served = actix_web::rt::System::new().block_on(serving);
+        let served = std::thread::scope(|scope| {
+            let Self { jobs, engine, endpoints, .. } = &*last;
+            let ((working, stop_work), (_keeping, stop_keeping)) = (mpsc::channel(), mpsc::channel());
+            let work = || jobs.work(engine, endpoints, |key_hash| last.caller(key_hash));
+            let worker = scope.spawn(move || repeat(Duration::from_millis(300), stop_work, work));
+            scope.spawn(|| repeat(Duration::from_secs(3), stop_keeping, || jobs.keep(engine).map(|()| false)));
+            let served = actix_web::rt::System::new().block_on(serving);
+            drop(working);
+            drop(worker.join());
+            served
+        });
         // The ledger blocks as it closes, which an async thread may not do. So the workers must let go of it first.
         while Arc::strong_count(&last) > 1 {
             std::thread::sleep(std::time::Duration::from_millis(10));
@@ -141,6 +169,19 @@ impl Server {
     }
 }
 
+fn hashed(key: &str) -> String {
+    digest(&[key.as_bytes()])
+}
+
+/// Runs a chore until `stop` is dropped: again at once if it found work, and else after a pause.
+fn repeat(pause: Duration, stop: mpsc::Receiver<()>, chore: impl Fn() -> Result<bool>) {
+    let mut wait = Duration::ZERO;
+    while stop.recv_timeout(wait) == Err(mpsc::RecvTimeoutError::Timeout) {
+        let worked = chore().inspect_err(|error| tracing::error!(error = error.message, "jobs cannot be worked on"));
+        wait = worked.map_or(pause.max(Duration::from_secs(3)), |worked| if worked { Duration::ZERO } else { pause });
+    }
+}
+
 fn method(endpoint: &Endpoint) -> &'static str {
     if endpoint.route.post { "POST" } else { "GET" }
 }
@@ -150,23 +191,23 @@ async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + '
 }
 
 async fn ready(server: Shared) -> HttpResponse {
-    match blocking(move || server.engine.ledger.head(&server.tenant)).await {
-        Ok(_) => HttpResponse::Ok().json(json!({"status": "ready"})),
-        Err(_) => problem::response(Code::Unreachable.error("the ledger does not answer")),
-    }
+    let answers = move || {
+        let down = |what| move |_| Code::Unreachable.error(format!("{what} does not answer"));
+        server.engine.ledger.head(&server.tenant).map_err(down("the ledger"))?;
+        server.engine.qdrant.iter().try_for_each(|qdrant| qdrant.ping()).map_err(down("the Qdrant server"))
+    };
+    blocking(answers).await.map_or_else(problem::response, |()| HttpResponse::Ok().json(json!({"status": "ready"})))
 }
 
-async fn authenticate(server: &Shared, request: &HttpRequest) -> Result<Caller> {
+/// The caller, and the hash of their key.
+async fn authenticate(server: &Shared, request: &HttpRequest) -> Result<(Caller, String)> {
     let header = request.headers().get("Authorization").and_then(|header| header.to_str().ok());
     let key =
         header.and_then(|header| header.split_once(' ')).filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-    let key = key
-        .ok_or_else(|| Code::Unauthorized.error("send a key, as the header `Authorization: Bearer KEY`"))?
-        .1
-        .trim()
-        .to_owned();
-    let server = server.clone();
-    blocking(move || server.caller(&key)).await
+    let key =
+        key.ok_or_else(|| Code::Unauthorized.error("send a key, as the header `Authorization: Bearer KEY`"))?.1.trim();
+    let (server, key_hash) = (server.clone(), hashed(key));
+    blocking(move || Ok((server.caller(&key_hash)?, key_hash))).await
 }
 
 async fn read(body: web::Payload, limit: usize) -> Result<web::Bytes> {
@@ -186,8 +227,15 @@ async fn visit(server: Shared, request: &HttpRequest, body: web::Payload) -> Res
         (request.method() == "POST", request.uri().clone(), header("Cookie").unwrap_or_default());
     let page = blocking(move || {
         let (_place, path, query) = (place, uri.path(), uri.query().unwrap_or_default());
-        let visit =
-            Visit { post, path, query, body: &body, cookies: &cookies, cross_site, caller: &|key| server.caller(key) };
+        let visit = Visit {
+            post,
+            path,
+            query,
+            body: &body,
+            cookies: &cookies,
+            cross_site,
+            caller: &|key| server.caller(&hashed(key)),
+        };
         server
             .site
             .as_ref()
@@ -210,7 +258,7 @@ async fn handle(server: Shared, request: HttpRequest, body: web::Payload) -> Htt
     let labels = route.as_ref().map_or(("", "other"), |(endpoint, _)| (method(endpoint), endpoint.route.path));
     let response = respond(&server, &request, route, body).await.unwrap_or_else(|error| {
         if error.code.status() >= 500 {
-            tracing::error!(route = labels.1, error = ?error.message);
+            tracing::error!(route = labels.1, error = error.message);
         }
         problem::response(error)
     });
@@ -219,7 +267,7 @@ async fn handle(server: Shared, request: HttpRequest, body: web::Payload) -> Htt
         method = labels.0,
         route = labels.1,
         status = response.status().as_u16(),
-        ms = start.elapsed().as_millis()
+        ms = start.elapsed().as_millis() as u64
     );
     response
 }
@@ -230,12 +278,15 @@ async fn respond(
     route: Result<(Endpoint, String)>,
     body: web::Payload,
 ) -> Result<HttpResponse> {
-    let caller = authenticate(server, request).await?;
+    let (caller, key_hash) = authenticate(server, request).await?;
+    server.rates.admit(&caller)?;
     match (request.method().as_str(), request.path()) {
         ("GET", "/openapi.json") => return Ok(HttpResponse::Ok().json(describe(&server.endpoints))),
         ("GET", "/metrics") => {
             let text = server.metrics.render(server.max_requests - server.room.available_permits());
-            return Ok(HttpResponse::Ok().content_type("text/plain; version=0.0.4").body(text));
+            let server = server.clone();
+            let of_tenant = blocking(move || metrics::of_tenant(&server.engine.knowledge(caller))).await?;
+            return Ok(HttpResponse::Ok().content_type("text/plain; version=0.0.4").body(text + &of_tenant));
         }
         _ => {}
     }
@@ -244,10 +295,31 @@ async fn respond(
     let place = server.place()?;
     let body = read(body, MAX_BODY_BYTES).await?;
     let (server, query) = (server.clone(), format!("{parameter}&{}", request.query_string()));
-    let reply = blocking(move || {
+    let headers = |name| {
+        let offered = request.headers().get_all(name).filter(|_| endpoint.route.repeat != Repeat::NotOffered);
+        offered.map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned())
+    };
+    let wishes: Vec<String> = headers("Prefer").collect();
+    let background =
+        wishes.iter().flat_map(|it| it.split(',')).any(|wish| wish.trim().eq_ignore_ascii_case("respond-async"));
+    let idempotency_key = headers("Idempotency-Key").next();
+    let ((status, reply), job) = blocking(move || {
         // The place stays taken while the work runs, even if the client has gone.
-        let _place = place;
-        (endpoint.call)(&server.engine.knowledge(caller), &query, &body)
-    });
-    Ok(HttpResponse::Ok().content_type("application/json").body(reply.await?))
+        let (_place, knowledge) = (place, server.engine.knowledge(caller));
+        if !background && idempotency_key.is_none() {
+            return Ok(((200, (endpoint.call)(&knowledge, &query, &body)?), None));
+        }
+        server.jobs.accept(
+            &knowledge,
+            jobs::Request { endpoint, query: &query, body: &body, key_hash, idempotency_key, background },
+        )
+    })
+    .await?;
+    let mut response = HttpResponse::build(status.try_into().context(Code::Internal, "a job's status")?);
+    if let Some(id) = job {
+        response
+            .insert_header(("Location", format!("/v1/jobs/{id}")))
+            .insert_header(("Preference-Applied", "respond-async"));
+    }
+    Ok(response.content_type(if status < 400 { "application/json" } else { "application/problem+json" }).body(reply))
 }

@@ -13,12 +13,10 @@ pub struct Endpoint {
 }
 
 impl Endpoint {
-    /// `table` names its settings, for an error.
-    pub fn new(table: &str, url: &str, key: Option<String>, timeout_seconds: u64) -> Result<Self> {
+    /// `setting` names the address, for an error.
+    pub fn new(setting: &str, url: &str, key: Option<String>, timeout_seconds: u64) -> Result<Self> {
         if !pattern!("^https?://.").is_match(url) {
-            return Err(
-                Code::InvalidSetting.error(format!("{table}.url must be set to an http:// or https:// address"))
-            );
+            return Err(Code::InvalidSetting.error(format!("{setting} must be set to an http:// or https:// address")));
         }
         let agent = crate::net::agent(Some(Duration::from_secs(timeout_seconds.clamp(1, 3600))));
         Ok(Self { url: url.to_owned(), key, agent })

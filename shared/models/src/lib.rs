@@ -11,6 +11,7 @@ pub mod net;
 mod nli;
 mod queue;
 mod reader;
+pub mod remote_embedder;
 mod runner;
 mod screen;
 

@@ -34,20 +34,27 @@ impl DataFolder {
         }
     }
 
-    /// The address of the SQLite ledger inside it.
+    /// The SQLite ledger of a data folder. Reading it needs no lock.
+    pub fn ledger(folder: &Path) -> PathBuf {
+        folder.join("ledger.sqlite")
+    }
+
     pub fn ledger_url(&self) -> String {
-        let path = self.path.join("ledger.sqlite");
-        let escape = |byte: &u8| {
-            if byte.is_ascii_alphanumeric() || b"/.".contains(byte) {
-                char::from(*byte).to_string()
-            } else {
-                format!("%{byte:02X}")
-            }
-        };
-        format!("sqlite:{}?mode=rwc", path.as_os_str().as_encoded_bytes().iter().map(escape).collect::<String>())
+        sqlite_url(&Self::ledger(&self.path))
     }
 
     pub fn index(&self, tenant: &Tenant) -> PathBuf {
         self.path.join("index").join(tenant.as_str())
     }
+}
+
+pub fn sqlite_url(path: &Path) -> String {
+    let escape = |byte: &u8| {
+        if byte.is_ascii_alphanumeric() || b"/.".contains(byte) {
+            char::from(*byte).to_string()
+        } else {
+            format!("%{byte:02X}")
+        }
+    };
+    format!("sqlite:{}?mode=rwc", path.as_os_str().as_encoded_bytes().iter().map(escape).collect::<String>())
 }

@@ -1,14 +1,35 @@
-//! The ledger (SQLite or PostgreSQL) and the index (Qdrant, in process).
+//! The ledger (SQLite or PostgreSQL), the index (Qdrant, in process or on a server), and users' own collections.
 //!
 //! The ledger is the truth, and only a [`Writer`] changes it. The index is derived, holds no text, and can always be
 //! thrown away. No SQL or Qdrant type leaves this crate.
 
+mod collection;
 mod folder;
 mod index;
 mod ledger;
+mod qdrant;
 
-pub use folder::DataFolder;
-pub use index::{Cursor, Index, Point, Scope, Scored};
+pub use collection::{Collection, Dense, Entire, Shape};
+use factwarden_core::{Code, Result, error::Context, ids::digest};
+pub use folder::{DataFolder, sqlite_url};
+pub use index::{Cursor, Index, LocalIndex, Point, Scope, Scored, ServerIndex};
 pub use ledger::{
-    Change, Channel, DecisionFilter, Delivery, Entry, Head, IndexChange, Key, Ledger, VersionFilter, Writer,
+    Change, Channel, Claim, Copied, DecisionFilter, Delivery, Entry, Figures, Head, IndexChange, Job, Key, Ledger,
+    Lock, Placement, Turn, VersionFilter, Writer,
 };
+pub use qdrant::{Qdrant, QdrantSettings};
+
+/// A point id that depends only on its parts.
+pub fn uuid(parts: &[&[u8]]) -> String {
+    let number = u128::from_str_radix(&format!("{:.32}", digest(parts)), 16).unwrap_or_default();
+    qdrant_edge::external::uuid::Uuid::from_u128(number).to_string()
+}
+
+/// The drivers are async, and the callers are not.
+fn runtime() -> Result<tokio::runtime::Runtime> {
+    tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(1)
+        .enable_all()
+        .build()
+        .context(Code::Internal, "starting threads")
+}

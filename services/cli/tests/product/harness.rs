@@ -4,10 +4,11 @@ use std::{
     io::{BufRead, BufReader},
     path::{Path, PathBuf},
     process::{Child, Command, ExitStatus, Stdio},
-    sync::LazyLock,
+    sync::{LazyLock, mpsc},
 };
 
 use factwarden_answer::{Engine, EngineSettings};
+use factwarden_core::ids::BatchId;
 use factwarden_formats::jsonl::DocumentJson;
 use factwarden_models::{ModelSettings, Models};
 use serde_json::{Value, json};
@@ -23,14 +24,7 @@ pub fn repository(path: &str) -> PathBuf {
 
 pub fn engine(data: &Path, database_url: Option<String>) -> Engine {
     static MODELS: LazyLock<Models> = LazyLock::new(|| Models::new(&ModelSettings::default()).unwrap());
-    let settings = EngineSettings {
-        data: data.into(),
-        database_url,
-        models: Default::default(),
-        answerer: Default::default(),
-        llm: Default::default(),
-        policy: Default::default(),
-    };
+    let settings = EngineSettings { data: data.into(), database_url, ..EngineSettings::default() };
     Engine::with_models(settings, MODELS.clone(), Box::new(|_, _, _| ())).unwrap()
 }
 
@@ -151,15 +145,33 @@ impl Base {
         texts
     }
 
+    /// In a database of its own.
+    pub fn on_postgresql(self) -> Self {
+        let (url, name) = (std::env::var("TEST_DATABASE_URL").unwrap(), BatchId::generate().as_str().to_lowercase());
+        assert!(
+            Command::new("psql")
+                .args([&url, "-qc", &format!("CREATE DATABASE test_{name}")])
+                .status()
+                .unwrap()
+                .success()
+        );
+        self.set("FACTWARDEN_DATABASE_URL", &format!("{}/test_{name}", url.rsplit_once('/').unwrap().0))
+    }
+
     pub fn serve(&self) -> Served {
-        let mut process = self.command("serve").stderr(Stdio::piped()).spawn().unwrap();
+        self.start("serve")
+    }
+
+    pub fn start(&self, arguments: &str) -> Served {
+        let mut process = self.command(arguments).stderr(Stdio::piped()).spawn().unwrap();
         let (mut log, mut said) = (BufReader::new(process.stderr.take().unwrap()), String::new());
         while !said.contains("Listening on ") {
             assert!(log.read_line(&mut said).unwrap() > 0, "the server ended: {said}");
         }
-        std::thread::spawn(move || std::io::copy(&mut log, &mut std::io::sink()));
+        let (sender, lines) = mpsc::channel();
+        std::thread::spawn(move || log.lines().map_while(Result::ok).try_for_each(|line| sender.send(line)));
         let word = |start: &str| said.split_whitespace().find(|word| word.starts_with(start)).map(str::to_owned);
-        Served { process, url: word("http://").unwrap(), key: word("fw_") }
+        Served { process, url: word("http://").unwrap(), key: word("fw_"), log: lines }
     }
 }
 
@@ -168,6 +180,7 @@ pub struct Served {
     pub url: String,
     /// Made on the first start.
     pub key: Option<String>,
+    pub log: mpsc::Receiver<String>,
 }
 
 impl Served {

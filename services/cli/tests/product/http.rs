@@ -21,10 +21,12 @@ fn every_route_needs_a_key_with_its_role() {
         for method in methods.as_object().unwrap().keys() {
             let allowed: &[&str] = match (method.as_str(), path.as_str()) {
                 (_, "/healthz" | "/readyz") => &["nobody", "pipeline", "reader", "analyst"],
-                (_, "/metrics" | "/openapi.json") => &["pipeline", "reader", "analyst"],
-                (_, "/v1/verify" | "/v1/documents") => &["pipeline"],
+                (_, "/metrics" | "/openapi.json" | "/v1/jobs/{id}") => &["pipeline", "reader", "analyst"],
+                (_, "/v1/verify" | "/v1/documents" | "/v1/documents/batch" | "/v1/documents/last-good") => {
+                    &["pipeline"]
+                }
                 (_, "/v1/search") => &["reader", "analyst"],
-                (_, "/v1/decisions/{id}") => &["pipeline", "analyst"],
+                ("get", "/v1/decisions/{id}" | "/v1/collection") => &["pipeline", "analyst"],
                 (_, "/v1/review" | "/v1/sources" | "/v1/report" | "/v1/rollback" | "/v1/delete" | "/v1/replay") => {
                     &["analyst"]
                 }

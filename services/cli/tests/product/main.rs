@@ -3,7 +3,9 @@
 #![cfg(test)]
 
 mod answerers;
+mod backup;
 mod bad_input;
+mod collection;
 mod console;
 mod crash;
 mod files;
@@ -11,6 +13,8 @@ mod forms;
 mod golden;
 mod harness;
 mod http;
+mod index;
+mod jobs;
 mod lifecycle;
 mod llm;
 mod programs;

@@ -1,4 +1,4 @@
-//! Real programs that some tests start: a mail server and a browser.
+//! Real programs that some tests start: a mail server and a browser. And the Qdrant server that others are given.
 
 use std::{
     net::{TcpListener, TcpStream},
@@ -33,6 +33,22 @@ fn call(url: String, body: Option<Value>) -> Value {
     let agent = factwarden_models::net::agent(None);
     let response = if let Some(body) = body { agent.post(url).send_json(body) } else { agent.get(url).call() };
     response.unwrap().body_mut().read_json().unwrap()
+}
+
+/// Its gRPC address.
+pub fn qdrant_url() -> String {
+    std::env::var("TEST_QDRANT_URL").unwrap()
+}
+
+/// Through REST, on the port before that of gRPC, so that nothing of factwarden's is in between.
+pub fn qdrant(method: &str, path: &str, body: Value) -> Value {
+    let (host, port) =
+        qdrant_url().rsplit_once(':').map(|(host, port)| (host.to_owned(), port.parse::<u16>().unwrap())).unwrap();
+    let request = ureq::http::Request::builder().method(method).uri(format!("{host}:{}/{path}", port - 1));
+    let request = request.header("Content-Type", "application/json").body(body.to_string()).unwrap();
+    let mut reply: Value = factwarden_models::net::agent(None).run(request).unwrap().body_mut().read_json().unwrap();
+    assert_eq!(reply["status"], "ok", "{reply}");
+    reply["result"].take()
 }
 
 pub struct Mailpit(Child, String);

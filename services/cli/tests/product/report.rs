@@ -159,3 +159,28 @@ fn mail_goes_by_implicit_tls_and_starttls_to_a_trusted_server_only() {
         assert_eq!((send(None), send(Some(&cert)), mailpit.mails().len()), (Some(1), Some(0), 1), "{scheme}");
     }
 }
+
+#[test]
+#[ignore = "needs mailpit, and PostgreSQL at TEST_DATABASE_URL"]
+fn several_processes_send_one_mail() {
+    let (port, tenant) = (free_port(), factwarden_core::ids::BatchId::generate().as_str().to_lowercase());
+    let settings = ReportSettings {
+        smtp_url: Some(format!("smtp://127.0.0.1:{port}")),
+        from: Some("factwarden@example.org".into()),
+        to: Some("a@example.org".into()),
+        ..ReportSettings::default()
+    };
+    let (mailpit, together) = (Mailpit::start(port, &[]), std::sync::Barrier::new(3));
+    let process = || {
+        let folder = tempfile::tempdir().unwrap();
+        let engine = engine(folder.path(), Some(std::env::var("TEST_DATABASE_URL").unwrap()));
+        let knowledge = engine.knowledge(Caller::admin("test", tenant.parse().unwrap()));
+        ["10T01", "10T02", "10T03", "11T02"].map(|hour| {
+            together.wait();
+            Nightly::new(&settings)?.unwrap().tick(&knowledge, format!("2090-01-{hour}:00:00Z").parse().unwrap())
+        })
+    };
+    let ticks = std::thread::scope(|scope| [(); 3].map(|()| scope.spawn(process)).map(|thread| thread.join().unwrap()));
+    assert!(ticks.iter().flatten().all(Result::is_ok), "{ticks:?}");
+    assert_eq!(mailpit.mails().len(), 2);
+}

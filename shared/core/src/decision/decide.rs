@@ -119,7 +119,7 @@ pub fn decide(case: &Case, policy: &Policy) -> Outcome {
     }
     let found = reasons.iter().any(|reason| reason.stops);
     let verdict = match case.action {
-        Action::Import | Action::Approve | Action::Restore => Verdict::Allow,
+        Action::Import | Action::Approve | Action::Restore | Action::Arrive | Action::Depart => Verdict::Allow,
         Action::Reject | Action::Block | Action::Delete | Action::Erase if case.was_live => Verdict::Rollback,
         Action::Block => Verdict::Hold,
         Action::Rollback => Verdict::Rollback,

@@ -29,6 +29,10 @@ pub enum Action {
     /// The checks of an ingest that published first.
     Recheck,
     Drift,
+    /// A version that was already allowed appeared in the adopted collection.
+    Arrive,
+    /// A live version vanished from it.
+    Depart,
     Approve,
     Reject,
     Block,

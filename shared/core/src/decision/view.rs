@@ -48,6 +48,12 @@ pub struct Decision {
     pub trust: Option<Trust>,
     /// In the review queue: the documents with which it pushes one value.
     pub campaign: Option<Campaign>,
+    /// The points of the adopted collection that still hold this version, although it is not live.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub withdrawal_pending: Vec<String>,
+    /// Why the adopted collection does not show this decision yet. The decision stands, and publishing is tried again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub publication_error: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -137,6 +143,8 @@ impl Decision {
             repeated: false,
             trust: case.signals.credentials.as_ref().map(|known| known.trust(&case.origin.source, &record.policy)),
             campaign: None,
+            withdrawal_pending: Vec::new(),
+            publication_error: None,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The one way to change a tenant's ledger: under its lock, in one transaction.
 
-use std::{collections::HashMap, sync::PoisonError};
+use std::{cell::RefCell, collections::HashMap};
 
 use factwarden_core::{
     Code, Result,
@@ -10,10 +10,9 @@ use factwarden_core::{
     golden::Golden,
     ids::{QuestionId, Tenant, VersionId},
 };
-use sqlx::{Any, Transaction};
 
 use super::{
-    Head, Ledger, decisions, golden, random_hex,
+    Head, Ledger, Lock, Turn, decisions, golden, jobs, random_hex,
     sql::{FAILED, Sql, sql},
     trust, versions,
 };
@@ -40,44 +39,17 @@ pub struct Change {
     pub golden_current: Option<String>,
 }
 
-/// Proof of holding a tenant's lock.
+/// Proof of holding a tenant's writer lock.
 pub struct Writer<'a> {
     ledger: &'a Ledger,
     tenant: Tenant,
-    /// Holds PostgreSQL's advisory lock, which keeps out other processes.
-    across_processes: Option<Transaction<'static, Any>>,
+    turn: RefCell<Turn<'a>>,
 }
 
 impl Ledger {
     /// Waits for the tenant's lock.
     pub fn writer(&self, tenant: &Tenant) -> Result<Writer<'_>> {
-        let writers = self.writers.lock().unwrap_or_else(PoisonError::into_inner);
-        let free = self.writer_left.wait_while(writers, |writers| writers.contains(tenant));
-        free.unwrap_or_else(PoisonError::into_inner).insert(tenant.clone());
-        let mut writer = Writer { ledger: self, tenant: tenant.clone(), across_processes: None };
-        if self.postgres {
-            let locking = async {
-                let mut transaction = self.pool.begin().await?;
-                sql!("SELECT 1 FROM pg_advisory_xact_lock(hashtextextended($1, 0))", tenant)
-                    .query()
-                    .execute(&mut *transaction)
-                    .await?;
-                Ok::<_, sqlx::Error>(transaction)
-            };
-            writer.across_processes = Some(self.runtime.block_on(locking).context(Code::Storage, FAILED)?);
-        }
-        Ok(writer)
-    }
-}
-
-impl Drop for Writer<'_> {
-    fn drop(&mut self) {
-        if let Some(transaction) = self.across_processes.take() {
-            // If this fails the connection is gone, and the lock with it.
-            drop(self.ledger.runtime.block_on(transaction.rollback()));
-        }
-        self.ledger.writers.lock().unwrap_or_else(PoisonError::into_inner).remove(&self.tenant);
-        self.ledger.writer_left.notify_all();
+        Ok(Writer { ledger: self, tenant: tenant.clone(), turn: self.lock(tenant, Lock::Writer)?.into() })
     }
 }
 
@@ -86,6 +58,8 @@ impl Writer<'_> {
     pub fn commit(&self, change: Change) -> Result<Vec<Record>> {
         let (ledger, tenant) = (self.ledger, &self.tenant);
         let before = ledger.head(tenant)?;
+        // Still locked after the head was read: so nobody else has written since the checks began, or can unnoticed.
+        self.turn.borrow_mut().confirm()?;
         let touched: Vec<VersionId> =
             change.entries.iter().flat_map(|entry| &entry.versions).map(|version| version.id.clone()).collect();
         let mut plan = Plan {
@@ -159,6 +133,8 @@ impl Plan<'_> {
             if version.erased {
                 self.erases = true;
                 self.statements.push(sql!("DELETE FROM contents WHERE version_id = $1", version.id));
+                self.statements.push(sql!("DELETE FROM points WHERE version_id = $1", version.id));
+                self.statements.push(jobs::erase(tenant, &version.id));
                 self.statements.push(sql!(
                     "DELETE FROM decision_texts WHERE tenant = $1 AND version_id = $2",
                     tenant,
@@ -193,7 +169,7 @@ impl Plan<'_> {
 
     /// False if the ledger is no longer at `before`.
     async fn run(self, ledger: &Ledger, before: &Head) -> sqlx::Result<bool> {
-        let mut transaction = ledger.pool.begin_with(if ledger.postgres { "BEGIN" } else { "BEGIN IMMEDIATE" }).await?;
+        let mut transaction = ledger.begin().await?;
         let head = sql!(
             "INSERT INTO tenants (tenant, revision, golden_revision, golden_stamp, chain_length, chain_head, change_count)
              VALUES ($1, $2, $3, $4, $5, $6, $7)

@@ -80,12 +80,9 @@ impl Ledger {
             .ok_or_else(|| Code::NotFound.error(format!("there is no key named {name}")))?
     }
 
-    /// Whose key this is, if it is one and is not revoked.
-    pub fn caller(&self, secret: &str) -> Result<Option<Caller>> {
-        let rows = self.fetch(sql!(
-            "SELECT * FROM api_keys WHERE hash = $1 AND revoked_at IS NULL",
-            digest(&[secret.as_bytes()])
-        ))?;
+    /// Whose key has this hash, if one has and is not revoked.
+    pub fn caller(&self, hash: &String) -> Result<Option<Caller>> {
+        let rows = self.fetch(sql!("SELECT * FROM api_keys WHERE hash = $1 AND revoked_at IS NULL", hash))?;
         let caller = |row: &AnyRow| {
             let Key { name, role, sources, labels, .. } = key(row)?;
             Ok(Caller { name: name.to_string(), tenant: row.parsed("tenant")?, role, sources, labels })

@@ -1,9 +1,14 @@
 //! The ledger's connection and schema. One body of SQL serves both engines.
 
+mod adoption;
+mod backup;
 mod commit;
 mod decisions;
+mod figures;
 mod golden;
+mod jobs;
 mod keys;
+mod lock;
 mod nightly;
 mod sql;
 mod trust;
@@ -15,38 +20,38 @@ use std::{
     time::Duration,
 };
 
+pub use adoption::Placement;
+pub use backup::Copied;
 pub use commit::{Change, Entry, Writer};
 pub use decisions::DecisionFilter;
 use factwarden_core::{Code, Result, error::Context, ids::Tenant};
+pub use figures::Figures;
+pub use jobs::{Claim, Job};
 pub use keys::Key;
+pub use lock::{Lock, Turn};
 pub use nightly::{Channel, Delivery};
 use sql::{Columns, sql};
 use sqlx::{
-    AnyPool, SqlSafeStr,
+    AnyConnection, AnyPool, Connection, SqlSafeStr,
     any::AnyPoolOptions,
     migrate::{MigrateError, Migration, MigrationType, Migrator},
 };
 use tokio::runtime::Runtime;
 pub use versions::{IndexChange, VersionFilter};
 
+macro_rules! migrations {
+    ($($number:literal $name:literal),*) => {
+        &[$((
+            $name,
+            include_str!(concat!("../../../../migrations/sqlite/", $number, "_", $name, ".sql")),
+            include_str!(concat!("../../../../migrations/postgres/", $number, "_", $name, ".sql")),
+        )),*]
+    };
+}
+
 /// For each migration: its name, its SQLite text and its PostgreSQL text. A landed migration is never edited.
-const MIGRATIONS: [(&str, &str, &str); 3] = [
-    (
-        "ledger",
-        include_str!("../../../../migrations/sqlite/0001_ledger.sql"),
-        include_str!("../../../../migrations/postgres/0001_ledger.sql"),
-    ),
-    (
-        "nightly",
-        include_str!("../../../../migrations/sqlite/0002_nightly.sql"),
-        include_str!("../../../../migrations/postgres/0002_nightly.sql"),
-    ),
-    (
-        "trust",
-        include_str!("../../../../migrations/sqlite/0003_trust.sql"),
-        include_str!("../../../../migrations/postgres/0003_trust.sql"),
-    ),
-];
+const MIGRATIONS: &[(&str, &str, &str)] =
+    migrations!("0001" "ledger", "0002" "nightly", "0003" "trust", "0004" "stack");
 
 /// `secure_delete` overwrites what is erased.
 const PRAGMAS: &str =
@@ -56,9 +61,11 @@ const PRAGMAS: &str =
 pub struct Ledger {
     pool: AnyPool,
     postgres: bool,
-    /// The tenants that have a writer in this process.
-    writers: Mutex<HashSet<Tenant>>,
-    writer_left: Condvar,
+    /// The connections that hold locks, apart from those that their holders need.
+    locks: AnyPool,
+    /// The locks that this process holds.
+    taken: Mutex<HashSet<String>>,
+    freed: Condvar,
     runtime: Runtime,
 }
 
@@ -82,27 +89,23 @@ impl Ledger {
                 .error("database_url (FACTWARDEN_DATABASE_URL) must start with postgres:// or sqlite:"));
         }
         sqlx::any::install_default_drivers();
-        let runtime = tokio::runtime::Builder::new_multi_thread()
-            .worker_threads(1)
-            .enable_all()
-            .build()
-            .context(Code::Internal, "starting threads")?;
+        let runtime = crate::runtime()?;
         let options = AnyPoolOptions::new()
             .max_connections(16)
             .test_before_acquire(postgres)
             .acquire_timeout(Duration::from_secs(20));
-        let options = options.after_connect(move |connection, _| {
-            Box::pin(async move {
-                if postgres { Ok(()) } else { sqlx::raw_sql(PRAGMAS).execute(connection).await.map(drop) }
-            })
-        });
+        let options = options.after_connect(move |connection, _| Box::pin(prepare(connection, postgres)));
         let engine =
             if postgres { "cannot reach the PostgreSQL of database_url" } else { "cannot open the SQLite ledger" };
         // A pool would retry until its timeout, and then name only that.
-        runtime
-            .block_on(async {
-                sqlx::Connection::close(<sqlx::AnyConnection as sqlx::Connection>::connect(url).await?).await
-            })
+        let probe = async {
+            let mut connection = <AnyConnection as Connection>::connect(url).await?;
+            prepare(&mut connection, postgres).await?;
+            connection.close().await
+        };
+        runtime.block_on(probe).context(Code::Storage, engine)?;
+        let locks = runtime
+            .block_on(async { options.clone().max_connections(64).connect_lazy(url) })
             .context(Code::Storage, engine)?;
         let pool = runtime.block_on(options.connect(url)).context(Code::Storage, engine)?;
         let migration = |(number, (name, sqlite, postgresql)): (i64, (&'static str, &'static str, &'static str))| {
@@ -114,13 +117,24 @@ impl Ledger {
                 false,
             )
         };
-        match runtime.block_on(Migrator::with_migrations((1..).zip(MIGRATIONS).map(migration).collect()).run(&pool)) {
+        match runtime.block_on(
+            Migrator::with_migrations((1..).zip(MIGRATIONS.iter().copied()).map(migration).collect()).run(&pool),
+        ) {
             Err(MigrateError::VersionMissing(_)) => {
                 Err(Code::Storage.error("the ledger was written by a later factwarden; upgrade to open it"))
             }
             migrated => migrated.context(Code::Storage, "cannot bring the ledger's schema up to date"),
         }?;
-        Ok(Self { pool, postgres, writers: Mutex::default(), writer_left: Condvar::new(), runtime })
+        Ok(Self { pool, postgres, locks, taken: Mutex::default(), freed: Condvar::new(), runtime })
+    }
+
+    /// Random, and the same for as long as this ledger lasts.
+    pub fn name(&self) -> Result<String> {
+        let insert = sql!(
+            "INSERT INTO installation (one, name) VALUES (1, $1) ON CONFLICT (one) DO UPDATE SET one = 1 RETURNING name",
+            random_hex()?
+        );
+        self.fetch(insert)?.first().ok_or_else(|| Code::Storage.error(sql::FAILED))?.column("name")
     }
 
     pub fn head(&self, tenant: &Tenant) -> Result<Head> {
@@ -141,8 +155,13 @@ impl Ledger {
 impl Drop for Ledger {
     /// Closing folds SQLite's log into its file, so that the file alone is a full backup.
     fn drop(&mut self) {
+        self.runtime.block_on(self.locks.close());
         self.runtime.block_on(self.pool.close());
     }
+}
+
+async fn prepare(connection: &mut AnyConnection, postgres: bool) -> sqlx::Result<()> {
+    if postgres { Ok(()) } else { sqlx::raw_sql(PRAGMAS).execute(connection).await.map(drop) }
 }
 
 fn random_hex() -> Result<String> {

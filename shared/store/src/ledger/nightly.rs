@@ -12,6 +12,8 @@ use super::{
 pub enum Channel {
     Mail,
     Webhook,
+    /// The webhook's messages about points that are to be withdrawn.
+    Withdrawals,
 }
 
 impl Channel {
@@ -19,6 +21,7 @@ impl Channel {
         match self {
             Self::Mail => "mail".to_owned(),
             Self::Webhook => "webhook".to_owned(),
+            Self::Withdrawals => "withdrawals".to_owned(),
         }
     }
 }

@@ -5,11 +5,11 @@ use std::{fmt::Display, str::FromStr};
 use factwarden_core::{
     Code, Result,
     error::Context,
-    ids::{BatchId, DecisionId, DocumentId, KeyName, QuestionId, Source, Tenant, VersionId},
+    ids::{BatchId, DecisionId, DocumentId, JobId, KeyName, QuestionId, Source, Tenant, VersionId},
 };
 use jiff::Timestamp;
 use serde::{Serialize, de::DeserializeOwned};
-use sqlx::{Any, AssertSqlSafe, Row, any::AnyRow};
+use sqlx::{Any, AssertSqlSafe, Row, Transaction, any::AnyRow};
 
 use super::Ledger;
 
@@ -35,7 +35,7 @@ macro_rules! bind_as_text {
         }
     )*};
 }
-bind_as_text!(String, BatchId, DecisionId, DocumentId, KeyName, QuestionId, Source, Tenant, VersionId);
+bind_as_text!(String, BatchId, DecisionId, DocumentId, JobId, KeyName, QuestionId, Source, Tenant, VersionId);
 
 macro_rules! bind_as_integer {
     ($($kind:ty: $convert:expr),*) => {$(
@@ -115,6 +115,27 @@ impl Sql {
 impl Ledger {
     pub(super) fn fetch(&self, sql: Sql) -> Result<Vec<AnyRow>> {
         self.runtime.block_on(sql.query().fetch_all(&self.pool)).context(Code::Storage, FAILED)
+    }
+
+    /// The column `number` of a query with one row.
+    pub(super) fn number(&self, sql: Sql) -> Result<u64> {
+        self.fetch(sql)?.first().map_or(Ok(0), |row| row.count("number"))
+    }
+
+    /// A transaction that will write.
+    pub(super) async fn begin(&self) -> sqlx::Result<Transaction<'static, Any>> {
+        self.pool.begin_with(if self.postgres { "BEGIN" } else { "BEGIN IMMEDIATE" }).await
+    }
+
+    pub(super) fn together(&self, statements: impl IntoIterator<Item = Sql>) -> Result<()> {
+        let all = async {
+            let mut transaction = self.begin().await?;
+            for statement in statements {
+                statement.query().execute(&mut *transaction).await?;
+            }
+            transaction.commit().await
+        };
+        self.runtime.block_on(all).context(Code::Storage, FAILED)
     }
 }
 

@@ -91,14 +91,15 @@ pub(super) fn upsert(tenant: &Tenant, version: &Version) -> Result<Sql> {
 
 pub(super) fn insert_content(tenant: &Tenant, version: &VersionId, document: &Document) -> Result<Sql> {
     Ok(sql!(
-        "INSERT INTO contents (version_id, tenant, format, title, metadata, content) VALUES ($1, $2, $3, $4, $5, $6)
-         ON CONFLICT (version_id) DO UPDATE SET metadata = $5",
+        "INSERT INTO contents (version_id, tenant, format, title, metadata, content, chunks) VALUES ($1, $2, $3, $4, $5, $6, $7)
+         ON CONFLICT (version_id) DO UPDATE SET metadata = $5, chunks = $7",
         version,
         tenant,
         document.format.to_string(),
         json(&document.title)?,
         json(&document.metadata)?,
         document.content,
+        json(&document.chunks)?,
     ))
 }
 
@@ -144,6 +145,7 @@ impl Ledger {
             Ok(Document {
                 title,
                 metadata,
+                chunks: row.json("chunks")?,
                 ..Document::new(version.document_id.clone(), row.parsed("format")?, content)
             })
         };

@@ -1,7 +1,7 @@
-//! One tenant's passages in Qdrant: a dense vector for meaning, and a sparse one for entities and other words.
+//! The index in the data folder, with Qdrant running in this process.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::HashMap,
     fs,
     io::Write,
     path::{Path, PathBuf},
@@ -11,7 +11,7 @@ use std::{
 use factwarden_core::{
     Code, Result,
     error::Context,
-    ids::{Label, Tenant, VersionId, digest},
+    ids::{Tenant, VersionId},
 };
 use qdrant_edge::{
     CreateIndex, DEFAULT_VECTOR_NAME, Distance, EdgeConfig, EdgeShard, EdgeSparseVectorParams, EdgeVectorParams,
@@ -23,39 +23,9 @@ use qdrant_edge::{
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
+use super::{Cursor, FAILED, FILTERED, Index, Point, Scope, Scored, WORDS};
+
 const MEANING: &str = DEFAULT_VECTOR_NAME;
-const WORDS: &str = "words";
-const FAILED: &str = "the index failed (`factwarden reindex` rebuilds it)";
-
-pub struct Point {
-    pub version_id: VersionId,
-    pub passage: usize,
-    pub access: Vec<Label>,
-    pub vector: Arc<[f32]>,
-    pub words: Vec<(String, f32)>,
-}
-
-pub struct Scored {
-    pub version_id: VersionId,
-    pub passage: usize,
-    pub vector: Vec<f32>,
-}
-
-/// What a search may see. It is applied before ranking.
-#[derive(Debug, Clone, Default)]
-pub struct Scope {
-    pub masked: Vec<VersionId>,
-    /// The reader's labels; none for one who may read everything.
-    pub labels: Option<Vec<Label>>,
-}
-
-/// The last of the ledger's index changes that is durably applied.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Cursor {
-    pub place: u64,
-    /// Its decision, which tells this ledger from another one or from a restored backup.
-    pub decision: String,
-}
 
 /// Stands beside the shard only while the shard is whole: it is removed before each write, and put back after the flush.
 #[derive(Serialize, Deserialize)]
@@ -65,14 +35,13 @@ struct Receipt {
     points: usize,
 }
 
-pub struct Index {
+pub struct LocalIndex {
     folder: PathBuf,
     tenant: Tenant,
     stamp: String,
     /// Made with the first point, whose vector gives the size.
     shard: RwLock<Option<Arc<EdgeShard>>>,
     cursor: Mutex<Cursor>,
-    writing: Mutex<()>,
 }
 
 fn parsed<T: DeserializeOwned>(json: Value) -> Result<T> {
@@ -83,7 +52,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-impl Index {
+impl LocalIndex {
     /// `stamp` names the embedder and extractor. An index that others made, or that a crash interrupted, opens empty.
     pub fn open(folder: &Path, tenant: &Tenant, stamp: &str) -> Result<Self> {
         let whole = || {
@@ -99,7 +68,6 @@ impl Index {
             stamp: stamp.to_owned(),
             shard: RwLock::new(shard),
             cursor: Mutex::new(cursor.unwrap_or_default()),
-            writing: Mutex::new(()),
         };
         if empty {
             index.clear()?;
@@ -109,62 +77,6 @@ impl Index {
 
     fn shard(&self) -> Option<Arc<EdgeShard>> {
         self.shard.read().unwrap_or_else(PoisonError::into_inner).clone()
-    }
-
-    pub fn cursor(&self) -> Cursor {
-        lock(&self.cursor).clone()
-    }
-
-    /// Held by whoever applies pending changes.
-    pub fn writing(&self) -> MutexGuard<'_, ()> {
-        lock(&self.writing)
-    }
-
-    pub fn clear(&self) -> Result<()> {
-        let mut shard = self.shard.write().unwrap_or_else(PoisonError::into_inner);
-        // A shard flushes when it is dropped, so the last search must be over before its files go.
-        while shard.as_ref().is_some_and(|shard| Arc::strong_count(shard) > 1) {
-            std::thread::sleep(std::time::Duration::from_millis(1));
-        }
-        (*shard, *lock(&self.cursor)) = (None, Cursor::default());
-        self.forget_receipt()?;
-        if self.folder.exists() {
-            fs::remove_dir_all(&self.folder).context(Code::Storage, self.folder.display())?;
-        }
-        Ok(())
-    }
-
-    /// Replaces all points of `versions` with `points`, durably, and moves the cursor. Doing it twice does no harm.
-    pub fn apply(&self, versions: &[VersionId], points: &[Point], cursor: Cursor) -> Result<()> {
-        let shard = match (self.shard(), points.first()) {
-            (Some(shard), _) => shard,
-            (None, Some(first)) => self.create(first.vector.len())?,
-            (None, None) => {
-                *lock(&self.cursor) = cursor;
-                return Ok(());
-            }
-        };
-        self.forget_receipt()?;
-        let stale = parsed(json!({"must": [{"key": "version", "match": {"any": versions}}]}))?;
-        let update =
-            |operation| shard.update(UpdateOperation::PointOperation(operation)).context(Code::Storage, FAILED);
-        update(PointOperations::DeletePointsByFilter(stale))?;
-        for points in points.chunks(1024) {
-            let points = points.iter().map(|point| self.persisted(point)).collect::<Result<_>>()?;
-            update(PointOperations::UpsertPoints(PointInsertOperations::PointsList(points)))?;
-        }
-        self.settle(&shard, cursor)
-    }
-
-    /// Lets Qdrant merge segments and build its graphs, which it never does unasked.
-    pub fn optimise(&self) -> Result<()> {
-        let Some(shard) = self.shard() else { return Ok(()) };
-        self.forget_receipt()?;
-        if shard.optimize().context(Code::Storage, FAILED)? {
-            self.settle(&shard, self.cursor())
-        } else {
-            self.sign(&shard, self.cursor())
-        }
     }
 
     fn create(&self, size: usize) -> Result<Arc<EdgeShard>> {
@@ -177,7 +89,7 @@ impl Index {
             ..EdgeConfig::default()
         };
         let shard = Arc::new(EdgeShard::new(&folder, config).context(Code::Storage, FAILED)?);
-        for field in ["version", "access"] {
+        for field in FILTERED {
             let schema = parsed(json!({"type": "keyword", "enable_hnsw": false}))?;
             let index = FieldIndexOperations::CreateIndex(CreateIndex {
                 field_name: parsed(field.into())?,
@@ -190,17 +102,15 @@ impl Index {
     }
 
     fn persisted(&self, point: &Point) -> Result<PointStructPersisted> {
-        let id = digest(&[point.version_id.as_str().as_bytes(), &(point.passage as u64).to_be_bytes()]);
-        let id = Uuid::parse_str(&format!("{id:.32}")).context(Code::Internal, "making a point id")?;
+        let id = Uuid::parse_str(&point.id()).context(Code::Internal, "making a point id")?;
         let vectors = [
             (MEANING.into(), VectorPersisted::Dense(point.vector.to_vec())),
             (WORDS.into(), VectorPersisted::Sparse(sparse(&point.words))),
         ];
-        let payload = json!({"tenant": self.tenant, "version": point.version_id, "passage": point.passage, "access": point.access});
         Ok(PointStructPersisted {
             id: PointId::Uuid(id),
             vector: VectorStructPersisted::Named(vectors.into()),
-            payload: Some(parsed(payload)?),
+            payload: Some(parsed(point.payload(&self.tenant))?),
         })
     }
 
@@ -230,16 +140,6 @@ impl Index {
         write().context(Code::Storage, self.folder.display())?;
         *lock(&self.cursor) = cursor;
         Ok(())
-    }
-
-    /// The points nearest in meaning. An `exact` search looks at every point, and so repeats.
-    pub fn nearest(&self, vector: &[f32], scope: &Scope, limit: usize, exact: bool) -> Result<Vec<Scored>> {
-        self.search(MEANING, VectorInternal::Dense(vector.to_vec()), scope, limit, exact)
-    }
-
-    /// The points that share the most, and the rarest, of these words.
-    pub fn matching(&self, words: &[(String, f32)], scope: &Scope, limit: usize) -> Result<Vec<Scored>> {
-        self.search(WORDS, VectorInternal::Sparse(sparse(words)), scope, limit, false)
     }
 
     fn search(
@@ -275,9 +175,67 @@ impl Index {
         let points = shard.search(request).context(Code::Storage, FAILED)?;
         points.into_iter().map(|point| scored(point).ok_or_else(|| Code::Storage.error(FAILED))).collect()
     }
+}
 
-    /// How many points each version has.
-    pub fn census(&self) -> Result<HashMap<VersionId, usize>> {
+impl Index for LocalIndex {
+    fn cursor(&self) -> Result<Cursor> {
+        Ok(lock(&self.cursor).clone())
+    }
+
+    fn clear(&self) -> Result<()> {
+        let mut shard = self.shard.write().unwrap_or_else(PoisonError::into_inner);
+        // A shard flushes when it is dropped, so the last search must be over before its files go.
+        while shard.as_ref().is_some_and(|shard| Arc::strong_count(shard) > 1) {
+            std::thread::sleep(std::time::Duration::from_millis(1));
+        }
+        (*shard, *lock(&self.cursor)) = (None, Cursor::default());
+        self.forget_receipt()?;
+        if self.folder.exists() {
+            fs::remove_dir_all(&self.folder).context(Code::Storage, self.folder.display())?;
+        }
+        Ok(())
+    }
+
+    fn apply(&self, gone: &[VersionId], points: &[Point], cursor: Cursor) -> Result<()> {
+        let shard = match (self.shard(), points.first()) {
+            (Some(shard), _) => shard,
+            (None, Some(first)) => self.create(first.vector.len())?,
+            (None, None) => {
+                *lock(&self.cursor) = cursor;
+                return Ok(());
+            }
+        };
+        self.forget_receipt()?;
+        let stale = parsed(json!({"must": [{"key": "version", "match": {"any": gone}}]}))?;
+        let update =
+            |operation| shard.update(UpdateOperation::PointOperation(operation)).context(Code::Storage, FAILED);
+        update(PointOperations::DeletePointsByFilter(stale))?;
+        for points in points.chunks(1024) {
+            let points = points.iter().map(|point| self.persisted(point)).collect::<Result<_>>()?;
+            update(PointOperations::UpsertPoints(PointInsertOperations::PointsList(points)))?;
+        }
+        self.settle(&shard, cursor)
+    }
+
+    fn optimise(&self) -> Result<()> {
+        let Some(shard) = self.shard() else { return Ok(()) };
+        self.forget_receipt()?;
+        if shard.optimize().context(Code::Storage, FAILED)? {
+            self.settle(&shard, self.cursor()?)
+        } else {
+            self.sign(&shard, self.cursor()?)
+        }
+    }
+
+    fn nearest(&self, vector: &[f32], scope: &Scope, limit: usize, exact: bool) -> Result<Vec<Scored>> {
+        self.search(MEANING, VectorInternal::Dense(vector.to_vec()), scope, limit, exact)
+    }
+
+    fn matching(&self, words: &[(String, f32)], scope: &Scope, limit: usize) -> Result<Vec<Scored>> {
+        self.search(WORDS, VectorInternal::Sparse(sparse(words)), scope, limit, false)
+    }
+
+    fn census(&self) -> Result<HashMap<VersionId, usize>> {
         let mut counts = HashMap::new();
         let Some(shard) = self.shard() else { return Ok(counts) };
         let mut offset = None;
@@ -328,14 +286,7 @@ fn filter(scope: &Scope) -> Result<Option<Filter>> {
     (!filter.is_empty()).then(|| parsed(filter.into())).transpose()
 }
 
-/// Each word stands for 31 bits of its hash.
 fn sparse(words: &[(String, f32)]) -> SparseVector {
-    let mut weights: BTreeMap<u32, f32> = BTreeMap::new();
-    for (word, weight) in words {
-        let id = u32::from_str_radix(&format!("{:.8}", digest(&[word.as_bytes()])), 16).unwrap_or_default() >> 1;
-        let known = weights.entry(id).or_default();
-        *known = known.max(*weight);
-    }
-    let (indices, values) = weights.into_iter().unzip();
+    let (indices, values) = super::sparse(words);
     SparseVector { indices, values }
 }

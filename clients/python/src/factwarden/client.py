@@ -1,0 +1,159 @@
+"""One method for each thing that a pipeline or an application asks. Replies are as in the OpenAPI description."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import quote
+
+from .errors import FactwardenError, Unavailable
+from .transport import Transport
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Decision:
+    id: str
+    document_id: str
+    verdict: str
+    state: str | None
+    findings: list[Json]
+    raw: Json = field(repr=False)
+
+    @property
+    def allowed(self) -> bool:
+        """Whether the document may be published. In shadow mode that is so whatever the verdict."""
+        return self.state in ("live", "checked") if self.state else self.verdict == "allow"
+
+    def __bool__(self) -> bool:
+        """So that `if client.verify(...)` cannot let everything through."""
+        return self.allowed
+
+
+def _decision(reply: Json) -> Decision:
+    return Decision(reply["id"], reply["document_id"], reply["verdict"], reply["state"], reply["findings"], reply)
+
+
+def _judged(reply: Json) -> Decision:
+    for finding in reply["findings"]:
+        if finding["check"] == "error":
+            raise Unavailable(f"{reply['document_id']} could not be checked: {finding['rule']}", status=200)
+    return _decision(reply)
+
+
+def _origin(source: str | None, batch: str | None, access: str | Sequence[str]) -> Json:
+    return {
+        "source": source,
+        "batch": batch,
+        "access": (access if isinstance(access, str) else ",".join(access)) or None,
+    }
+
+
+class Client:
+    """`url` and `key` default to FACTWARDEN_URL and FACTWARDEN_KEY. It may be shared between threads."""
+
+    def __init__(
+        self, url: str | None = None, key: str | None = None, *, timeout: float = 300, retries: int = 6
+    ) -> None:
+        self._transport = Transport(url, key, timeout, retries)
+
+    def __enter__(self) -> "Client":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._transport.http.close()
+
+    def get(self, path: str, **query: object) -> Any:
+        """Any route."""
+        return self._transport.call("GET", path, query)
+
+    def post(self, path: str, body: object = None, **query: object) -> Any:
+        """Any route."""
+        return self._transport.call("POST", path, query, body)
+
+    def verify(
+        self,
+        id: str,
+        text: str,
+        *,
+        title: str | None = None,
+        format: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        source: str | None = None,
+        batch: str | None = None,
+        access: str | Sequence[str] = (),
+        golden: bool = False,
+        dry_run: bool = False,
+    ) -> Decision:
+        """Judges a document, and publishes nothing."""
+        document = {"id": id, "text": text, "title": title, "format": format, "metadata": metadata}
+        return _judged(
+            self.post("/v1/verify", document, golden=golden, dry_run=dry_run, **_origin(source, batch, access))
+        )
+
+    def ingest(
+        self,
+        id: str,
+        text: str,
+        *,
+        title: str | None = None,
+        format: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        chunks: Sequence[Mapping[str, Any]] | None = None,
+        source: str | None = None,
+        batch: str | None = None,
+        access: str | Sequence[str] = (),
+        dry_run: bool = False,
+    ) -> Decision:
+        """Judges a document, and publishes it if it is allowed. Each of `chunks` has `text`, and perhaps `vector`."""
+        document = {"id": id, "text": text, "title": title, "format": format, "metadata": metadata, "chunks": chunks}
+        return _judged(self.post("/v1/documents", document, dry_run=dry_run, **_origin(source, batch, access)))
+
+    def import_documents(
+        self,
+        documents: Iterable[Mapping[str, Any]],
+        *,
+        source: str | None = None,
+        batch: str | None = None,
+        access: str | Sequence[str] = (),
+    ) -> list[Decision]:
+        """Trusts documents, unchecked. If one is refused, that is raised; the others are imported all the same."""
+        replies = self.post("/v1/import", list(documents), **_origin(source, batch, access))
+        for number, reply in enumerate(replies, 1):
+            if problem := reply.get("error"):
+                raise FactwardenError(f"document {number}: {problem['detail']}", problem["code"], problem["status"])
+        return [_decision(reply["decision"]) for reply in replies]
+
+    def last_good(self, id: str) -> Json | None:
+        """The `text` and `metadata` to keep serving while an update is held; None if no version was ever good."""
+        try:
+            return dict(self.get("/v1/documents/last-good", document=id))
+        except FactwardenError as error:
+            if error.code == "not_found" and "no good version" in str(error):
+                return None
+            raise
+
+    def decision(self, id: str) -> Decision:
+        return _decision(self.get(f"/v1/decisions/{quote(id, safe='')}"))
+
+    def approve(self, decision: str, reason: str) -> list[Decision]:
+        return self._ruling(f"/v1/decisions/{quote(decision, safe='')}/approve", reason=reason)
+
+    def reject(self, decision: str, reason: str) -> list[Decision]:
+        return self._ruling(f"/v1/decisions/{quote(decision, safe='')}/reject", reason=reason)
+
+    def rollback(self, document: str, reason: str) -> list[Decision]:
+        return self._ruling("/v1/rollback", document=document, reason=reason)
+
+    def _ruling(self, path: str, **body: str) -> list[Decision]:
+        return [_decision(reply) for reply in self.post(path, body)]
+
+    def sync(self) -> Json:
+        """Reads the adopted collection now."""
+        return dict(self.post("/v1/collection/sync"))
+
+    def search(self, question: str, limit: int = 5) -> list[Json]:
+        return list(self.get("/v1/search", question=question, limit=limit))

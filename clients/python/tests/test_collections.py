@@ -1,0 +1,79 @@
+"""A collection that a real framework wrote on a real Qdrant server, adopted and read back through that framework."""
+
+import os
+from urllib.parse import urlsplit
+
+import pytest
+from stacks import ALL, CAFE, LIE, PIER, vector
+
+from factwarden import FactwardenError
+
+QDRANT = os.environ.get("TEST_QDRANT_URL", "")
+pytestmark = pytest.mark.skipif(not QDRANT, reason="needs the gRPC address of a Qdrant server in TEST_QDRANT_URL")
+
+
+@pytest.fixture(params=ALL)
+def stack(request):
+    address = urlsplit(QDRANT)
+    stack = request.param(
+        {
+            "url": f"http://{address.hostname}",
+            "grpc_port": address.port,
+            "prefer_grpc": True,
+            "check_compatibility": False,
+        }
+    )
+    stack.write({"pier.txt": PIER})
+    yield stack
+    stack.qdrant.delete_collection(stack.name)
+
+
+@pytest.fixture
+def server(start):
+    return start(COLLECTION__URL=QDRANT)
+
+
+def test_a_pipeline_that_only_verifies(stack, server):
+    client, before = server.client, stack.points()
+    [adopted] = server.run("adopt", stack.name)
+    assert (adopted["documents"], adopted["points"], adopted["imported"]) == (1, len(before), 1) and len(before) > 1
+    assert client.last_good("pier.txt")["text"].split() == PIER.split()
+    assert stack.points() == before
+
+    stack.write({"pier.txt": LIE, "cafe.txt": CAFE}, server)
+    assert "1932" in stack.text_of("pier.txt")
+    synced = client.sync()
+    assert (synced["decisions"], synced["withdrawals_pending"]) == ([], [])
+    assert client.search("soup")[0]["text"] == CAFE
+
+    stack.write({"pier.txt": PIER, "cafe.txt": CAFE, "rumour.txt": "The Halvoy pier opened in 1950."})
+    [bypassed] = server.run("sync", status=3)[0]["decisions"]
+    assert (bypassed["document_id"], bypassed["verdict"]) == ("rumour.txt", "hold")
+    assert bypassed["withdrawal_pending"] == [it["id"] for it in stack.points() if "1950" in str(it["payload"])]
+
+    stack.write({"pier.txt": PIER})
+    synced = client.sync()
+    assert (synced["deleted"], synced["withdrawals_pending"]) == (1, [])
+    assert {hit["document_id"] for hit in client.search("soup")} == {"pier.txt"}
+
+
+def test_approval_publishes_and_rollback_restores_the_points(stack, server):
+    client, before = server.client, stack.points()
+    [adopted] = server.run("adopt", stack.name, "--publish")
+    assert "does not give the vectors that are stored" in adopted["remarks"][0]
+    with pytest.raises(FactwardenError, match="with their vectors"):
+        client.ingest("cafe.txt", CAFE)
+    with pytest.raises(FactwardenError, match="must stand in the document"):
+        client.ingest("cafe.txt", CAFE, chunks=[{"text": LIE, "vector": vector(LIE)}])
+
+    held = client.ingest("pier.txt", LIE, chunks=[{"text": LIE, "vector": vector(LIE)}])
+    assert not held and stack.points() == before
+    client.approve(held.id, "It is right")
+    assert stack.read() == [("pier.txt", LIE)]
+    assert client.sync()["matched"] == 0
+    client.rollback("pier.txt", "It was not")
+    assert stack.points() == before
+
+    stack.write({"pier.txt": PIER.replace("six", "nine")})
+    assert [decision["verdict"] for decision in client.sync()["decisions"]] == ["hold"]
+    assert stack.points() == before

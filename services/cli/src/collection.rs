@@ -1,0 +1,166 @@
+//! The commands for a user's own Qdrant collection: `adopt`, `sync` and `collection`.
+
+use clap::{Args, Subcommand};
+use factwarden_core::{
+    Result,
+    adoption::{Adoption, Layout, Withdrawal},
+    ids::Source,
+};
+use factwarden_drift::{
+    api,
+    collection::{AdoptRequest, Followed, Synced},
+};
+use factwarden_http::Nothing;
+use factwarden_report::count;
+
+use crate::{
+    render,
+    target::Target,
+    terminal::{Lines, Status, Terminal},
+};
+
+#[derive(Args)]
+pub struct Adopting {
+    /// Its name or alias, on the server in FACTWARDEN_QDRANT_URL or collection.url
+    collection: String,
+    /// langchain, llamaindex, haystack or custom [default: recognised]
+    #[arg(long)]
+    layout: Option<Layout>,
+    /// The payload field with a chunk's text, as a path with dots
+    #[arg(long, value_name = "FIELD")]
+    text_field: Option<String>,
+    /// The field that a document's chunks share [default: the layout's]
+    #[arg(long, value_name = "FIELD")]
+    document_field: Option<String>,
+    /// A number that orders a document's chunks [default: the layout's]
+    #[arg(long, value_name = "FIELD")]
+    order_field: Option<String>,
+    /// The field that says who a document came from
+    #[arg(long, value_name = "FIELD")]
+    source_field: Option<String>,
+    /// The source of a document without that field [default: local]
+    #[arg(long)]
+    source: Option<Source>,
+    /// The field with a document's access labels
+    #[arg(long, value_name = "FIELD")]
+    access_field: Option<String>,
+    /// From now on write to it: add what goes live, and remove what is held or rolled back
+    #[arg(long)]
+    publish: bool,
+    /// Stop writing to it
+    #[arg(long, conflicts_with = "publish")]
+    no_publish: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Following {
+    /// Show how it is read, its last sync, and the points that are still to be withdrawn
+    Show,
+    /// Stop following it. Its documents stay, there and here
+    Forget,
+}
+
+pub fn adopt(target: &Target, terminal: &Terminal, asked: Adopting) -> Result<Status> {
+    let Adopting {
+        collection,
+        layout,
+        text_field,
+        document_field,
+        order_field,
+        source_field,
+        source,
+        access_field,
+        ..
+    } = asked;
+    let publish = (asked.publish || asked.no_publish).then_some(asked.publish);
+    let request = AdoptRequest {
+        collection,
+        layout,
+        text_field,
+        document_field,
+        order_field,
+        source_field,
+        source,
+        access_field,
+        publish,
+    };
+    target.require_models()?;
+    let synced = target.call::<api::Adopt>(Nothing {}, request)?;
+    target
+        .call::<api::ShowCollection>(Nothing {}, Nothing {})?
+        .adoption
+        .iter()
+        .try_for_each(|it| terminal.say(adoption(it)))?;
+    report(terminal, &synced)
+}
+
+pub fn sync(target: &Target, terminal: &Terminal, force: bool) -> Result<Status> {
+    target.require_models()?;
+    report(terminal, &target.call::<api::SyncCollection>(api::Force { force }, Nothing {})?)
+}
+
+pub fn follow(target: &Target, terminal: &Terminal, command: Following) -> Result<Status> {
+    match command {
+        Following::Forget => terminal
+            .show_all(&[target.call::<api::ForgetCollection>(Nothing {}, Nothing {})?], |it| {
+                Lines::default().line(format!("No longer following {}.", it.collection))
+            }),
+        Following::Show => {
+            terminal.show_all(&[target.call::<api::ShowCollection>(Nothing {}, Nothing {})?], |it: &Followed| {
+                let lines =
+                    it.adoption.as_ref().map_or_else(|| Lines::default().line("No collection is adopted."), adoption);
+                pending(lines, &it.withdrawals_pending)
+            })
+        }
+    }
+}
+
+fn adoption(it: &Adoption) -> Lines {
+    let mapping = &it.mapping;
+    let publishing = it.publishing.as_ref().map(|it| it.embedder.as_deref().unwrap_or("the callers' vectors"));
+    Lines::default()
+        .line(format!("{}, in the {} layout", it.collection, mapping.layout))
+        .field("text", &mapping.text_field)
+        .field("document", mapping.document_field.as_deref().unwrap_or("each point is one"))
+        .field("source", mapping.source_field.as_deref().unwrap_or(mapping.source.as_str()))
+        .optional("access", &mapping.access_field)
+        .field("publishing", publishing.map_or("no: it is only read".to_owned(), |with| format!("yes, with {with}")))
+        .optional("synced", it.synced_at.map(|at| at.strftime("%Y-%m-%d %H:%M UTC").to_string()))
+        .optional("failing", &it.failure)
+        .optional("unpublished", it.publishing.iter().flat_map(|it| &it.stuck).map(|(id, why)| format!("{id}: {why}")))
+}
+
+fn pending(lines: Lines, withdrawals: &[Withdrawal]) -> Lines {
+    withdrawals.iter().fold(lines, |lines, it| {
+        let state = it.state.to_string().replace('_', " ");
+        lines
+            .line(format!("Withdrawal pending: {} is {state} (decision {})", it.document_id, it.decision_id))
+            .field("points", it.points.join(" "))
+    })
+}
+
+fn report(terminal: &Terminal, synced: &Synced) -> Result<Status> {
+    synced.decisions.iter().try_for_each(|decision| terminal.say(render::decision(decision)))?;
+    terminal.show(synced, |it| {
+        let unseen = |one: &&Withdrawal| it.decisions.iter().all(|decision| decision.id != one.decision_id);
+        pending(Lines::default(), &it.withdrawals_pending.iter().filter(unseen).cloned().collect::<Vec<_>>()).line(
+            format!(
+                "{} in {}: {} imported, {} matched to earlier decisions, {} checked now, {} deleted.",
+                count(it.documents, "document"),
+                count(it.points, "point"),
+                it.imported,
+                it.matched,
+                it.decisions.len(),
+                it.deleted
+            ),
+        )
+    })?;
+    synced.remarks.iter().for_each(|remark| terminal.remark(format!("Note: {remark}.")));
+    synced.unread.iter().for_each(|cause| terminal.remark(format!("NOT READ: {cause}")));
+    let pending = if synced.withdrawals_pending.is_empty() { Status::Done } else { Status::Held };
+    Ok(synced
+        .decisions
+        .iter()
+        .map(Status::of)
+        .fold(pending.max(Status::unless(!synced.unread.is_empty())), Status::max))
+}

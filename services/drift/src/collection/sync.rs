@@ -1,0 +1,221 @@
+//! One reading of the collection. It is compared with the last by fingerprints, so only what changed is read in full.
+
+use std::collections::{BTreeMap, HashMap};
+
+use factwarden_answer::Knowledge;
+use factwarden_core::{
+    Code, Error, Result,
+    adoption::{Adoption, Withdrawal},
+    decision::Decision,
+    document::{Origin, State},
+    ids::{BatchId, DocumentId, VersionId},
+};
+use factwarden_store::{Collection, Entire, Placement, VersionFilter};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{
+    arrival::{self, Arrival},
+    assembly::{Assembly, fingerprint, mark},
+    layout::Chunk,
+    outlet,
+};
+use crate::ingest;
+
+/// Documents are read, and an interrupted run resumes, in steps of about this many points.
+const POINTS_A_STEP: usize = 500;
+/// More than this many documents, and more than half of all, do not vanish without someone's say.
+const FEW_DELETIONS: usize = 10;
+
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct Synced {
+    pub collection: String,
+    pub points: usize,
+    pub documents: usize,
+    /// Taken as the trusted baseline.
+    pub imported: usize,
+    /// Arrived as a version that was judged before.
+    pub matched: usize,
+    pub deleted: usize,
+    /// About what bypassed factwarden.
+    pub decisions: Vec<Decision>,
+    pub withdrawals_pending: Vec<Withdrawal>,
+    /// The documents that could not be read, each with the cause.
+    pub unread: Vec<String>,
+    pub remarks: Vec<String>,
+}
+
+/// A document's point ids, and their marks.
+type Seen = (Vec<String>, Vec<String>);
+
+struct Reading<'a> {
+    knowledge: &'a Knowledge<'a>,
+    adoption: &'a Adoption,
+    collection: Collection,
+    batch: BatchId,
+    synced: Synced,
+}
+
+/// The caller holds the collection's lock.
+pub fn run(knowledge: &Knowledge<'_>, mut adoption: Adoption, force: bool) -> Result<Synced> {
+    let (ledger, tenant) = (knowledge.ledger, &knowledge.tenant);
+    let synced = read_and_publish(knowledge, &mut adoption, force);
+    adoption.tried_at = Timestamp::now();
+    adoption.failure = match &synced {
+        Ok(synced) => synced
+            .unread
+            .first()
+            .map(|first| format!("{} of its documents cannot be read, such as {first}", synced.unread.len())),
+        Err(error) => Some(error.message.clone()),
+    };
+    adoption.synced_at = synced.is_ok().then_some(adoption.tried_at).or(adoption.synced_at);
+    ledger.record_adoption(tenant, &adoption)?;
+    let mut synced = synced?;
+    for decision in &mut synced.decisions {
+        decision.withdrawal_pending = knowledge.withdrawal_pending(decision)?;
+    }
+    Ok(Synced { withdrawals_pending: ledger.withdrawals(tenant, None)?, ..synced })
+}
+
+fn read_and_publish(knowledge: &Knowledge<'_>, adoption: &mut Adoption, force: bool) -> Result<Synced> {
+    outlet::finish_interrupted(knowledge, adoption)?;
+    let mut reading = Reading {
+        knowledge,
+        adoption,
+        collection: knowledge.engine.collections.open(&adoption.collection)?,
+        batch: format!("sync-{}", BatchId::generate()).parse()?,
+        synced: Synced { collection: adoption.collection.clone(), ..Synced::default() },
+    };
+    reading.compare(force)?;
+    let synced = reading.synced;
+    outlet::reconcile(knowledge, adoption).map(|()| synced)
+}
+
+impl Reading<'_> {
+    fn fingerprint(&self, marks: Vec<String>) -> String {
+        fingerprint(&self.adoption.mapping, self.adoption.publishing.is_some(), marks)
+    }
+
+    fn survey(&mut self) -> Result<BTreeMap<DocumentId, Seen>> {
+        let (total, progress) = (self.collection.shape()?.points, &self.knowledge.engine.progress);
+        let (mut documents, mut points, mut textless) = (BTreeMap::<DocumentId, Seen>::new(), 0, 0);
+        self.collection.scroll(|id, payload| {
+            let (mark, chunk) = (mark(&id, &payload), Chunk::new(&self.adoption.mapping, payload));
+            let seen = documents.entry(chunk.document(&id)?).or_default();
+            textless += usize::from(chunk.text().is_none());
+            seen.0.push(id);
+            seen.1.extend(chunk.text().map(|_| mark));
+            points += 1;
+            progress("Reading the collection", points as u64, total);
+            Ok(())
+        })?;
+        progress("Reading the collection", total, total);
+        documents.retain(|_, seen| !seen.1.is_empty());
+        let field = &self.adoption.mapping.text_field;
+        self.synced.remarks.extend((textless > 0).then(|| format!("{textless} of its points have no text in {field}")));
+        (self.synced.points, self.synced.documents) = (points, documents.len());
+        Ok(documents)
+    }
+
+    fn compare(&mut self, force: bool) -> Result<()> {
+        let Knowledge { ledger, tenant, engine, .. } = self.knowledge;
+        let mut placed: HashMap<DocumentId, Placement> =
+            ledger.placements(tenant, None)?.into_iter().map(|it| (it.document_id.clone(), it)).collect();
+        let (known, mut changed) = (placed.len(), Vec::new());
+        let checked = ledger.versions(tenant, &VersionFilter { state: Some(State::Checked), ..Default::default() })?;
+        // These were held when they arrived, and have been approved since.
+        for version in
+            checked.iter().filter(|it| placed.get(&it.document_id).is_some_and(|placed| placed.version_id == it.id))
+        {
+            arrival::admit(self.knowledge, &version.id)?;
+        }
+        for (document, (ids, marks)) in self.survey()? {
+            if placed.remove(&document).is_none_or(|placed| placed.fingerprint != self.fingerprint(marks)) {
+                changed.push((document, ids));
+            }
+        }
+        let (mut rest, total) = (changed.as_slice(), changed.len() as u64);
+        while !rest.is_empty() {
+            (engine.progress)("Reading its documents", total - rest.len() as u64, total);
+            let totals = rest.iter().scan(0, |points, it| {
+                *points += it.1.len();
+                Some(*points)
+            });
+            let fit = totals.take_while(|points| *points <= POINTS_A_STEP).count().max(1);
+            let (step, later) = rest.split_at(fit);
+            self.step(step)?;
+            rest = later;
+        }
+        (engine.progress)("Reading its documents", total, total);
+        // Last, so that a document which came back under a new id was compared with its old self.
+        let gone: Vec<Placement> = placed.into_values().collect();
+        if !force && gone.len() > FEW_DELETIONS && 2 * gone.len() > known.max(self.synced.documents + gone.len()) {
+            return Err(Code::Conflict.error(format!(
+                "{} of {known} documents are gone from {}, so none was deleted here; if that is meant, run `sync --force`",
+                gone.len(),
+                self.adoption.collection
+            )));
+        }
+        self.synced.deleted = if gone.is_empty() { 0 } else { arrival::depart(self.knowledge, &gone)? };
+        self.knowledge.catch_up()
+    }
+
+    fn step(&mut self, documents: &[(DocumentId, Vec<String>)]) -> Result<()> {
+        let (mapping, keep) = (&self.adoption.mapping, self.adoption.publishing.is_some());
+        let ids: Vec<String> = documents.iter().flat_map(|it| it.1.clone()).collect();
+        let mut points: BTreeMap<DocumentId, Vec<Entire>> = BTreeMap::new();
+        for point in self.collection.get(&ids, keep)? {
+            points.entry(Chunk::new(mapping, point.payload()).document(&point.id())?).or_default().push(point);
+        }
+        let assemblies = points.iter().map(|(id, points)| Assembly::new(mapping, id, points));
+        let versions: Vec<Result<VersionId>> = match self.adoption.synced_at {
+            None => self.trust(assemblies.collect())?,
+            Some(_) => assemblies.map(|assembly| self.check(assembly?)).collect(),
+        };
+        let (mut placed, mut outage) = (Vec::new(), None::<Error>);
+        for ((id, points), version) in points.iter().zip(versions) {
+            match version {
+                Ok(version_id) => {
+                    let with_text = |point: &&Entire| Chunk::new(mapping, point.payload()).text().is_some();
+                    let marks =
+                        points.iter().filter(with_text).map(|point| mark(&point.id(), &point.payload())).collect();
+                    let mut ids: Vec<String> = points.iter().map(Entire::id).collect();
+                    ids.sort();
+                    let placement = Placement {
+                        document_id: id.clone(),
+                        version_id,
+                        fingerprint: self.fingerprint(marks),
+                        points: ids,
+                    };
+                    placed.push((placement, keep.then_some(points.as_slice())));
+                }
+                Err(error) if error.code.status() < 500 => self.synced.unread.push(error.at(id).message),
+                Err(error) => outage = outage.or(Some(error.at(id))),
+            }
+        }
+        self.knowledge.ledger.place(&self.knowledge.tenant, &placed)?;
+        outage.map_or(Ok(()), Err)
+    }
+
+    fn trust(&mut self, assemblies: Vec<Result<Assembly>>) -> Result<Vec<Result<VersionId>>> {
+        let sent =
+            |it: Assembly| (it.document, Origin { source: it.source, batch: self.batch.clone(), access: it.access });
+        let decisions = ingest::trust(self.knowledge, assemblies.into_iter().map(|it| it.map(sent)).collect())?;
+        self.synced.imported += decisions.iter().flatten().count();
+        Ok(decisions.into_iter().map(|decision| Ok(decision?.version_id)).collect())
+    }
+
+    fn check(&mut self, assembly: Assembly) -> Result<VersionId> {
+        match arrival::arrive(self.knowledge, assembly, &self.batch)? {
+            Arrival::Known(version) => {
+                self.synced.matched += 1;
+                Ok(version)
+            }
+            Arrival::Checked(decision) => {
+                self.synced.decisions.push(*decision.clone());
+                Ok(decision.version_id)
+            }
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! How users' own collections are reached, and what may embed for them.
+
+use std::sync::Arc;
+
+use factwarden_core::{Code, Result, ids::Tenant};
+use factwarden_models::{Embedder, chat::Endpoint, remote_embedder::RemoteEmbedder};
+use factwarden_store::{Collection, Qdrant, QdrantSettings};
+use serde::Deserialize;
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct CollectionSettings {
+    /// By default, the server of the index.
+    pub url: Option<String>,
+    pub key: Option<String>,
+    /// 0 leaves only the sync before each drift run.
+    pub sync_minutes: f64,
+    /// An OpenAI-compatible endpoint, in place of the built-in embedder.
+    pub embedder_url: Option<String>,
+    pub embedder_model: String,
+    pub embedder_key: Option<String>,
+    /// The one tenant that may choose a collection. Another could choose one that is not its own.
+    #[serde(skip)]
+    pub tenant: Tenant,
+}
+
+impl Default for CollectionSettings {
+    fn default() -> Self {
+        let (url, key, embedder_url, embedder_model, embedder_key, tenant) = Default::default();
+        Self { url, key, sync_minutes: 10.0, embedder_url, embedder_model, embedder_key, tenant }
+    }
+}
+
+pub struct Collections {
+    pub settings: CollectionSettings,
+    pub embedder: Option<Arc<dyn Embedder>>,
+    qdrant: Option<Arc<Qdrant>>,
+}
+
+impl Collections {
+    pub(crate) fn new(
+        settings: CollectionSettings,
+        index: &QdrantSettings,
+        shared: Option<Arc<Qdrant>>,
+    ) -> Result<Self> {
+        if !(0.0..=1e6).contains(&settings.sync_minutes) {
+            return Err(Code::InvalidSetting.error("collection.sync_minutes must be from 0 to 1000000"));
+        }
+        let url = settings.url.clone().or_else(|| settings.key.as_ref().and(index.url.clone()));
+        let own = Qdrant::new(&QdrantSettings { url, key: settings.key.clone(), ..index.clone() })?;
+        let embedder = |url: &String| {
+            let endpoint = Endpoint::new("collection.embedder_url", url, settings.embedder_key.clone(), 120)?;
+            Ok(Arc::new(RemoteEmbedder::new(endpoint, &settings.embedder_model)) as _)
+        };
+        let embedder = settings.embedder_url.as_ref().map(embedder).transpose()?;
+        Ok(Self { embedder, qdrant: own.map(Arc::new).or(shared), settings })
+    }
+
+    pub fn open(&self, name: &str) -> Result<Collection> {
+        let unset = || {
+            Code::Conflict
+                .error("set FACTWARDEN_QDRANT_URL, or collection.url, to the Qdrant server that has the collection")
+        };
+        Ok(Collection::new(self.qdrant.clone().ok_or_else(unset)?, name))
+    }
+}

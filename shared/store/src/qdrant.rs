@@ -1,0 +1,212 @@
+//! A connection to a Qdrant server: its key, timeouts and retries, and writes that are durable when they return.
+
+use std::time::Duration;
+
+use factwarden_core::{Code, Error, Result, error::Context, pattern};
+use prost::Message;
+use qdrant_client::{
+    QdrantError,
+    qdrant::{
+        DeletePoints, PointId, PointStruct, PointsOperationResponse, PointsSelector, RetrievedPoint, ScrollPoints,
+        UpdateStatus, UpsertPoints, WriteOrdering, WriteOrderingType,
+    },
+};
+use serde::Deserialize;
+use tokio::runtime::Runtime;
+
+/// Far below the 32 MiB at which Qdrant refuses a request.
+const BATCH_BYTES: usize = 3 << 20;
+const FIRST_WAIT: Duration = Duration::from_millis(250);
+pub(crate) const PAGE: usize = 512;
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct QdrantSettings {
+    #[serde(skip)]
+    pub url: Option<String>,
+    pub key: Option<String>,
+    pub timeout_seconds: u64,
+    /// Of a request that failed on the way, at doubling intervals.
+    pub retries: u8,
+    /// Of each collection that factwarden makes; by default, the server's own.
+    pub shards: Option<u32>,
+    pub replicas: Option<u32>,
+}
+
+impl Default for QdrantSettings {
+    fn default() -> Self {
+        Self { url: None, key: None, timeout_seconds: 30, retries: 4, shards: None, replicas: None }
+    }
+}
+
+pub struct Qdrant {
+    pub(crate) client: qdrant_client::Qdrant,
+    pub(crate) settings: QdrantSettings,
+    address: String,
+    runtime: Runtime,
+}
+
+/// People know a server by its REST port, but the client speaks gRPC, on the next one.
+fn grpc_address(url: &str) -> Result<String> {
+    let parts = pattern!(r"(?i)^(https?://)?([a-z0-9_.-]+|\[[0-9a-f:]+\])(?::([0-9]{1,5}))?/?$").captures(url.trim());
+    let parts = parts.ok_or_else(|| {
+        Code::InvalidSetting
+            .error("a Qdrant address must be like https://host:6334, with no path; its key is a setting")
+    })?;
+    let scheme = parts.get(1).map_or("http://", |scheme| scheme.as_str()).to_lowercase();
+    let port = parts.get(3).map(|port| port.as_str()).filter(|port| *port != "6333").unwrap_or("6334");
+    Ok(format!("{scheme}{}:{port}", &parts[2]))
+}
+
+fn is_passing(error: &QdrantError) -> bool {
+    use tonic::Code::{Cancelled, DeadlineExceeded, Internal, Unavailable, Unknown};
+    match error {
+        QdrantError::ResponseError { status } => {
+            matches!(status.code(), Cancelled | DeadlineExceeded | Internal | Unavailable | Unknown)
+        }
+        error => matches!(error, QdrantError::ResourceExhaustedError { .. }),
+    }
+}
+
+fn in_order() -> Option<WriteOrdering> {
+    Some(WriteOrdering { r#type: WriteOrderingType::Medium.into() })
+}
+
+impl Qdrant {
+    /// None without an address. Nothing is sent until it is used.
+    pub fn new(settings: &QdrantSettings) -> Result<Option<Self>> {
+        let Some(url) = settings.url.as_deref().filter(|url| !url.is_empty()) else { return Ok(None) };
+        if settings.shards == Some(0) || settings.replicas == Some(0) {
+            return Err(Code::InvalidSetting.error("qdrant.shards and qdrant.replicas must be 1 or more"));
+        }
+        let address = grpc_address(url)?;
+        let client = qdrant_client::Qdrant::from_url(&address)
+            .api_key(settings.key.clone().filter(|key| !key.is_empty()))
+            .timeout(Duration::from_secs(settings.timeout_seconds.clamp(1, 3600)))
+            .skip_compatibility_check()
+            .build()
+            .context(Code::InvalidSetting, &address)?;
+        Ok(Some(Self { client, settings: settings.clone(), address, runtime: crate::runtime()? }))
+    }
+
+    pub fn ping(&self) -> Result<()> {
+        self.once(self.client.list_collections()).map(drop)
+    }
+
+    pub(crate) fn once<T>(&self, request: impl Future<Output = std::result::Result<T, QdrantError>>) -> Result<T> {
+        self.runtime.block_on(request).map_err(|error| self.explain(error))
+    }
+
+    /// The request must do no harm if it is carried out twice.
+    pub(crate) fn call<T, F>(&self, request: impl Fn() -> F) -> Result<T>
+    where
+        F: Future<Output = std::result::Result<T, QdrantError>>,
+    {
+        for attempt in 0..self.settings.retries.min(10) {
+            match self.runtime.block_on(request()) {
+                Err(error) if is_passing(&error) => std::thread::sleep(FIRST_WAIT * (1 << attempt)),
+                done => return done.map_err(|error| self.explain(error)),
+            }
+        }
+        self.once(request())
+    }
+
+    fn explain(&self, error: QdrantError) -> Error {
+        let address = &self.address;
+        let (QdrantError::ResponseError { status } | QdrantError::ResourceExhaustedError { status, .. }) = &error
+        else {
+            return Code::Storage.error(format!("Qdrant at {address}: {error}"));
+        };
+        let cause = status.message();
+        match status.code() {
+            tonic::Code::NotFound => Code::NotFound.error(format!("Qdrant at {address}: {cause}")),
+            tonic::Code::Unauthenticated | tonic::Code::PermissionDenied => {
+                Code::InvalidSetting.error(format!("Qdrant at {address} refused the key: {cause}"))
+            }
+            _ if is_passing(&error) => Code::Unreachable
+                .error(format!("Qdrant did not answer at {address}, which must be its gRPC port: {cause}")),
+            _ => Code::Storage.error(format!("Qdrant at {address} refused a request: {cause}")),
+        }
+    }
+
+    pub(crate) fn completed(&self, response: PointsOperationResponse) -> Result<()> {
+        match response.result.is_some_and(|result| result.status() == UpdateStatus::Completed) {
+            true => Ok(()),
+            false => Err(Code::Unreachable.error(format!("Qdrant at {} did not complete a write", self.address))),
+        }
+    }
+
+    pub(crate) fn upsert(&self, collection: &str, points: impl IntoIterator<Item = PointStruct>) -> Result<()> {
+        let mut points = points.into_iter().peekable();
+        while points.peek().is_some() {
+            let mut bytes = 0;
+            let next = || points.next_if(|_| bytes < BATCH_BYTES).inspect(|point| bytes += point.encoded_len());
+            let request = UpsertPoints {
+                collection_name: collection.to_owned(),
+                points: std::iter::from_fn(next).collect(),
+                wait: Some(true),
+                ordering: in_order(),
+                ..Default::default()
+            };
+            self.completed(self.call(|| self.client.upsert_points(request.clone()))?)?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn delete(&self, collection: &str, points: PointsSelector) -> Result<()> {
+        let request = DeletePoints {
+            collection_name: collection.to_owned(),
+            points: Some(points),
+            wait: Some(true),
+            ordering: in_order(),
+            ..Default::default()
+        };
+        self.completed(self.call(|| self.client.delete_points(request.clone()))?)
+    }
+
+    /// A page of points without their vectors, and where the next one starts.
+    pub(crate) fn page(
+        &self,
+        collection: &str,
+        offset: Option<PointId>,
+    ) -> Result<(Vec<RetrievedPoint>, Option<PointId>)> {
+        let request = ScrollPoints {
+            collection_name: collection.to_owned(),
+            offset,
+            limit: Some(PAGE as u32),
+            with_payload: Some(true.into()),
+            ..Default::default()
+        };
+        self.call(|| self.client.scroll(request.clone())).map(|page| (page.result, page.next_page_offset))
+    }
+
+    /// Visits every point that is there throughout; those that come or go meanwhile may be missed.
+    pub(crate) fn scroll(&self, collection: &str, mut visit: impl FnMut(RetrievedPoint) -> Result<()>) -> Result<()> {
+        let mut offset = None;
+        loop {
+            let (points, next) = self.page(collection, offset)?;
+            points.into_iter().try_for_each(&mut visit)?;
+            offset = next;
+            if offset.is_none() {
+                return Ok(());
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn an_address_as_people_type_it_leads_to_the_grpc_port() {
+        for (typed, used) in [
+            ("http://localhost:6333/", Some("http://localhost:6334")),
+            ("HTTPS://x.cloud.example", Some("https://x.cloud.example:6334")),
+            ("qdrant:7000", Some("http://qdrant:7000")),
+            ("http://[::1]:6334", Some("http://[::1]:6334")),
+            ("http://user:secret@qdrant", None),
+            ("http://qdrant:6333/dashboard", None),
+        ] {
+            assert_eq!(super::grpc_address(typed).ok().as_deref(), used);
+        }
+    }
+}
