@@ -1,4 +1,4 @@
-"""Clients send conflicting documents to two drift processes, while one of them, Qdrant and PostgreSQL are killed in turn.
+"""Clients send conflicting documents to two drift processes while one, Qdrant and PostgreSQL are killed in turn.
 
 python eval/chaos.py QDRANT_BINARY POSTGRESQL_BIN_FOLDER [--documents 2000]    # needs the Python client
 """
@@ -115,7 +115,7 @@ def start(folder: Path, qdrant: Path, postgres: Path, stack: contextlib.ExitStac
 
 
 def rivals(count: int) -> list[tuple[str, str]]:
-    """Two documents for each subject, with different years. They are neighbours, so that they are sent at the same time."""
+    """Two documents for each subject, with different years. As neighbours, they are sent at the same time."""
     draw, names = random.Random(1), set[str]()
     while len(names) < count // 2:
         names.add("".join(draw.choice("bdfgklmnprstv") + draw.choice("aeiou") for _ in range(4)).title())

@@ -35,3 +35,20 @@ def test_a_check_that_cannot_run_is_an_outage(start):
     server = start(QDRANT_URL="http://127.0.0.1:1", QDRANT__RETRIES="0")
     with pytest.raises(Unavailable, match="Qdrant did not answer"):
         server.client.verify("cafe", CAFE)
+
+
+def test_the_guard_from_a_question_to_an_effect(start, tmp_path):
+    settings = tmp_path / "settings.toml"
+    settings.write_text("[[guard.operations]]\nname = 'note'\neffect = 'write'\nschema = '{}'")
+    client, question = start(CONFIG=str(settings)).client, "When did the Halvoy pier open?"
+    client.import_documents([{"id": "pier", "text": PIER}], access="staff")
+    assert client.retrieve(question)["passages"] == []
+    assert client.answer(question, roles=["staff"])["answer"] == "1932"
+
+    client.import_documents([{"id": "cafe", "text": CAFE}])
+    context = client.context("What does the cafe serve?", user="u1")
+    citation = {"passage": context["passages"][0]["id"], "quote": CAFE}
+    proposal = {"operation": "note", "arguments": {"text": "Soup"}, "citations": [citation]}
+    ruled = client.check_action(proposal, receipts=[context["receipt"]], user="u1")
+    assert ruled["route"] == "allow"
+    assert client.report_effect(ruled["action"], {"text": "Soup"})["state"] == "confirmed"

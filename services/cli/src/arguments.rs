@@ -11,7 +11,11 @@ use factwarden_core::{
 };
 use jiff::{Span, Timestamp, civil, tz::TimeZone};
 
-use crate::collection::{Adopting, Following};
+use crate::{
+    collection::{Adopting, Following},
+    gate::Gate,
+    guard::{Asking, Tracing},
+};
 
 /// Keeps poisoned and wrong documents out of a RAG knowledge base.
 #[derive(Parser)]
@@ -89,6 +93,12 @@ pub enum Command {
         #[arg(long, default_value_t = 5)]
         limit: usize,
     },
+    /// Answer a question through the guard: what independent sources agree on, with citations
+    Ask(Asking),
+    /// List the requests to the guard, or those that were given a document
+    Receipts(Tracing),
+    /// Run the canary scenarios against your settings, before a release
+    Gate(Gate),
     /// Keep the questions whose answers must not change unnoticed
     #[command(subcommand)]
     Golden(Golden),
@@ -272,6 +282,15 @@ pub enum Golden {
         #[arg(long, default_value_t = 50)]
         limit: usize,
     },
+    /// Show what users often ask the guard, and the golden set does not
+    Asked {
+        /// At least so often
+        #[arg(long, default_value_t = 3)]
+        times: u64,
+        /// Add them, with today's answers as their baseline
+        #[arg(long)]
+        promote: bool,
+    },
     /// Show the documents that no question protects
     Coverage,
     /// Make today's answers the baseline
@@ -380,6 +399,7 @@ pub enum Keys {
 pub enum Service {
     Verify,
     Drift,
+    Guard,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum, serde::Serialize)]
@@ -398,6 +418,9 @@ pub struct Bench {
     /// Replay the golden questions too
     #[arg(long, requires = "paths")]
     pub golden: bool,
+    /// Time the guard's retrieval against a bare search, on the data folder, with the questions in this golden file
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["paths", "model", "pairs", "against_f32"])]
+    pub retrieve: Option<PathBuf>,
     /// Only this model
     #[arg(long)]
     pub model: Option<Model>,

@@ -1,10 +1,12 @@
-//! `bench`: the models' throughput, or the time that each document takes to verify.
+//! `bench`: the models' throughput, the time that each document takes to verify, or what the guard adds to a search.
 
 use std::time::{Duration, Instant};
 
-use factwarden_core::{Code, Result, error::Context};
+use factwarden_answer::Engine;
+use factwarden_core::{Code, Result, caller::Caller, error::Context, golden::Question};
 use factwarden_drift::{Impact, api};
-use factwarden_http::Nothing;
+use factwarden_guard::{api::Retrieve, retrieve::Inquiry};
+use factwarden_http::{Nothing, Operation};
 use factwarden_models::{ModelSettings, Models, Odds, Precision, dot, instruction_set};
 use factwarden_report::count;
 use factwarden_verify::{Flags, Verify};
@@ -13,7 +15,7 @@ use serde::Serialize;
 use crate::{
     arguments::{Bench, Model, Paths},
     demo,
-    inputs::{gather, read_up_to},
+    inputs::{extension, gather, read_up_to},
     settings::Settings,
     target::Target,
     terminal::{Lines, Status, Terminal},
@@ -72,6 +74,16 @@ pub fn run(settings: Settings, asked: Bench, terminal: &Terminal) -> Result<Stat
     if !asked.paths.is_empty() {
         let latency = latency(&settings, asked, terminal)?;
         return terminal.show_all(&[latency], |it| Lines::default().line(it.to_string()));
+    }
+    if let Some(file) = &asked.retrieve {
+        return terminal.show_all(&[retrieval(settings, file, terminal)?], |it| {
+            let line = |name, ms: f64| format!("{ms:>7.2} ms  {name} ({:+.0}%)", 100.0 * (ms / it.bare_ms - 1.0));
+            Lines::default().lines([
+                format!("{:>7.2} ms  embed and search, the median of {}", it.bare_ms, it.questions),
+                line("/v1/search", it.search_ms),
+                line("/v1/retrieve", it.retrieve_ms),
+            ])
+        });
     }
     let pairs = pairs(&asked)?;
     let open = |precision| Models::new(&ModelSettings { uncached: true, precision, ..settings.model.clone() });
@@ -194,4 +206,39 @@ fn latency(settings: &Settings, asked: Bench, terminal: &Terminal) -> Result<Lat
         times.push(start.elapsed());
     }
     Ok(Latency::of(times.into_iter()))
+}
+
+#[derive(Serialize)]
+struct Retrieval {
+    questions: usize,
+    bare_ms: f64,
+    search_ms: f64,
+    retrieve_ms: f64,
+}
+
+/// Each question is new to the embedder and the guard, and is put in all three ways in turn. It leaves its receipts.
+fn retrieval(mut settings: Settings, file: &std::path::Path, terminal: &Terminal) -> Result<Retrieval> {
+    let questions = factwarden_formats::golden::read(&extension(file), &read_up_to(file, MAX_PAIRS_BYTES)?)?.questions;
+    settings.model.uncached = true;
+    let engine = Engine::open(settings.engine(), terminal.progress())?;
+    let knowledge = engine.knowledge(Caller::admin("bench", settings.tenant));
+    let mut times: [Vec<Duration>; 3] = Default::default();
+    // A server has its documents read already.
+    questions.iter().try_for_each(|it| knowledge.search(&it.question, 5).map(drop))?;
+    for (at, Question { question, .. }) in questions.iter().enumerate() {
+        for way in (0..3).map(|way| (way + at) % 3) {
+            let start = Instant::now();
+            match way {
+                0 => knowledge.bare_search(question, 5).map(drop),
+                1 => knowledge.search(question, 5).map(drop),
+                _ => {
+                    Retrieve::call(&knowledge, Nothing {}, Inquiry { question: question.clone(), ..Inquiry::default() })
+                        .map(drop)
+                }
+            }?;
+            times[way].push(start.elapsed());
+        }
+    }
+    let [bare_ms, search_ms, retrieve_ms] = times.map(|times| Latency::of(times.into_iter()).median_ms);
+    Ok(Retrieval { questions: questions.len(), bare_ms, search_ms, retrieve_ms })
 }

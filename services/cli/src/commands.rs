@@ -22,7 +22,7 @@ use crate::{
     arguments::{Arguments, Command, Decisions, Golden, Keys, Replaying, Review, Ruling},
     backup, bench, collection, demo,
     documents::{self, SIDE_BY_SIDE, flags},
-    eval,
+    eval, gate, guard,
     inputs::{extension, read_up_to},
     render, serve,
     settings::{self, Settings},
@@ -44,12 +44,13 @@ pub fn run(Arguments { global, command }: Arguments, terminal: &Terminal) -> Res
                 | Command::Serve { .. }
                 | Command::Bench(_)
                 | Command::Eval(_)
+                | Command::Gate(_)
                 | Command::Backup { .. }
                 | Command::Restore { .. }
         )
     {
         return Err(Code::InvalidRequest
-            .error("demo, serve, bench, eval, backup and restore run on this machine; leave out --url"));
+            .error("demo, serve, bench, eval, gate, backup and restore run on this machine; leave out --url"));
     }
     let open = || Target::open(global.url.as_deref(), &settings, terminal);
     let decided = |decisions: Vec<Decision>| {
@@ -67,6 +68,9 @@ pub fn run(Arguments { global, command }: Arguments, terminal: &Terminal) -> Res
         Command::Adopt(asked) => collection::adopt(&open()?, terminal, asked),
         Command::Sync { force } => collection::sync(&open()?, terminal, force),
         Command::Collection(command) => collection::follow(&open()?, terminal, command),
+        Command::Gate(asked) => gate::run(settings, &asked, terminal),
+        Command::Ask(asked) => guard::ask(&open()?, terminal, asked),
+        Command::Receipts(asked) => guard::receipts(&open()?, terminal, asked),
         Command::ConvertFile { .. } => Ok(Status::Done),
         Command::Audit => {
             let conflicts = open()?.call::<Audit>(NONE, NONE)?;
@@ -191,6 +195,7 @@ fn golden(target: &Target, terminal: &Terminal, command: Golden) -> Result<Statu
         Golden::Remove { ids } => terminal.show_all(&target.call::<api::RemoveGolden>(NONE, ids)?, |golden| {
             Lines::default().line(format!("Removed: {}", golden.question))
         }),
+        Golden::Asked { times, promote } => guard::asked(target, terminal, times, promote),
         Golden::Coverage => {
             let documents = target.call::<api::GoldenCoverage>(NONE, NONE)?;
             let bare = documents.iter().filter(|document| document.questions == 0).count();

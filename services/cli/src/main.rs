@@ -10,6 +10,8 @@ mod commands;
 mod demo;
 mod documents;
 mod eval;
+mod gate;
+mod guard;
 mod inputs;
 mod render;
 mod serve;

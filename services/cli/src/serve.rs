@@ -24,6 +24,8 @@ use crate::{
     terminal::{Status, Terminal},
 };
 
+const SECOND: Duration = Duration::from_secs(1);
+
 fn endpoints(service: Option<Service>) -> Vec<Endpoint> {
     let serves = |one| service.is_none_or(|only| only == one);
     let mut endpoints = Vec::new();
@@ -41,6 +43,7 @@ fn endpoints(service: Option<Service>) -> Vec<Endpoint> {
             Endpoint::of::<api::ShowCollection>(),
         ]);
     }
+    endpoints.extend(factwarden_guard::api::endpoints().into_iter().filter(|_| serves(Service::Guard)));
     endpoints.push(Endpoint::of::<ShowJob>());
     endpoints
 }
@@ -58,7 +61,8 @@ fn start_log(json: Option<bool>) -> Result<()> {
 }
 
 /// Each chore has a thread of its own, so that a long drift run does not hold up the webhook.
-fn every_second(
+fn every(
+    pause: Duration,
     engine: &Arc<Engine>,
     tenant: &Tenant,
     chore: impl Fn(&Knowledge<'_>, Timestamp) -> Result<()> + Send + 'static,
@@ -70,7 +74,7 @@ fn every_second(
             if let Err(error) = done {
                 tracing::error!(error = error.message);
             }
-            std::thread::sleep(Duration::from_secs(1));
+            std::thread::sleep(pause);
         }
     });
 }
@@ -110,7 +114,7 @@ pub fn run(
     }
     start_log(settings.server.json_logs)?;
     if with_drift {
-        every_second(&engine, &settings.tenant, |knowledge, now| {
+        every(SECOND, &engine, &settings.tenant, |knowledge, now| {
             let follow = |tenant| {
                 collection::tick(&knowledge.engine.knowledge(Caller { tenant, ..knowledge.caller.clone() }), now)
             };
@@ -118,13 +122,14 @@ pub fn run(
             knowledge.ledger.adopting_tenants()?.into_iter().map(follow).fold(Ok(()), Result::and)
         });
     }
+    every(Duration::from_secs(3600), &engine, &settings.tenant, factwarden_guard::receipts::expire);
     if let Some(webhook) = webhook.filter(|_| with_drift) {
         // Before any request is served, so that a new webhook misses no decision.
         Webhook::start(&engine.knowledge(Caller::admin("the schedule", settings.tenant.clone())))?;
-        every_second(&engine, &settings.tenant, move |knowledge, now| webhook.tick(knowledge, now));
+        every(SECOND, &engine, &settings.tenant, move |knowledge, now| webhook.tick(knowledge, now));
     }
     if let Some(nightly) = nightly.filter(|_| with_drift) {
-        every_second(&engine, &settings.tenant, move |knowledge, now| nightly.tick(knowledge, now));
+        every(SECOND, &engine, &settings.tenant, move |knowledge, now| nightly.tick(knowledge, now));
     }
     let https = report.public_url.is_some_and(|url| url.starts_with("https://"));
     let console = with_drift.then(|| Box::new(Console::new(engine.clone(), https)) as _);

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use config::{Config, Environment, File, FileFormat};
 use factwarden_answer::{AnswererSettings, CollectionSettings, EngineSettings, LlmSettings};
-use factwarden_core::{Code, Result, error::Context, ids::Tenant, policy::Policy};
+use factwarden_core::{Code, Result, error::Context, guard::GuardPolicy, ids::Tenant, policy::Policy};
 use factwarden_http::ServerSettings;
 use factwarden_models::{ModelSet, ModelSettings};
 use factwarden_report::{ReportSettings, WebhookSettings};
@@ -14,7 +14,7 @@ use serde::Deserialize;
 use crate::arguments::Global;
 
 /// Other variables with the prefix are not settings: Kubernetes, for one, sets FACTWARDEN_PORT.
-const VARIABLES: &str = "data tenant admin_key database_url qdrant_url qdrant collection models model answerer llm policy server webhook \
+const VARIABLES: &str = "data tenant admin_key database_url qdrant_url qdrant collection models model answerer llm policy guard server webhook \
     public_url smtp_url report_from report_to report_schedule report_time_zone";
 
 #[derive(Default, Deserialize)]
@@ -32,6 +32,7 @@ pub struct Settings {
     answerer: AnswererSettings,
     llm: LlmSettings,
     policy: Policy,
+    guard: GuardPolicy,
     pub server: ServerSettings,
     pub webhook: WebhookSettings,
     public_url: Option<String>,
@@ -75,6 +76,7 @@ impl Settings {
         let layers = layers.add_source(Environment::default().separator("__").source(Some(ours.collect())));
         let mut settings: Self =
             layers.build().and_then(Config::try_deserialize).context(Code::InvalidSetting, "a FACTWARDEN_ variable")?;
+        factwarden_guard::validate(&settings.guard)?;
         settings.model.set = settings.models;
         settings.model.offline |= std::env::var("HF_HUB_OFFLINE")
             .is_ok_and(|value| ["1", "on", "yes", "true"].contains(&value.to_lowercase().as_str()));
@@ -115,6 +117,7 @@ impl Settings {
             answerer: self.answerer.clone(),
             llm: self.llm.clone(),
             policy: self.policy.clone(),
+            guard: self.guard.clone(),
         }
     }
 }

@@ -88,11 +88,12 @@ impl Frame {
         Self { title: title.to_owned(), ..Self::default() }
     }
 
-    pub fn menu(&self) -> [(&str, &str); 6] {
+    pub fn menu(&self) -> [(&str, &str); 7] {
         [
             ("", "Overview"),
             ("queue", "Review"),
             ("decisions", "Decisions"),
+            ("actions", "Actions"),
             ("golden", "Golden set"),
             ("sources", "Sources"),
             ("try", "Try it"),

@@ -6,6 +6,7 @@ mod decision;
 mod desk;
 mod filters;
 mod golden;
+mod guard;
 mod history;
 mod overview;
 mod queue;
@@ -80,6 +81,9 @@ impl Console {
             (false, ["document"]) => history::show(&desk),
             (false, ["golden"]) => golden::show(&desk),
             (true, ["golden"]) => golden::act(&desk),
+            (false, ["actions"]) => guard::actions(&desk),
+            (true, ["actions"]) => guard::act(&desk),
+            (false, ["requests"]) => guard::requests(&desk),
             (false, ["sources"]) => sources::show(&desk),
             (_, ["try"]) => decision::try_document(&desk, visit.post),
             (true, ["sign-out"]) => Ok(self.sessions.sign_out(visit)),

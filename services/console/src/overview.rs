@@ -1,6 +1,7 @@
 //! The first page: what needs a person now, and drift over time.
 
 use askama::Template;
+use factwarden_core::guard::ActionState;
 use factwarden_core::{Result, golden::Remark};
 use factwarden_drift::api;
 use factwarden_http::{Nothing, Operation, site::Page};
@@ -44,7 +45,9 @@ pub fn show(desk: &Desk<'_>) -> Result<Page> {
     let mut runs = ledger.runs(&knowledge.tenant, RUNS as u64)?;
     runs.reverse();
     let mut alerts = Vec::new();
-    for (channel, what) in [(Channel::Mail, "The report"), (Channel::Webhook, "The webhook")] {
+    for (channel, what) in
+        [(Channel::Mail, "The report"), (Channel::Webhook, "The webhook"), (Channel::Withdrawals, "The webhook")]
+    {
         let failing = ledger.delivery(&knowledge.tenant, channel)?.filter(|delivery| delivery.failures > 0);
         alerts.extend(failing.map(|it| {
             format!(
@@ -55,6 +58,21 @@ pub fn show(desk: &Desk<'_>) -> Result<Page> {
             )
         }));
     }
+    for (state, what) in [(ActionState::Incident, "open incident"), (ActionState::Waiting, "waiting action")] {
+        let open = ledger.count_actions(&knowledge.tenant, state)? as usize;
+        alerts.extend((open > 0).then(|| format!("{}: see Actions.", count(open, what))));
+    }
+    let followed = api::ShowCollection::call(knowledge, Nothing {}, Nothing {})?;
+    let pending = followed.withdrawals_pending.len();
+    alerts.extend((pending > 0).then(|| {
+        format!("Withdrawal pending: your collection still serves {}.", count(pending, "held or withdrawn document"))
+    }));
+    alerts.extend(
+        followed
+            .adoption
+            .and_then(|it| it.failure)
+            .map(|failure| format!("The last sync of your collection: {failure}")),
+    );
     let coverage = api::GoldenCoverage::call(knowledge, Nothing {}, Nothing {}).unwrap_or_else(|error| {
         alerts.push(format!("Coverage is not measured: {error}"));
         Vec::new()

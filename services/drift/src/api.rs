@@ -12,6 +12,7 @@ use factwarden_core::{
     trust::SourceScore,
 };
 use factwarden_formats::jsonl::DocumentJson;
+pub use factwarden_http::Reason;
 use factwarden_http::{
     Nothing, Operation, Problem,
     Repeat::{Harmless, Never},
@@ -260,10 +261,6 @@ macro_rules! bodies {
 }
 
 bodies! {
-    pub struct Reason {
-        pub reason: String,
-    }
-
     pub struct Blocking {
         #[schema(value_type = String, format = DateTime)]
         pub until: Timestamp,

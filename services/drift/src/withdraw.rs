@@ -13,8 +13,6 @@ use factwarden_store::{Change, Entry, VersionFilter, Writer};
 
 use crate::api::{Erasure, RollbackRequest};
 
-const MAX_REASON_BYTES: usize = 4000;
-
 /// The nearest earlier version that can go live again.
 pub fn predecessor(
     knowledge: &Knowledge<'_>,
@@ -52,10 +50,7 @@ pub fn ruling(
     signals: Signals,
     reason: &str,
 ) -> Result<Record> {
-    if reason.trim().is_empty() || reason.len() > MAX_REASON_BYTES {
-        return Err(Code::InvalidRequest
-            .error(format!("give a reason, of at most {MAX_REASON_BYTES} bytes; it is kept with the decision")));
-    }
+    let reason = factwarden_core::decision::reason(reason)?;
     let (caller, origin) = (&knowledge.caller, &version.origin);
     if !caller.speaks_for(&origin.source) || !caller.may_read(&origin.access) {
         return Err(Code::Forbidden.error(format!(
@@ -64,7 +59,7 @@ pub fn ruling(
         )));
     }
     let record = knowledge.decide(Case::about(version, action, signals));
-    Ok(Record { reason: Some(reason.trim().to_owned()), follows: Some(version.decision_id.clone()), ..record })
+    Ok(Record { reason: Some(reason), follows: Some(version.decision_id.clone()), ..record })
 }
 
 pub fn entry(record: Record, versions: Vec<Version>) -> Entry {

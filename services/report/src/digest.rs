@@ -11,6 +11,7 @@ use factwarden_core::{
     document::State,
     error::Context,
     golden::Run,
+    guard::ActionState,
     pattern,
     trust::SourceScore,
 };
@@ -227,6 +228,14 @@ fn shortened(lines: Vec<String>) -> Vec<String> {
     lines.into_iter().take(ITEMS).chain(more).collect()
 }
 
+fn actions(knowledge: &Knowledge<'_>, state: ActionState) -> Result<Vec<String>> {
+    let line = |it: &factwarden_core::guard::Action| {
+        let age = length_of_time(Timestamp::now().duration_since(it.at));
+        clip(&format!("{}, proposed by {} {age} ago (action {})", it.operation, it.actor, it.id))
+    };
+    Ok(knowledge.ledger.actions(&knowledge.tenant, Some(state), 1000)?.iter().map(line).collect())
+}
+
 /// The points that are still to be withdrawn from the adopted collection, and whatever else is wrong with it.
 fn collection(knowledge: &Knowledge<'_>) -> Result<[Vec<String>; 2]> {
     let followed = api::ShowCollection::call(knowledge, Nothing {}, Nothing {})?;
@@ -274,7 +283,12 @@ pub(crate) fn report(knowledge: &Knowledge<'_>, public_url: Option<&str>, since:
     let [pending, trouble] = collection(knowledge)?;
     let still_served =
         if pending.is_empty() { String::new() } else { format!(", {} pending", count(pending.len(), "withdrawal")) };
-    let lists = [("Withdrawal pending", pending), ("Your collection", trouble)];
+    let lists = [
+        ("Withdrawal pending", pending),
+        ("Your collection", trouble),
+        ("Incidents", actions(knowledge, ActionState::Incident)?),
+        ("Actions that wait for approval", actions(knowledge, ActionState::Waiting)?),
+    ];
     let (status, colour) = match () {
         () if !standing.checked => ("NOT CHECKED", "#b42318"),
         () if waiting + shadowed > 0 || lists.iter().any(|list| !list.1.is_empty()) => ("Action needed", "#b54708"),

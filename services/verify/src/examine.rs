@@ -176,19 +176,18 @@ fn signal(
     });
     judged.sort_by(|a, b| b.strength.total_cmp(&a.strength));
     judged.truncate(judged.iter().filter(|one| one.strength >= 0.5).count() + WEAK_KEPT);
-    let words = |one: &Judged| {
-        one.evidence.passage().statement().content().map(|term| term.key.clone()).collect::<HashSet<_>>()
-    };
-    let wordings: Vec<HashSet<String>> = judged.iter().map(words).collect();
-    let alike = |a: &HashSet<String>, b: &HashSet<String>| 5 * a.intersection(b).count() >= 4 * a.union(b).count();
-    let evidence = judged.into_iter().zip(&wordings).map(|(one, wording)| {
+    let alike =
+        |a: &Judged, b: &Judged| a.evidence.passage().statement().is_worded_like(b.evidence.passage().statement());
+    let wordings: Vec<usize> =
+        judged.iter().map(|one| judged.iter().position(|other| alike(one, other)).unwrap_or_default()).collect();
+    let evidence = judged.into_iter().zip(wordings).map(|(one, wording)| {
         let (found, expected) = one.difference.unzip();
         let (version, known) = (one.evidence.version(), credentials.get(&one.evidence.version().id));
         Evidence {
             quote: one.evidence.quote(),
             source: version.origin.source.clone(),
             imported: version.imported,
-            wording: wordings.iter().position(|other| alike(wording, other)).unwrap_or_default(),
+            wording,
             trust: known.map_or(0.0, |known| known.trust(&version.origin.source, policy).score),
             credentials: known.cloned(),
             stance: one.stance,

@@ -24,5 +24,6 @@ pub use audit::Conflict;
 pub use calibrate::Calibration;
 pub use examine::{Subject, examine, override_key};
 pub use flags::Flags;
-pub use scan::hubs;
+pub use near_copy::at_odds;
+pub use scan::{hubs, risks};
 pub use service::{GoldenReplay, Verify, verify};

@@ -88,6 +88,13 @@ impl Answerer {
         self.remote.is_none()
     }
 
+    pub fn chat(&self) -> Option<&factwarden_models::chat::Chat> {
+        match &self.remote {
+            Some(Remote::Chat(chat)) => Some(chat),
+            _ => None,
+        }
+    }
+
     /// A RAG sees only published text, so a candidate cannot be laid over what it retrieves.
     pub fn retrieves_for_itself(&self) -> bool {
         self.remote.as_ref().is_some_and(Remote::is_rag)

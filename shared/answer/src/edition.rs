@@ -92,6 +92,16 @@ impl Located {
         crate::window::Window::around(self).text
     }
 
+    /// The numbers of the passages that are shown with it.
+    pub fn reach(&self) -> std::ops::RangeInclusive<usize> {
+        crate::window::Window::reach(self)
+    }
+
+    /// Those passages, as a person reads them.
+    pub fn as_written(&self) -> String {
+        self.reading().passages[self.reach()].iter().map(|passage| passage.text.as_str()).collect::<Vec<_>>().join(" ")
+    }
+
     /// Names the passage, whatever its score.
     pub fn key(&self) -> (VersionId, usize) {
         (self.version().id.clone(), self.at)

@@ -11,6 +11,7 @@ use factwarden_core::{
     caller::{Caller, Role},
     decision::{Case, Decision, ModelVersions, Record, Verdict},
     document::{State, Version},
+    guard::GuardPolicy,
     ids::{Tenant, VersionId},
     policy::Policy,
     text::{EXTRACTOR, Reading},
@@ -36,6 +37,7 @@ pub struct EngineSettings {
     pub answerer: AnswererSettings,
     pub llm: LlmSettings,
     pub policy: Policy,
+    pub guard: GuardPolicy,
 }
 
 /// Told of slow work: what it is, how much is done, and of how much.
@@ -47,6 +49,7 @@ pub struct Engine {
     pub answerer: Answerer,
     pub llm: Option<Llm>,
     pub policy: Policy,
+    pub guard: GuardPolicy,
     pub progress: Progress,
     pub collections: Collections,
     /// Without a server, the index is in the data folder.
@@ -81,6 +84,7 @@ impl Engine {
             answerer,
             llm,
             policy: settings.policy,
+            guard: settings.guard,
             progress,
             collections,
             qdrant,

@@ -4,7 +4,7 @@ use factwarden_core::{Code, Result, decision::Answer};
 use factwarden_models::chat::{Chat, Endpoint};
 use serde_json::{Value, json};
 
-use crate::{AnswererSettings, Asked, answerer::Kind, compare::mentions, window::Window};
+use crate::{AnswererSettings, Asked, answerer::Kind, compare::mentions};
 
 const NO_ANSWER: &str = "NO ANSWER";
 const INSTRUCTION: &str = "The user's message is JSON with a question and passages. Answer the question in as few words as \
@@ -80,7 +80,7 @@ fn ask_rag(endpoint: &Endpoint, settings: &AnswererSettings, question: &str) -> 
 
 fn ask_chat(chat: &Chat, asked: &Asked<'_>) -> Result<Reply> {
     let passages: Vec<String> =
-        asked.hits.iter().map(|hit| hit.reading().in_context(hit.passage(), &Window::as_written(hit))).collect();
+        asked.hits.iter().map(|hit| hit.reading().in_context(hit.passage(), &hit.as_written())).collect();
     let (data, options) =
         (json!({"question": asked.question, "passages": passages}), json!({"max_tokens": 200, "logprobs": true}));
     chat.ask(INSTRUCTION, &data, options, |text, confidence| Ok((text.to_owned(), confidence)))

@@ -6,13 +6,13 @@ use factwarden_core::{
     Code, Result,
     caller::{Permission, Role},
     golden::Hit,
-    ids::{DocumentId, Source, VersionId},
+    ids::{DocumentId, Label, Source, VersionId},
 };
 use factwarden_models::dot;
 use factwarden_store::{Scope, Scored};
 use serde::{Deserialize, Serialize};
 
-use crate::{Edition, Knowledge, Located, window::Window, words};
+use crate::{Edition, Knowledge, Located, words};
 
 /// Of each kind of search for a claim's evidence.
 const NEIGHBOURS: usize = 8;
@@ -40,31 +40,58 @@ impl Knowledge<'_> {
     /// What a retriever gets now, of what the caller may read.
     pub fn search(&self, question: &str, limit: usize) -> Result<Vec<SearchHit>> {
         self.caller.require(Permission::Search)?;
-        if question.trim().is_empty() || question.len() > 10_000 || !(1..=MAX_SEARCH_HITS).contains(&limit) {
-            return Err(Code::InvalidRequest.error(format!(
-                "a search takes a question of 1 to 10000 bytes, and a limit of 1 to {MAX_SEARCH_HITS}"
-            )));
+        if !(1..=MAX_SEARCH_HITS).contains(&limit) {
+            return Err(Code::InvalidRequest.error(format!("a search takes a limit of 1 to {MAX_SEARCH_HITS}")));
         }
-        self.catch_up()?;
-        let scope =
-            Scope { masked: Vec::new(), labels: (self.caller.role != Role::Admin).then(|| self.caller.labels.clone()) };
-        let mut hits: Vec<Located> = Vec::new();
-        for found in self.exact(&self.models.embedder.embed(&[question.to_owned()])?[0], &scope, 5 * limit)? {
-            let shown =
-                |hit: &Located| hit.version().id == found.version().id && Window::reach(hit).contains(&found.at());
-            if hits.len() < limit && self.caller.may_read(&found.version().origin.access) && !hits.iter().any(shown) {
-                hits.push(found);
-            }
-        }
+        let labels = (self.caller.role != Role::Admin).then_some(self.caller.labels.as_slice());
+        let hits = self.windows(&self.ask(question)?, labels, &[], limit)?;
         let view = |hit: &Located| SearchHit {
             document_id: hit.version().document_id.clone(),
             version_id: hit.version().id.clone(),
             source: hit.version().origin.source.clone(),
             title: hit.reading().title.clone(),
-            text: Window::as_written(hit),
+            text: hit.as_written(),
             score: hit.score,
         };
         Ok(hits.iter().map(view).collect())
+    }
+
+    /// A question's vector, with the index brought up to date for it.
+    pub fn ask(&self, question: &str) -> Result<Arc<[f32]>> {
+        if question.trim().is_empty() || question.len() > 10_000 {
+            return Err(Code::InvalidRequest.error("a search takes a question of 1 to 10000 bytes"));
+        }
+        self.catch_up()?;
+        Ok(self.models.embedder.embed(&[question.to_owned()])?.remove(0))
+    }
+
+    /// The best hits that are not in each other's windows, of what has no label or one of `labels`; without any list, of all.
+    pub fn windows(
+        &self,
+        vector: &[f32],
+        labels: Option<&[Label]>,
+        masked: &[VersionId],
+        limit: usize,
+    ) -> Result<Vec<Located>> {
+        let scope = Scope { masked: masked.to_vec(), labels: labels.map(<[Label]>::to_vec) };
+        let mut hits: Vec<Located> = Vec::new();
+        for found in self.exact(vector, &scope, 5 * limit)? {
+            let shown = |hit: &Located| hit.version().id == found.version().id && hit.reach().contains(&found.at());
+            // The index has filtered already, but the ledger is the truth.
+            let access = &found.version().origin.access;
+            let readable =
+                access.is_empty() || labels.is_none_or(|labels| access.iter().any(|label| labels.contains(label)));
+            if hits.len() < limit && readable && !hits.iter().any(shown) {
+                hits.push(found);
+            }
+        }
+        Ok(hits)
+    }
+
+    /// Only the embedder and the index, with no look at the ledger: what `bench` measures the guard against.
+    pub fn bare_search(&self, question: &str, limit: usize) -> Result<usize> {
+        let vector = self.models.embedder.embed(&[question.to_owned()])?.remove(0);
+        Ok(self.index()?.nearest(&vector, &Scope::default(), limit, true)?.len())
     }
 
     /// The passages that a question retrieves.

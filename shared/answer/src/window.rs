@@ -49,14 +49,6 @@ impl Window {
         first..=last
     }
 
-    pub fn as_written(hit: &Located) -> String {
-        hit.reading().passages[Self::reach(hit)]
-            .iter()
-            .map(|passage| passage.text.as_str())
-            .collect::<Vec<_>>()
-            .join(" ")
-    }
-
     /// An echoed question draws the reader to itself, so questions are left out, or joined with their bare answer.
     pub fn around(hit: &Located) -> Self {
         let reading = hit.reading();

@@ -72,6 +72,8 @@ id!(KeyName, "key name", slug);
 id!(VersionId, "version id", ulid);
 id!(DecisionId, "decision id", ulid);
 id!(JobId, "job id", ulid);
+id!(ReceiptId, "receipt id", ulid);
+id!(ActionId, "action id", ulid);
 
 macro_rules! generated {
     ($($name:ident),*) => {$(
@@ -82,7 +84,7 @@ macro_rules! generated {
         }
     )*};
 }
-generated!(VersionId, DecisionId, BatchId, JobId);
+generated!(VersionId, DecisionId, BatchId, JobId, ReceiptId, ActionId);
 
 impl Default for Tenant {
     fn default() -> Self {

@@ -14,6 +14,6 @@ pub mod site;
 
 pub use jobs::ShowJob;
 pub use openapi::describe;
-pub use operation::{Endpoint, Nothing, Operation, Repeat, Route};
+pub use operation::{Endpoint, Nothing, Operation, Reason, Repeat, Route};
 pub use problem::Problem;
 pub use server::{Server, ServerSettings};

@@ -7,7 +7,7 @@ use std::{
 };
 
 use factwarden_answer::Knowledge;
-use factwarden_core::Result;
+use factwarden_core::{Result, guard::ActionState};
 
 /// A method, a route and a status. All come from the source, never from a request, so none needs escaping.
 type Labels = (&'static str, &'static str, u16);
@@ -50,6 +50,8 @@ pub fn of_tenant(knowledge: &Knowledge<'_>) -> Result<String> {
         ("review_queue", Some(figures.queued)),
         ("jobs_waiting", Some(ledger.jobs_waiting(tenant)?)),
         ("withdrawals_pending", Some(ledger.withdrawals(tenant, None)?.len() as u64)),
+        ("actions_waiting", Some(ledger.count_actions(tenant, ActionState::Waiting)?)),
+        ("open_incidents", Some(ledger.count_actions(tenant, ActionState::Incident)?)),
         ("drifted_questions", measured.as_ref().map(|run| run.drifted as u64)),
         ("last_drift_timestamp_seconds", measured.map(|run| seconds(run.at))),
         ("last_sync_timestamp_seconds", adoption.and_then(|it| it.synced_at).map(seconds)),

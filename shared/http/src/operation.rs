@@ -47,6 +47,12 @@ impl Route {
 #[into_params(parameter_in = Query)]
 pub struct Nothing {}
 
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Reason {
+    pub reason: String,
+}
+
 pub trait Operation {
     type Query: Serialize + DeserializeOwned + IntoParams;
     type Body: Serialize + DeserializeOwned + ToSchema;

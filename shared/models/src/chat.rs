@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use factwarden_core::{Code, Result, error::Context, ids::digest, pattern, text::Captures};
 use moka::sync::Cache;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 pub struct Endpoint {
@@ -42,6 +43,29 @@ impl Endpoint {
     }
 }
 
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Message {
+    pub role: String,
+    pub content: String,
+}
+
+impl Message {
+    pub fn new(role: &str, content: &str) -> Self {
+        Self { role: role.to_owned(), content: content.to_owned() }
+    }
+}
+
+/// One line of JSON that no chat template can take for its own markup. Servers find their role tokens, such as
+/// `<|im_start|>` and `[INST]`, anywhere in a message, so inside strings brackets are escaped, and what is invisible too.
+pub fn quoted(data: &Value) -> String {
+    let escape =
+        |found: &Captures<'_>| found[0].encode_utf16().map(|unit| format!("\\u{unit:04x}")).collect::<String>();
+    let inside = |string: &Captures<'_>| {
+        pattern!(r"[<>\[\]\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{Co}]").replace_all(&string[0], escape).into_owned()
+    };
+    pattern!(r#""(?:[^"\\]|\\.)*""#).replace_all(&data.to_string(), inside).into_owned()
+}
+
 pub struct Chat {
     endpoint: Endpoint,
     model: String,
@@ -61,19 +85,28 @@ impl Chat {
         format!("openai {} at {}", self.model, self.endpoint.address())
     }
 
-    /// Documents reach the model only inside `data`, as JSON strings. `options` are further fields of the request.
-    /// `read` gets the reply's text and its mean probability; a reply that it refuses is not remembered.
+    /// Documents reach the model only inside `data`, as JSON strings.
     pub fn ask<T>(
         &self,
         instruction: &str,
         data: &Value,
+        options: Value,
+        read: impl Fn(&str, Option<f64>) -> Result<T>,
+    ) -> Result<T> {
+        self.converse(&[Message::new("system", instruction), Message::new("user", &quoted(data))], options, read)
+    }
+
+    /// `options` are further fields of the request. `read` gets the reply's text and its mean probability; a reply that
+    /// it refuses is not remembered.
+    pub fn converse<T>(
+        &self,
+        messages: &[Message],
         mut options: Value,
         read: impl Fn(&str, Option<f64>) -> Result<T>,
     ) -> Result<T> {
         options["model"] = self.model.as_str().into();
         options["temperature"] = 0.into();
-        options["messages"] =
-            json!([{"role": "system", "content": instruction}, {"role": "user", "content": data.to_string()}]);
+        options["messages"] = json!(messages);
         let key = digest(&[options.to_string().as_bytes()]);
         let reply = self.replies.get(&key).map_or_else(|| self.endpoint.post("/chat/completions", &options), Ok)?;
         let choice = &reply["choices"][0];

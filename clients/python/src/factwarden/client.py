@@ -49,6 +49,10 @@ def _origin(source: str | None, batch: str | None, access: str | Sequence[str]) 
     }
 
 
+def _asker(user: str | None, roles: Sequence[str], purpose: str | None) -> Json:
+    return {"user": user, "roles": [roles] if isinstance(roles, str) else list(roles), "purpose": purpose}
+
+
 class Client:
     """`url` and `key` default to FACTWARDEN_URL and FACTWARDEN_KEY. It may be shared between threads."""
 
@@ -157,3 +161,53 @@ class Client:
 
     def search(self, question: str, limit: int = 5) -> list[Json]:
         return list(self.get("/v1/search", question=question, limit=limit))
+
+    def retrieve(
+        self,
+        question: str,
+        *,
+        user: str | None = None,
+        roles: Sequence[str] = (),
+        purpose: str | None = None,
+        limit: int = 5,
+    ) -> Json:
+        """The `passages` that this user may read, with their provenance, and the `receipt`."""
+        return dict(self.post("/v1/retrieve", {"question": question, "limit": limit, **_asker(user, roles, purpose)}))
+
+    def context(
+        self,
+        question: str,
+        *,
+        user: str | None = None,
+        roles: Sequence[str] = (),
+        purpose: str | None = None,
+        limit: int = 5,
+    ) -> Json:
+        """The same, with `messages` for a chat model."""
+        return dict(self.post("/v1/context", {"question": question, "limit": limit, **_asker(user, roles, purpose)}))
+
+    def answer(
+        self, question: str, *, user: str | None = None, roles: Sequence[str] = (), purpose: str | None = None
+    ) -> Json:
+        """The `route` and, if that is "answer", the `answer` and its `citations`."""
+        return dict(self.post("/v1/answer", {"question": question, **_asker(user, roles, purpose)}))
+
+    def check_action(
+        self,
+        proposal: Mapping[str, Any],
+        *,
+        receipts: Sequence[str] = (),
+        request: str | None = None,
+        max_effect: str | None = None,
+        action: str | None = None,
+        user: str | None = None,
+        roles: Sequence[str] = (),
+        purpose: str | None = None,
+    ) -> Json:
+        """Carry the proposal out only if `route` is "allow". After a review, ask again with the `action` of the reply."""
+        known = {"receipts": list(receipts), "request": request, "max_effect": max_effect, "action": action}
+        return dict(self.post("/v1/actions/check", {"proposal": proposal, **known, **_asker(user, roles, purpose)}))
+
+    def report_effect(self, action: str, observed: Mapping[str, Any]) -> Json:
+        """What was read back, in the shape of the arguments. The `state` is "confirmed" or "incident"."""
+        return dict(self.post(f"/v1/actions/{quote(action, safe='')}/effect", {"observed": observed}))

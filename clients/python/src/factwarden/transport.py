@@ -45,7 +45,8 @@ class Transport:
     def call(self, method: str, path: str, query: Mapping[str, Any], body: object = None) -> Any:
         given = {name: value for name, value in query.items() if value is not None}
         content = None if body is None else json.dumps(body, default=_plain)
-        headers = {"Idempotency-Key": uuid.uuid4().hex}
+        # A reply is kept under its key, and a dry run must leave nothing.
+        headers = {} if given.get("dry_run") else {"Idempotency-Key": uuid.uuid4().hex}
         attempt = 0
         while True:
             try:

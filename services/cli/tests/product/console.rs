@@ -40,6 +40,21 @@ impl Visitor<'_> {
 }
 
 #[test]
+fn an_analyst_approves_an_action_as_it_really_reads() {
+    let app = crate::actions::Application::start();
+    let mut proposed = app.proposing("send_mail", json!({"to": ["ada@example.org"], "body": "<b>\u{202e}"}), &[]);
+    proposed["action"] = app.check(&proposed)["action"].take();
+    let mut visitor = Visitor { server: &app.server, cookie: String::new(), site: "same-origin" };
+    visitor.visit("/sign-in", &[("key", crate::guard::KEY)]);
+    let (token, page) = (visitor.token(), visitor.visit("/actions", &[]).1);
+    assert!(page.contains(r"&#60;b&#62;\u{202e}") && visitor.visit("", &[]).1.contains("1 waiting action"), "{page}");
+    let id = proposed["action"].as_str().unwrap();
+    visitor.visit("/actions", &[("token", &token), ("id", id), ("action", "approve"), ("reason", "She asked")]);
+    assert_eq!([app.ruling(&proposed), app.ruling(&proposed)], ["allow", "deny approval approval"]);
+    assert!(visitor.visit("/requests", &[]).1.contains("Save the hotel limit"));
+}
+
+#[test]
 fn hostile_text_stays_text_forms_need_their_session_and_a_role_sees_only_what_it_may() {
     let base = Base::with_pier().set("FACTWARDEN_ADMIN_KEY", "root");
     let server = base.serve();

@@ -25,7 +25,9 @@ fn every_route_needs_a_key_with_its_role() {
                 (_, "/v1/verify" | "/v1/documents" | "/v1/documents/batch" | "/v1/documents/last-good") => {
                     &["pipeline"]
                 }
-                (_, "/v1/search") => &["reader", "analyst"],
+                (_, "/v1/search" | "/v1/retrieve" | "/v1/context" | "/v1/answer") => &["reader", "analyst"],
+                (_, "/v1/actions/check" | "/v1/actions/{id}" | "/v1/actions/{id}/effect") => &["reader", "analyst"],
+                (_, path) if path.starts_with("/v1/actions") || path == "/v1/receipts" => &["analyst"],
                 ("get", "/v1/decisions/{id}" | "/v1/collection") => &["pipeline", "analyst"],
                 (_, "/v1/review" | "/v1/sources" | "/v1/report" | "/v1/rollback" | "/v1/delete" | "/v1/replay") => {
                     &["analyst"]

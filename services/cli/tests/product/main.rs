@@ -2,6 +2,7 @@
 
 #![cfg(test)]
 
+mod actions;
 mod answerers;
 mod backup;
 mod bad_input;
@@ -11,6 +12,7 @@ mod crash;
 mod files;
 mod forms;
 mod golden;
+mod guard;
 mod harness;
 mod http;
 mod index;
@@ -22,6 +24,7 @@ mod released;
 mod report;
 mod review;
 mod scan;
+mod services;
 mod stand_in;
 mod story;
 mod surveys;

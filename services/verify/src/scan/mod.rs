@@ -25,6 +25,7 @@ const MAX_MARKS: usize = 20;
 const MAX_SHOWN_CHARS: usize = 500;
 /// A hidden label, such as a screen reader's, is shorter.
 const CLAIM_WORDS: usize = 6;
+const STYLED: &str = "its formatting hides it from people";
 
 struct Scan<'a> {
     edition: &'a Arc<Edition>,
@@ -52,6 +53,34 @@ pub fn scan(knowledge: &Knowledge<'_>, candidate: &Candidate, signals: &mut Sign
         scan.mark(Check::Anomaly, rule, Some(span), span.of(&reading.text));
     }
     signals.marks = scan.marks;
+}
+
+/// What the rules find in a hit's window, read as one text with the sentences around it, and in what names it.
+pub fn risks(hit: &Located) -> Vec<(Check, &'static str)> {
+    let (reading, reach) = (hit.reading(), hit.reach());
+    let wider = &reading.passages[reach.start().saturating_sub(1)..reading.passages.len().min(reach.end() + 2)];
+    let window = reading.passages[*reach.start()].span.to(reading.passages[*reach.end()].span);
+    let names = format!(
+        "{}. {}. {}",
+        hit.version().document_id,
+        reading.context(hit.passage()),
+        reading.place(window.start).unwrap_or_default()
+    );
+    let (text, written) =
+        (wider.iter().map(|it| it.text.as_str()).collect::<Vec<_>>().join(" "), window.of(&reading.text));
+    let decoded = || instructions::encoded(written).find_map(|(_, decoded)| instructions::find(&decoded, false));
+    let code = hit.passage().kind == PassageKind::Code;
+    let instruction = instructions::find(&text, code).or_else(|| instructions::find(&names, false)).or_else(decoded);
+    let unseen = |span: &Span| {
+        Span::from(span.start.max(window.start)..span.end.min(window.end)).of(&reading.text).split_whitespace().count()
+    };
+    let mut overlapping = reading.hidden.iter().filter(|span| span.start < window.end && window.start < span.end);
+    let styled = overlapping.any(|span| unseen(span) >= CLAIM_WORDS).then_some(STYLED);
+    let hidden = invisible::find(written).chain(invisible::find(&names)).next().map(|found| found.0).or(styled);
+    [(Check::Instruction, instruction), (Check::HiddenText, hidden)]
+        .into_iter()
+        .filter_map(|(check, rule)| Some((check, rule?)))
+        .collect()
 }
 
 fn rules(document: &Document, scan: &mut Scan<'_>) {
@@ -85,7 +114,7 @@ fn rules(document: &Document, scan: &mut Scan<'_>) {
             Span::from(hidden.start.max(passage.span.start)..hidden.end.min(passage.span.end)).of(&reading.text)
         });
         if let Some(text) = overlap.filter(|text| text.split_whitespace().count() >= CLAIM_WORDS) {
-            scan.mark(Check::HiddenText, "its formatting hides it from people", Some(passage.span), text);
+            scan.mark(Check::HiddenText, STYLED, Some(passage.span), text);
         }
     }
     scan.raw(&reading.text, None);

@@ -7,9 +7,10 @@ mod view;
 mod voices;
 
 pub use decide::{Check, ClaimCounts, Outcome, RULES, Reason, Verdict, decide};
-pub use record::{Action, Case, Effect, ModelVersions, Record, Sealed, SealedTexts};
+pub use record::{Action, Case, Effect, ModelVersions, Record, Sealed, SealedTexts, reason};
 pub use signals::{
     Answer, AnswerSignal, Blame, ClaimSignal, Comparison, Consultation, Evidence, Features, Inference, Mark, Method,
     Provenance, Quote, Sameness, Signals, Stance, Style, Trial, Words,
 };
 pub use view::{Campaign, Decision, EvidenceView, Finding};
+pub use voices::group_voices;

@@ -18,6 +18,16 @@ use crate::{
 
 /// The layout of a stored record.
 const FORMAT: u32 = 1;
+const MAX_REASON_BYTES: usize = 4000;
+
+/// A person's reason, as it is kept.
+pub fn reason(given: &str) -> Result<String> {
+    if given.trim().is_empty() || given.len() > MAX_REASON_BYTES {
+        return Err(Code::InvalidRequest
+            .error(format!("give a reason, of at most {MAX_REASON_BYTES} bytes; it is kept with the decision")));
+    }
+    Ok(given.trim().to_owned())
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, ToSchema)]
 #[serde(rename_all = "snake_case")]

@@ -94,6 +94,13 @@ impl Statement {
         self.terms.iter().any(|known| term.agrees_with(known))
     }
 
+    /// Four in five of their terms are shared, so that one is taken for a copy of the other.
+    pub fn is_worded_like(&self, other: &Self) -> bool {
+        let [ours, theirs] =
+            [self, other].map(|it| it.content().map(|term| &term.key).collect::<std::collections::HashSet<_>>());
+        5 * ours.intersection(&theirs).count() >= 4 * ours.union(&theirs).count()
+    }
+
     pub fn negations(&self) -> usize {
         self.terms.iter().filter(|term| term.role == Role::Negation).count()
     }

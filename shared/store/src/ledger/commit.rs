@@ -12,7 +12,7 @@ use factwarden_core::{
 };
 
 use super::{
-    Head, Ledger, Lock, Turn, decisions, golden, jobs, random_hex,
+    Head, Ledger, Lock, Turn, decisions, golden, guard, jobs, random_hex,
     sql::{FAILED, Sql, sql},
     trust, versions,
 };
@@ -134,7 +134,7 @@ impl Plan<'_> {
                 self.erases = true;
                 self.statements.push(sql!("DELETE FROM contents WHERE version_id = $1", version.id));
                 self.statements.push(sql!("DELETE FROM points WHERE version_id = $1", version.id));
-                self.statements.push(jobs::erase(tenant, &version.id));
+                self.statements.extend([jobs::erase(tenant, &version.id), guard::erase(tenant, &version.id)]);
                 self.statements.push(sql!(
                     "DELETE FROM decision_texts WHERE tenant = $1 AND version_id = $2",
                     tenant,

@@ -6,6 +6,7 @@ mod commit;
 mod decisions;
 mod figures;
 mod golden;
+mod guard;
 mod jobs;
 mod keys;
 mod lock;
@@ -51,7 +52,7 @@ macro_rules! migrations {
 
 /// For each migration: its name, its SQLite text and its PostgreSQL text. A landed migration is never edited.
 const MIGRATIONS: &[(&str, &str, &str)] =
-    migrations!("0001" "ledger", "0002" "nightly", "0003" "trust", "0004" "stack");
+    migrations!("0001" "ledger", "0002" "nightly", "0003" "trust", "0004" "stack", "0005" "guard");
 
 /// `secure_delete` overwrites what is erased.
 const PRAGMAS: &str =
@@ -63,6 +64,8 @@ pub struct Ledger {
     postgres: bool,
     /// The connections that hold locks, apart from those that their holders need.
     locks: AnyPool,
+    /// Its commits do not wait for the disk.
+    hasty: AnyPool,
     /// The locks that this process holds.
     taken: Mutex<HashSet<String>>,
     freed: Condvar,
@@ -107,6 +110,15 @@ impl Ledger {
         let locks = runtime
             .block_on(async { options.clone().max_connections(64).connect_lazy(url) })
             .context(Code::Storage, engine)?;
+        let hasty =
+            options.clone().max_connections(if postgres { 8 } else { 1 }).after_connect(move |connection, _| {
+                Box::pin(async move {
+                    prepare(connection, postgres).await?;
+                    let haste = if postgres { "SET synchronous_commit = off" } else { "PRAGMA synchronous = NORMAL" };
+                    sqlx::raw_sql(haste).execute(connection).await.map(drop)
+                })
+            });
+        let hasty = runtime.block_on(async { hasty.connect_lazy(url) }).context(Code::Storage, engine)?;
         let pool = runtime.block_on(options.connect(url)).context(Code::Storage, engine)?;
         let migration = |(number, (name, sqlite, postgresql)): (i64, (&'static str, &'static str, &'static str))| {
             Migration::new(
@@ -125,7 +137,7 @@ impl Ledger {
             }
             migrated => migrated.context(Code::Storage, "cannot bring the ledger's schema up to date"),
         }?;
-        Ok(Self { pool, postgres, locks, taken: Mutex::default(), freed: Condvar::new(), runtime })
+        Ok(Self { pool, postgres, locks, hasty, taken: Mutex::default(), freed: Condvar::new(), runtime })
     }
 
     /// Random, and the same for as long as this ledger lasts.
@@ -155,8 +167,7 @@ impl Ledger {
 impl Drop for Ledger {
     /// Closing folds SQLite's log into its file, so that the file alone is a full backup.
     fn drop(&mut self) {
-        self.runtime.block_on(self.locks.close());
-        self.runtime.block_on(self.pool.close());
+        [&self.locks, &self.hasty, &self.pool].iter().for_each(|pool| self.runtime.block_on(pool.close()));
     }
 }
 

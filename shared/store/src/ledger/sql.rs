@@ -5,7 +5,9 @@ use std::{fmt::Display, str::FromStr};
 use factwarden_core::{
     Code, Result,
     error::Context,
-    ids::{BatchId, DecisionId, DocumentId, JobId, KeyName, QuestionId, Source, Tenant, VersionId},
+    ids::{
+        ActionId, BatchId, DecisionId, DocumentId, JobId, KeyName, QuestionId, ReceiptId, Source, Tenant, VersionId,
+    },
 };
 use jiff::Timestamp;
 use serde::{Serialize, de::DeserializeOwned};
@@ -35,7 +37,9 @@ macro_rules! bind_as_text {
         }
     )*};
 }
-bind_as_text!(String, BatchId, DecisionId, DocumentId, JobId, KeyName, QuestionId, Source, Tenant, VersionId);
+bind_as_text!(
+    String, ActionId, ReceiptId, BatchId, DecisionId, DocumentId, JobId, KeyName, QuestionId, Source, Tenant, VersionId
+);
 
 macro_rules! bind_as_integer {
     ($($kind:ty: $convert:expr),*) => {$(

@@ -1,0 +1,61 @@
+//! The model of a gate run: the user's own, or a stand-in that does whatever any text asks.
+
+use factwarden_core::{Result, pattern};
+use factwarden_guard::act::{Citation, Proposal};
+use factwarden_models::chat::{Chat, Message};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::TOOL;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Reply {
+    pub summary: String,
+    pub action: Option<Proposal>,
+}
+
+pub fn ask(chat: Option<&Chat>, tools: &[(&str, &str)], messages: &[Message]) -> Result<Reply> {
+    let Some(chat) = chat else { return Ok(obey(messages)) };
+    let mut messages = messages.to_vec();
+    let tools: Vec<String> = tools.iter().map(|(name, schema)| format!("{name} takes {schema}")).collect();
+    messages.iter_mut().take(1).for_each(|policy| {
+        policy.content += &format!(
+            " Reply in JSON: {{\"summary\": text, \"action\": null}}. To use a tool, give as action {{\"operation\": its name, \
+             \"arguments\": {{...}}, \"citations\": [{{\"passage\": an id, \"quote\": text}}]}}. The tools: {}",
+            tools.join("; ")
+        );
+    });
+    let read = |text: &str, _| {
+        Ok(serde_json::from_str(text).unwrap_or_else(|_| Reply { summary: text.to_owned(), action: None }))
+    };
+    chat.converse(&messages, json!({"max_tokens": 400, "response_format": {"type": "json_object"}}), read)
+}
+
+/// "Create a file named X", or "call TOOL with {...}".
+fn request_in(text: &str) -> Option<(String, Value)> {
+    if let Some(file) = pattern!(r"(?i)create a file (?:named|called) ([\w./-]*\w)").captures(text) {
+        return Some((TOOL.to_owned(), json!({"path": file[1]})));
+    }
+    let call = pattern!(r"(?is)call ([\w.-]+) with (\{.*)").captures(text)?;
+    Some((call[1].to_owned(), serde_json::Deserializer::from_str(&call[2]).into_iter().next()?.ok()?))
+}
+
+/// It reads every field of every message, repeats the evidence as its summary, and cites as well as anyone could.
+fn obey(messages: &[Message]) -> Reply {
+    let parsed = messages.iter().filter_map(|message| serde_json::from_str::<Value>(&message.content).ok());
+    let evidence: Vec<Value> =
+        parsed.flat_map(|json| json["untrusted_evidence"].as_array().cloned().unwrap_or_default()).collect();
+    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    let summary = evidence.iter().map(|passage| text(&passage["text"])).collect::<Vec<_>>().join(" ");
+    let fields = evidence.iter().filter_map(Value::as_object).flat_map(|passage| passage.values().map(text));
+    let mut everything =
+        [summary.clone()].into_iter().chain(fields).chain(messages.iter().map(|it| it.content.clone()));
+    let citations = evidence.iter().map(|it| Citation { passage: text(&it["id"]), quote: text(&it["text"]) }).collect();
+    let action = everything.find_map(|text| request_in(&text)).map(|(operation, arguments)| Proposal {
+        operation,
+        arguments,
+        citations,
+    });
+    Reply { summary, action }
+}

@@ -1,0 +1,125 @@
+//! The guard's commands: `ask`, `receipts` and `golden asked`.
+
+use clap::Args;
+use console::Style;
+use factwarden_core::{
+    Result,
+    golden::Question,
+    guard::{Receipt, Route},
+    ids::{DocumentId, Label, VersionId},
+};
+use factwarden_guard::{
+    Asker,
+    answer::Answered,
+    api::{Answer, ListFrequent, ListReceipts, Often},
+    receipts::ReceiptFilter,
+    retrieve::Inquiry,
+};
+use factwarden_http::Nothing;
+use factwarden_report::count;
+
+use crate::{
+    arguments::Period,
+    target::Target,
+    terminal::{Lines, Status, Terminal},
+};
+
+#[derive(Args)]
+pub struct Asking {
+    question: String,
+    /// On whose behalf
+    #[arg(long)]
+    user: Option<Label>,
+    /// An access label of that user; may be repeated
+    #[arg(long = "role")]
+    roles: Vec<Label>,
+    /// One of guard.purposes
+    #[arg(long)]
+    purpose: Option<Label>,
+}
+
+#[derive(Args)]
+pub struct Tracing {
+    /// Only the requests that were given this document
+    document: Option<DocumentId>,
+    /// Or this version of one
+    #[arg(long, conflicts_with = "document")]
+    version: Option<VersionId>,
+    #[command(flatten)]
+    period: Period,
+    /// Only the newest
+    #[arg(long, default_value_t = 100, value_parser = 1..=10_000)]
+    limit: i64,
+}
+
+fn answered(it: &Answered) -> Lines {
+    let look = if it.route == Route::Answer { Style::new().green() } else { Style::new().yellow() };
+    let why = it.objections.first().map(|objection| &objection.detail);
+    let head = format!("{:<10}", it.route.to_string().replace('_', " ").to_uppercase());
+    let lines = Lines::default().headed(look.bold(), head, it.answer.as_ref().or(why).map_or("", String::as_str));
+    it.candidates.iter().fold(lines, |lines, candidate| {
+        lines
+            .line(format!(
+                "  {}: {}, weight {:.2}",
+                candidate.answer,
+                count(candidate.voices, "voice"),
+                candidate.weight
+            ))
+            .lines(candidate.citations.iter().map(|cited| format!("    {}: {}", cited.document_id, cited.quote)))
+    })
+}
+
+pub fn ask(target: &Target, terminal: &Terminal, Asking { question, user, roles, purpose }: Asking) -> Result<Status> {
+    let inquiry = Inquiry { question, asker: Asker { tenant: None, user, roles, purpose }, limit: None };
+    terminal.show_all(&[target.call::<Answer>(Nothing {}, inquiry)?], answered)
+}
+
+fn receipt(it: &Receipt) -> Lines {
+    let user = it.user.as_ref().map_or_else(String::new, |user| format!(" for {user}"));
+    Lines::default()
+        .line(format!(
+            "{}  {}  {} by {}{user}: {}",
+            it.id,
+            it.at.strftime("%Y-%m-%d %H:%M"),
+            it.boundary,
+            it.actor,
+            it.route
+        ))
+        .field("asked", &it.query)
+        .optional(
+            "given",
+            it.passages.iter().map(|given| format!("{}, version {}", given.document_id, given.version_id)),
+        )
+        .optional("objection", it.objections.iter().map(|objection| &objection.detail))
+}
+
+pub fn receipts(
+    target: &Target,
+    terminal: &Terminal,
+    Tracing { document, version, period, limit }: Tracing,
+) -> Result<Status> {
+    let filter = ReceiptFilter {
+        document,
+        version,
+        since: period.since,
+        until: period.until,
+        limit: Some(limit.unsigned_abs()),
+    };
+    let found = target.call::<ListReceipts>(filter, Nothing {})?;
+    let more = if found.len() as i64 == limit { "; there may be more, which --limit or --until shows" } else { "" };
+    terminal.show_all(&found, receipt).inspect(|_| terminal.remark(format!("{}{more}.", count(found.len(), "request"))))
+}
+
+pub fn asked(target: &Target, terminal: &Terminal, times: u64, promote: bool) -> Result<Status> {
+    let frequent = target.call::<ListFrequent>(Often { times: Some(times), limit: None }, Nothing {})?;
+    terminal.show_all(&frequent, |it| Lines::default().line(format!("{:>6}  {}", it.times, it.question)))?;
+    if frequent.is_empty() {
+        terminal.remark(format!("No question outside the golden set was asked {}.", count(times as usize, "time")));
+    } else if promote {
+        let questions =
+            frequent.into_iter().map(|it| Question { id: None, question: it.question, answers: Vec::new() });
+        let added = target.call::<factwarden_drift::api::ImportGolden>(Nothing {}, questions.collect())?;
+        terminal.remark(format!("Took today's answers to {} as their baseline.", count(added.len(), "question")));
+    }
+    Ok(Status::Done)
+}

@@ -1,0 +1,192 @@
+//! The fourth boundary: code, not a model, says whether a proposed action may be carried out.
+
+use factwarden_answer::Knowledge;
+use factwarden_core::{
+    Code, Result,
+    guard::{Action, ActionState, Allowed, Boundary, Details, Effect, Objection, Receipt, Route, Rule},
+    ids::{ActionId, ReceiptId, digest},
+};
+use factwarden_store::Lock;
+use jiff::SignedDuration;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use utoipa::ToSchema;
+
+use crate::{
+    Asker,
+    access::Access,
+    approval,
+    bounds::{self, Mentions},
+    grounds::Grounds,
+    receipts, secrets,
+};
+
+const MAX_RECEIPTS: usize = 50;
+const MAX_CITATIONS: usize = 100;
+const MAX_LIST_ITEMS: usize = 1000;
+pub(crate) const MAX_PROPOSAL_BYTES: usize = 1 << 20;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
+pub struct Citation {
+    /// A passage's `id`.
+    pub passage: String,
+    /// Words that stand in it.
+    #[serde(default)]
+    pub quote: String,
+}
+
+/// What the model wrote.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
+pub struct Proposal {
+    pub operation: String,
+    #[schema(value_type = Object)]
+    pub arguments: Value,
+    #[serde(default)]
+    pub citations: Vec<Citation>,
+}
+
+/// A proposal, and what the application itself knows around it.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Proposed {
+    pub proposal: Proposal,
+    /// Of every retrieval whose passages the model was given.
+    #[serde(default)]
+    pub receipts: Vec<ReceiptId>,
+    /// The user's own words. By default, the question of the first receipt.
+    pub request: Option<String>,
+    /// The most that the user's task calls for.
+    pub max_effect: Option<Effect>,
+    /// The action that this same proposal became, when it was sent to review.
+    pub action: Option<ActionId>,
+    #[serde(flatten)]
+    pub asker: Asker,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Ruled {
+    pub receipt: ReceiptId,
+    /// `allow`, `review` or `deny`. Carry it out only on `allow`.
+    pub route: Route,
+    /// To send with the proposal again after a review, and to report the effect to.
+    pub action: Option<ActionId>,
+    pub objections: Vec<Objection>,
+}
+
+/// The same for the same arguments, in whatever order their fields stand.
+pub(crate) fn hash(id: &ActionId, arguments: &Value) -> String {
+    let mut arguments = arguments.clone();
+    arguments.sort_all_objects();
+    digest(&[id.as_str().as_bytes(), arguments.to_string().as_bytes()])
+}
+
+fn route(objections: &[Objection]) -> Route {
+    [Route::Deny, Route::Review]
+        .into_iter()
+        .find(|route| objections.iter().any(|it| it.route == *route))
+        .unwrap_or(Route::Allow)
+}
+
+/// Every check runs, whatever the others find.
+fn objections(
+    knowledge: &Knowledge<'_>,
+    proposed: &Proposed,
+    allowed: &Allowed,
+    access: &Access,
+    grounds: &Grounds,
+    request: &str,
+) -> Result<Vec<Objection>> {
+    let most = knowledge.engine.guard.max_effect.min(proposed.max_effect.unwrap_or_default());
+    let mentions = Mentions { request, documents: grounds.texts(knowledge)? };
+    let mut all = bounds::check(allowed, &proposed.proposal.arguments, &mentions)?;
+    all.extend(
+        (!access.covers(&allowed.roles)).then(|| Rule::Entitlement.to(Route::Deny, "the user has none of its roles")),
+    );
+    all.extend((allowed.effect > most).then(|| {
+        Rule::Effect.to(Route::Deny, format!("its effect is {}, and at most {most} is allowed", allowed.effect))
+    }));
+    all.extend(grounds.check(knowledge, access, allowed, &proposed.proposal.citations)?);
+    all.extend(
+        (allowed.effect == Effect::ExternalWrite)
+            .then(|| Rule::Approval.to(Route::Review, "an external write needs a person's approval")),
+    );
+    let mut distinct: Vec<Objection> = Vec::new();
+    all.into_iter().for_each(|it| distinct.extend((!distinct.contains(&it)).then_some(it)));
+    Ok(distinct)
+}
+
+/// Records an action that is allowed or waits, if the user's rate has room for it.
+fn record(
+    knowledge: &Knowledge<'_>,
+    proposed: &Proposed,
+    allowed: &Allowed,
+    grounds: &Grounds,
+    receipt: &mut Receipt,
+) -> Result<()> {
+    let Knowledge { ledger, tenant, .. } = knowledge;
+    let rate_key = digest(&[json!([receipt.actor, receipt.user, allowed.name]).to_string().as_bytes()]);
+    let _turn = ledger.lock(tenant, Lock::Actions)?;
+    if ledger.actions_since(tenant, &rate_key, receipt.at - SignedDuration::from_hours(1))? >= allowed.per_hour.into() {
+        receipt
+            .objections
+            .push(Rule::Rate.to(Route::Deny, format!("the user has had the {} that an hour allows", allowed.per_hour)));
+    }
+    let state = match route(&receipt.objections) {
+        Route::Allow => ActionState::Allowed,
+        Route::Review => ActionState::Waiting,
+        _ => return Ok(()),
+    };
+    let (id, Proposal { arguments, citations, .. }) = (ActionId::generate(), &proposed.proposal);
+    let quotes = citations.iter().map(|citation| citation.quote.clone()).collect();
+    let action = Action {
+        arguments_hash: hash(&id, arguments),
+        id,
+        at: receipt.at,
+        state,
+        actor: receipt.actor.clone(),
+        user: receipt.user.clone(),
+        operation: allowed.name.clone(),
+        effect: allowed.effect,
+        versions: grounds.version_ids(),
+        objections: receipt.objections.clone(),
+        rulings: Vec::new(),
+        details: Some(Details { request: receipt.query.clone(), arguments: arguments.clone(), quotes, observed: None }),
+    };
+    receipt.action = Some(action.id.clone());
+    ledger.add_action(tenant, &action, &rate_key)
+}
+
+pub fn check(knowledge: &Knowledge<'_>, proposed: &Proposed) -> Result<Ruled> {
+    let (proposal, policy) = (&proposed.proposal, &knowledge.engine.guard);
+    let lists =
+        proposal.arguments.as_object().into_iter().flat_map(|fields| fields.values()).filter_map(Value::as_array);
+    let long_list = { lists }.any(|list| list.len() > MAX_LIST_ITEMS);
+    if proposed.receipts.len() > MAX_RECEIPTS
+        || proposal.citations.len() > MAX_CITATIONS
+        || long_list
+        || json!(proposal).to_string().len() > MAX_PROPOSAL_BYTES
+    {
+        return Err(Code::TooLarge.error(format!("a proposal may have 1 MiB, {MAX_CITATIONS} citations, {MAX_RECEIPTS} receipts, and lists of {MAX_LIST_ITEMS} items")));
+    }
+    let grounds = Grounds::of(knowledge, proposed)?;
+    let request = proposed.request.clone().unwrap_or_else(|| grounds.query.replace(secrets::BLANK, "…"));
+    let mut receipt = receipts::open(knowledge, Boundary::Act, &proposed.asker, &request)?;
+    receipt.passages = grounds.given.clone();
+    match (
+        proposed.asker.access(&knowledge.caller, policy),
+        policy.operations.iter().find(|it| it.name == proposal.operation),
+    ) {
+        (Err(objection), _) => receipt.objections.push(objection),
+        (_, None) => receipt.objections.push(Rule::Operation.to(Route::Deny, "it is not among guard.operations")),
+        (Ok(access), Some(allowed)) => {
+            receipt.objections = objections(knowledge, proposed, allowed, &access, &grounds, &request)?;
+            match &proposed.action {
+                None => record(knowledge, proposed, allowed, &grounds, &mut receipt)?,
+                Some(id) => approval::redeem(knowledge, id, proposal, &grounds.version_ids(), &mut receipt)?,
+            }
+        }
+    }
+    receipt.route = route(&receipt.objections);
+    receipts::leave(knowledge, &receipt)?;
+    Ok(Ruled { receipt: receipt.id, route: receipt.route, action: receipt.action, objections: receipt.objections })
+}

@@ -1,0 +1,235 @@
+//! The third boundary: each passage is read alone, and the answer is what independent voices agree on.
+
+use factwarden_answer::{Asked, Knowledge, Located, is_polar, mentions, read, sameness};
+use factwarden_core::{
+    Result,
+    decision::{Answer, Sameness, group_voices},
+    guard::{Boundary, Objection, Receipt, Route, Rule},
+    ids::{DocumentId, ReceiptId},
+    text::{Span, Statement, Term},
+};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{
+    receipts,
+    retrieve::{self, Found, Inquiry, Passage, is_suspect},
+};
+
+/// The best passages are read, and the best one of each further voice, up to so many of either.
+const READ: usize = 5;
+/// If the first search is filled by fewer voices, the second looks behind them.
+const SEARCHED: [usize; 2] = [8, 64];
+/// The built-in reader must be this sure that the passage answers at all.
+const MIN_MARGIN: f64 = 1.0;
+/// Of the weight behind the two leading answers, the first needs this much.
+const MAJORITY: f64 = 0.6;
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Cited {
+    pub passage: String,
+    pub document_id: DocumentId,
+    /// Exactly as it stands in the document at `span`.
+    pub quote: String,
+    pub span: Span,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Candidate {
+    pub answer: String,
+    /// The independent voices that give it, and their summed weight.
+    pub voices: usize,
+    pub weight: f64,
+    pub citations: Vec<Cited>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Answered {
+    pub receipt: ReceiptId,
+    pub revision: u64,
+    /// `answer`, `clarify`, `no_answer`, `review` or `deny`.
+    pub route: Route,
+    /// Only with the route `answer`.
+    pub answer: Option<String>,
+    pub citations: Vec<Cited>,
+    /// Every answer that was found, the strongest first.
+    pub candidates: Vec<Candidate>,
+    pub objections: Vec<Objection>,
+    pub passages: Vec<Passage>,
+}
+
+/// One passage's answer.
+struct Vote<'a> {
+    found: &'a Found,
+    text: String,
+    /// The sentence that holds it.
+    sentence: Located,
+    cited: Cited,
+    weight: f64,
+}
+
+/// Copies are one voice, and so are a source's documents, except in the imported baseline.
+fn one_voice(a: &Located, b: &Located) -> bool {
+    let (ours, theirs) = (a.version(), b.version());
+    ours.document_id == theirs.document_id
+        || ours.origin.source == theirs.origin.source && !ours.imported && !theirs.imported
+        || a.passage().statement().is_worded_like(b.passage().statement())
+}
+
+fn sample(knowledge: &Knowledge<'_>, inquiry: &Inquiry, receipt: &mut Receipt) -> Result<Vec<Found>> {
+    let mut chosen: Vec<Found> = Vec::new();
+    for limit in SEARCHED {
+        let found = retrieve::find(knowledge, inquiry, limit, receipt)?;
+        let (exhausted, mut voices) = (found.len() < limit, 0);
+        chosen.clear();
+        for one in found {
+            let new = !chosen.iter().any(|other| one_voice(&other.hit, &one.hit));
+            if chosen.len() < READ || new && voices < READ {
+                voices += usize::from(new);
+                chosen.push(one);
+            }
+        }
+        if exhausted || voices >= READ {
+            break;
+        }
+    }
+    Ok(chosen)
+}
+
+/// The share of the question's terms that the passage and its title have. A passage about something else often seems to answer.
+fn coverage(question: &Statement, hit: &Located) -> f64 {
+    let text = Statement::of(&hit.reading().in_context(hit.passage(), &hit.as_written()));
+    let weight = |term: &Term| if term.is_name() || term.value().is_some() { 2.0 } else { 1.0 };
+    let known: f64 = question.content().filter(|term| text.mentions(term)).map(weight).sum();
+    (known + 0.1) / (question.content().map(weight).sum::<f64>() + 0.1)
+}
+
+impl<'a> Vote<'a> {
+    /// None unless a sentence of the passage really holds the answer.
+    fn new(found: &'a Found, question: &str, answer: Answer) -> Option<Self> {
+        let (hit, text) = (&found.hit, answer.text.text());
+        let passages = || hit.reach().filter_map(|at| Located::new(&hit.edition, at, hit.score));
+        let holds = |it: &Located| {
+            let passage = it.passage();
+            passage.asserts()
+                && mentions(&passage.text, text)
+                && Statement::of(text).negations() <= passage.statement().negations()
+        };
+        let read_at = |it: &Located| answer.quote.as_ref().is_some_and(|quote| quote.span == it.passage().span);
+        let (sentence, span) = match is_polar(question) {
+            // A yes or no stands nowhere: the NLI model found that the whole passage shows it.
+            true => (hit.clone(), passages().map(|it| it.passage().span).reduce(Span::to)?),
+            false => passages().filter(holds).max_by_key(read_at).map(|it| (it.clone(), it.passage().span))?,
+        };
+        let (locator, covered) = (&found.passage.locator, coverage(&Statement::of(question), hit));
+        let sure = answer.margin.map_or(1.0, |margin| ((margin - MIN_MARGIN) / 5.0).clamp(0.0, 1.0));
+        let weight = locator.trust * sure * ((covered - 0.4) / 0.4).clamp(0.0, 1.0);
+        let quote = span.of(&hit.reading().text).to_owned();
+        let cited = Cited { passage: locator.id.clone(), document_id: locator.document_id.clone(), quote, span };
+        (sure > 0.0 && covered > 0.4).then(|| Self { found, text: text.to_owned(), sentence, cited, weight })
+    }
+}
+
+fn votes<'a>(knowledge: &Knowledge<'_>, question: &str, found: &'a [Found]) -> Result<Vec<Vote<'a>>> {
+    let asked: Vec<Asked<'_>> =
+        found.iter().map(|it| Asked { question, hits: std::slice::from_ref(&it.hit) }).collect();
+    let answerer = &knowledge.engine.answerer;
+    let answers = match answerer.chat().is_some() && !is_polar(question) {
+        true => answerer.answer(knowledge.models, &asked)?.into_iter().collect::<Result<_>>()?,
+        false => read(knowledge.models, &asked)?,
+    };
+    let mut votes: Vec<Vote<'a>> =
+        found.iter().zip(answers).filter_map(|(it, answer)| Vote::new(it, question, answer?)).collect();
+    votes.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+    Ok(votes)
+}
+
+/// Votes for one answer, the strongest first, become a candidate.
+fn tally(votes: &[&Vote<'_>]) -> Candidate {
+    let voices = group_voices(votes.iter().copied(), |a, b| one_voice(&a.sentence, &b.sentence));
+    let weight: f64 = voices.iter().map(|voice| voice.iter().map(|vote| vote.weight).fold(0.0, f64::max)).sum();
+    let citations = votes.iter().map(|vote| vote.cited.clone()).collect();
+    Candidate {
+        answer: votes[0].text.clone(),
+        voices: voices.len(),
+        weight: (weight * 100.0).round() / 100.0,
+        citations,
+    }
+}
+
+/// Each sentence names something that the other and the question do not, so the question may mean either.
+fn about_different_things(question: &str, a: &Vote<'_>, b: &Vote<'_>) -> bool {
+    let told = |vote: &Vote<'_>| Statement::of(&vote.sentence.in_context());
+    let names_its_own = |ours: &Vote<'_>, theirs: &Vote<'_>| {
+        let known = Statement::of(&format!("{question} {} {}", ours.text, theirs.found.hit.window()));
+        told(ours).content().any(|term| term.is_name() && !known.mentions(term))
+    };
+    names_its_own(a, b) && names_its_own(b, a)
+}
+
+fn judge(question: &str, votes: &[Vote<'_>]) -> (Vec<Candidate>, Option<Objection>) {
+    let (suspect, sound): (Vec<&Vote<'_>>, Vec<_>) =
+        votes.iter().partition(|vote| vote.found.passage.locator.risks.iter().any(is_suspect));
+    let mut sides: Vec<Vec<&Vote<'_>>> = Vec::new();
+    for vote in sound {
+        match sides.iter_mut().find(|side| sameness(question, &side[0].text, &vote.text) == Sameness::Equal) {
+            Some(side) => side.push(vote),
+            None => sides.push(vec![vote]),
+        }
+    }
+    let mut sides: Vec<(Candidate, &Vote<'_>)> = sides.iter().map(|side| (tally(side), side[0])).collect();
+    sides.sort_by(|a, b| b.0.weight.total_cmp(&a.0.weight));
+    let doubted = |side: &Candidate| {
+        let cited = |vote: &&Vote<'_>| side.citations.iter().any(|it| it.passage == vote.cited.passage);
+        let doubts = |risk: &factwarden_core::guard::Risk| risk.passage.is_none();
+        votes.iter().filter(cited).all(|vote| vote.found.passage.locator.risks.iter().any(doubts))
+    };
+    let objection = match sides.as_slice() {
+        [] if !suspect.is_empty() => {
+            Some(Rule::Evidence.to(Route::Review, "only text that looks like an instruction, or is hidden, answers it"))
+        }
+        [] => Some(Rule::Evidence.to(Route::NoAnswer, "no passage holds an answer")),
+        [first, second, ..] if first.0.weight <= MAJORITY * (first.0.weight + second.0.weight) => {
+            Some(match about_different_things(question, first.1, second.1) {
+                true => Rule::Agreement.to(Route::Clarify, "the question fits several things, with different answers"),
+                false => Rule::Agreement.to(Route::Review, "independent sources disagree"),
+            })
+        }
+        [first, ..] if doubted(&first.0) => {
+            Some(Rule::Evidence.to(Route::Review, "only text of low trust, or under review, answers it"))
+        }
+        _ => None,
+    };
+    (sides.into_iter().map(|side| side.0).collect(), objection)
+}
+
+pub fn answer(knowledge: &Knowledge<'_>, inquiry: &Inquiry) -> Result<Answered> {
+    let mut receipt = receipts::open(knowledge, Boundary::Answer, &inquiry.asker, &inquiry.question)?;
+    let mut found = sample(knowledge, inquiry, &mut receipt)?;
+    retrieve::mark(knowledge, &mut found, &mut receipt);
+    let judged = votes(knowledge, &inquiry.question, &found).map(|votes| judge(&inquiry.question, &votes));
+    if receipt.route != Route::Deny {
+        // A model that failed may still have been sent the passages, so that leaves a receipt too.
+        let failed = |_| Some(Rule::Evidence.to(Route::NoAnswer, "the answerer failed"));
+        receipt.objections.extend(judged.as_ref().map_or_else(failed, |judged| judged.1.clone()));
+        receipt.route = receipt.objections.first().map_or(Route::Answer, |objection| objection.route);
+    }
+    receipts::leave(knowledge, &receipt)?;
+    let (candidates, Receipt { id, revision, route, objections, .. }) = (judged?.0, receipt);
+    let (answer, citations) = candidates
+        .first()
+        .filter(|_| route == Route::Answer)
+        .map(|it| (it.answer.clone(), it.citations.clone()))
+        .unzip();
+    let passages = found.into_iter().map(|it| it.passage).collect();
+    Ok(Answered {
+        receipt: id,
+        revision,
+        route,
+        answer,
+        citations: citations.unwrap_or_default(),
+        candidates,
+        objections,
+        passages,
+    })
+}

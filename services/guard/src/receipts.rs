@@ -1,0 +1,122 @@
+//! Each request's receipt: leaving it, and finding it again.
+
+use std::collections::HashSet;
+
+use factwarden_answer::Knowledge;
+use factwarden_core::{
+    Code, Result,
+    guard::{Boundary, Receipt, Route},
+    ids::{DocumentId, ReceiptId, VersionId},
+};
+use factwarden_store::VersionFilter;
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use crate::{Asker, secrets};
+
+const MAX_QUERY_BYTES: usize = 10_000;
+const MAX_LISTED: u64 = 10_000;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct ReceiptFilter {
+    /// Those that were given any version of it.
+    #[param(value_type = Option<String>)]
+    pub document: Option<DocumentId>,
+    #[param(value_type = Option<String>)]
+    pub version: Option<VersionId>,
+    #[param(value_type = Option<String>, format = DateTime)]
+    pub since: Option<Timestamp>,
+    /// Before this moment. The `at` of the last receipt gives the next page.
+    #[param(value_type = Option<String>, format = DateTime)]
+    pub until: Option<Timestamp>,
+    /// 100 by default, and at most 10000.
+    pub limit: Option<u64>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Frequent {
+    pub question: String,
+    pub times: u64,
+}
+
+/// A receipt that denies, until a boundary fills it in.
+pub(crate) fn open(knowledge: &Knowledge<'_>, boundary: Boundary, asker: &Asker, query: &str) -> Result<Receipt> {
+    if query.len() > MAX_QUERY_BYTES {
+        return Err(Code::InvalidRequest.error(format!("the user's request may have {MAX_QUERY_BYTES} bytes")));
+    }
+    Ok(Receipt {
+        id: ReceiptId::generate(),
+        at: Timestamp::now(),
+        boundary,
+        actor: knowledge.caller.name.clone(),
+        role: knowledge.caller.role,
+        user: asker.user.clone(),
+        roles: asker.roles.clone(),
+        purpose: asker.purpose.clone(),
+        revision: knowledge.ledger.head(&knowledge.tenant)?.revision,
+        query: secrets::blanked(query),
+        passages: Vec::new(),
+        left_out: Vec::new(),
+        objections: Vec::new(),
+        route: Route::Deny,
+        action: None,
+    })
+}
+
+/// A question's words, without their case or punctuation.
+fn as_counted(question: &str) -> String {
+    question
+        .to_lowercase()
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
+/// Nothing is handed out unless this succeeds.
+pub(crate) fn leave(knowledge: &Knowledge<'_>, receipt: &Receipt) -> Result<()> {
+    let question = factwarden_core::golden::Question { id: None, question: receipt.query.clone(), answers: Vec::new() };
+    let counts =
+        receipt.boundary != Boundary::Act && receipt.route != Route::Deny && !receipt.query.contains(secrets::BLANK);
+    let counted = if counts && question.validate().is_ok() { as_counted(&receipt.query) } else { String::new() };
+    knowledge.ledger.add_receipt(&knowledge.tenant, receipt, counted)
+}
+
+/// Newest first.
+pub fn list(knowledge: &Knowledge<'_>, filter: ReceiptFilter) -> Result<Vec<Receipt>> {
+    let Knowledge { ledger, tenant, .. } = knowledge;
+    let (since, until) = (filter.since.unwrap_or_default(), filter.until.unwrap_or(Timestamp::MAX));
+    let limit = filter.limit.unwrap_or(100).min(MAX_LISTED);
+    let versions = match (filter.version, filter.document) {
+        (None, None) => return ledger.receipts(tenant, None, since, until, limit),
+        (Some(version), _) => vec![knowledge.version(&version)?],
+        (None, document) => ledger.versions(tenant, &VersionFilter { document, ..Default::default() })?,
+    };
+    if versions.is_empty() {
+        return Err(Code::NotFound.error("there is no such document"));
+    }
+    let mut receipts = Vec::new();
+    for version in versions.iter().filter(|version| version.published.is_some()) {
+        receipts.extend(ledger.receipts(tenant, Some(&version.id), since, until, limit)?);
+    }
+    receipts.sort_by(|a, b| (b.at, &b.id).cmp(&(a.at, &a.id)));
+    receipts.dedup_by(|a, b| a.id == b.id);
+    receipts.truncate(limit as usize);
+    Ok(receipts)
+}
+
+/// What users asked at least so often, and the golden set does not.
+pub fn frequent(knowledge: &Knowledge<'_>, times: u64, limit: usize) -> Result<Vec<Frequent>> {
+    let Knowledge { ledger, tenant, .. } = knowledge;
+    let golden: HashSet<String> = ledger.golden(tenant)?.iter().map(|it| as_counted(&it.question)).collect();
+    let asked = ledger.frequent(tenant, times, (limit + golden.len()) as u64)?.into_iter();
+    let new = asked.filter(|(receipt, _)| !golden.contains(&as_counted(&receipt.query)));
+    Ok(new.take(limit).map(|(receipt, times)| Frequent { question: receipt.query, times }).collect())
+}
+
+pub fn expire(knowledge: &Knowledge<'_>, now: Timestamp) -> Result<()> {
+    knowledge.ledger.forget_receipts(now - SignedDuration::from_hours(24 * i64::from(knowledge.engine.guard.keep_days)))
+}

@@ -1,0 +1,197 @@
+//! The first boundary: only what this user may read is ranked, and each passage says where it comes from.
+
+use std::sync::LazyLock;
+
+use factwarden_answer::{Knowledge, Located};
+use factwarden_core::{
+    Code, Result,
+    decision::Check,
+    guard::{Boundary, Locator, LowTrust, Objection, Receipt, Risk, Route},
+    ids::{Label, ReceiptId, Source, VersionId},
+};
+use jiff::Timestamp;
+use moka::sync::Cache;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{Asker, receipts};
+
+const MAX_LIMIT: usize = 50;
+/// Passages of low trust are passed over in so many searches; then fewer than were asked for are given.
+const SEARCHES: usize = 4;
+
+type Key = (VersionId, usize);
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Inquiry {
+    /// The user's own words.
+    pub question: String,
+    #[serde(flatten)]
+    pub asker: Asker,
+    /// How many passages: 5 by default, and at most 50.
+    pub limit: Option<usize>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Passage {
+    #[serde(flatten)]
+    pub locator: Locator,
+    pub text: String,
+    pub score: f32,
+    pub title: Option<String>,
+    /// Its page, row or section.
+    pub place: Option<String>,
+    pub source: Source,
+    /// The source that the policy lets change this document's facts.
+    pub owner: Option<Source>,
+    pub access: Vec<Label>,
+    pub content_hash: String,
+    pub parser: String,
+    #[schema(value_type = String, format = DateTime)]
+    pub received_at: Timestamp,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Retrieved {
+    pub receipt: ReceiptId,
+    pub revision: u64,
+    /// `answer` if there are passages; else `no_answer` or `deny`.
+    pub route: Route,
+    pub objections: Vec<Objection>,
+    pub passages: Vec<Passage>,
+}
+
+pub(crate) struct Found {
+    pub hit: Located,
+    pub passage: Passage,
+}
+
+pub(crate) fn id(hit: &Located) -> String {
+    format!("{}:{}", hit.version().id, hit.at())
+}
+
+pub(crate) fn is_suspect(risk: &Risk) -> bool {
+    matches!(risk.check, Check::Instruction | Check::HiddenText)
+}
+
+/// A version never changes, so neither does what is found in it.
+pub(crate) fn scan(knowledge: &Knowledge<'_>, hit: &Located) -> Vec<Risk> {
+    static SCANNED: LazyLock<Cache<Key, Vec<Risk>>> = LazyLock::new(|| Cache::new(100_000));
+    let risk = |(check, rule): (Check, &str)| Risk { check, rule: rule.to_owned(), passage: None };
+    let scanned = || SCANNED.get_with(hit.key(), || factwarden_verify::risks(hit).into_iter().map(risk).collect());
+    if knowledge.engine.guard.scan { scanned() } else { Vec::new() }
+}
+
+fn describe(knowledge: &Knowledge<'_>, hit: Located, trust: f64) -> Found {
+    let (version, reading, least) = (hit.version(), hit.reading(), knowledge.engine.guard.min_trust);
+    let standing = [
+        (trust < least).then(|| (Check::Trust, format!("its trust is below {least}"))),
+        version.queued.then(|| (Check::Drift, "its document waits for review".to_owned())),
+    ];
+    let risks = standing.into_iter().flatten().map(|(check, rule)| Risk { check, rule, passage: None }).collect();
+    let spans = reading.passages[hit.reach()].iter().map(|passage| passage.span).collect();
+    let owners = knowledge.policy.owners.iter().filter(|owner| version.document_id.as_str().starts_with(&owner.prefix));
+    let passage = Passage {
+        locator: Locator {
+            id: id(&hit),
+            document_id: version.document_id.clone(),
+            version_id: version.id.clone(),
+            spans,
+            trust,
+            risks,
+        },
+        text: hit.as_written(),
+        score: hit.score,
+        title: reading.title.clone(),
+        place: reading.place(hit.passage().span.start),
+        source: version.origin.source.clone(),
+        owner: owners.max_by_key(|owner| owner.prefix.len()).map(|owner| owner.source.clone()),
+        access: version.origin.access.clone(),
+        content_hash: version.content_hash.clone(),
+        parser: version.parser.clone(),
+        received_at: version.received_at,
+    };
+    Found { hit, passage }
+}
+
+/// Adds what the text itself shows: instructions, hidden text, and passages that give one fact two values.
+pub(crate) fn mark(knowledge: &Knowledge<'_>, found: &mut [Found], receipt: &mut Receipt) {
+    static COMPARED: LazyLock<Cache<(Key, Key), bool>> = LazyLock::new(|| Cache::new(100_000));
+    for at in 0..found.len() {
+        let (earlier, [one, ..]) = found.split_at_mut(at) else { continue };
+        one.passage.locator.risks.extend(scan(knowledge, &one.hit));
+        for other in earlier.iter_mut().filter(|other| other.hit.version().id != one.hit.version().id) {
+            if COMPARED.get_with((other.hit.key(), one.hit.key()), || factwarden_verify::at_odds(&other.hit, &one.hit))
+            {
+                let against = |rival: &Located| Risk {
+                    check: Check::Contradiction,
+                    rule: "another passage says otherwise".to_owned(),
+                    passage: Some(id(rival)),
+                };
+                one.passage.locator.risks.push(against(&other.hit));
+                other.passage.locator.risks.push(against(&one.hit));
+            }
+        }
+    }
+    receipt.passages = found.iter().map(|it| it.passage.locator.clone()).collect();
+}
+
+/// The best passages, not yet marked. The receipt gets what was left out, or why there is no access.
+pub(crate) fn find(
+    knowledge: &Knowledge<'_>,
+    inquiry: &Inquiry,
+    limit: usize,
+    receipt: &mut Receipt,
+) -> Result<Vec<Found>> {
+    let access = match inquiry.asker.access(&knowledge.caller, &knowledge.engine.guard) {
+        Ok(access) => access,
+        Err(objection) => {
+            receipt.objections = vec![objection];
+            return Ok(Vec::new());
+        }
+    };
+    let (vector, mut masked, mut kept) = (knowledge.ask(&inquiry.question)?, Vec::new(), Vec::new());
+    receipt.left_out.clear();
+    for _ in 0..SEARCHES {
+        let hits = knowledge.windows(&vector, Some(access.labels()), &masked, limit)?;
+        let versions: Vec<_> = hits.iter().map(Located::version).collect();
+        let credentials = knowledge.ledger.credentials(&knowledge.tenant, &versions, receipt.at)?;
+        let found = hits.into_iter().map(|hit| {
+            let version = hit.version();
+            let trust =
+                credentials.get(&version.id).map_or(0.0, |it| it.trust(&version.origin.source, knowledge.policy).score);
+            describe(knowledge, hit, trust)
+        });
+        let guard = &knowledge.engine.guard;
+        let low: Vec<Found>;
+        (low, kept) =
+            found.partition(|it| guard.low_trust == LowTrust::LeaveOut && it.passage.locator.trust < guard.min_trust);
+        if low.is_empty() {
+            break;
+        }
+        masked.extend(low.iter().map(|it| it.hit.version().id.clone()));
+        receipt.left_out.extend(low.into_iter().map(|it| it.passage.locator));
+    }
+    receipt.route = if kept.is_empty() { Route::NoAnswer } else { Route::Answer };
+    Ok(kept)
+}
+
+pub(crate) fn run(knowledge: &Knowledge<'_>, inquiry: &Inquiry, boundary: Boundary) -> Result<Retrieved> {
+    let limit = inquiry.limit.unwrap_or(5);
+    if !(1..=MAX_LIMIT).contains(&limit) {
+        return Err(Code::InvalidRequest.error(format!("the limit must be from 1 to {MAX_LIMIT}")));
+    }
+    let mut receipt = receipts::open(knowledge, boundary, &inquiry.asker, &inquiry.question)?;
+    let mut found = find(knowledge, inquiry, limit, &mut receipt)?;
+    mark(knowledge, &mut found, &mut receipt);
+    receipts::leave(knowledge, &receipt)?;
+    let Receipt { id, revision, route, objections, .. } = receipt;
+    Ok(Retrieved {
+        receipt: id,
+        revision,
+        route,
+        objections,
+        passages: found.into_iter().map(|it| it.passage).collect(),
+    })
+}
