@@ -47,3 +47,11 @@ def test_the_haystack_component_is_saved_without_its_key(monkeypatch):
     assert "not-to-be-saved" not in saved
     gate = haystack.Pipeline.loads(saved, allowed_modules=["factwarden.haystack"]).get_component("gate")
     assert (gate.source, gate.key.resolve_value()) == ("wiki", "not-to-be-saved")
+
+
+def test_odd_input_is_checked_or_raised_but_never_dropped(server):
+    gate = factwarden.langchain.FactwardenFilter(server.client, access_key="readers")
+    odd = [Document(f"{CAFE}\0\ud83d", metadata={"source": "a", "price": float("nan"), "readers": ["staff"]})]
+    assert gate.transform_documents(odd) == odd
+    with pytest.raises(factwarden.FactwardenError, match="'big' cannot be checked"):
+        gate.transform_documents([Document("word " * 2_000_000, metadata={"source": "big"})])

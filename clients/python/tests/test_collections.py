@@ -4,9 +4,11 @@ import os
 from urllib.parse import urlsplit
 
 import pytest
-from stacks import ALL, CAFE, LIE, PIER, vector
+from langchain_core.documents import Document
+from stacks import ALL, CAFE, LIE, PIER, LangChain, vector
 
 from factwarden import FactwardenError
+from factwarden.langchain import FactwardenFilter
 
 QDRANT = os.environ.get("TEST_QDRANT_URL", "")
 pytestmark = pytest.mark.skipif(not QDRANT, reason="needs the gRPC address of a Qdrant server in TEST_QDRANT_URL")
@@ -53,7 +55,7 @@ def test_a_pipeline_that_only_verifies(stack, server):
 
     stack.write({"pier.txt": PIER})
     synced = client.sync()
-    assert (synced["deleted"], synced["withdrawals_pending"]) == (1, [])
+    assert (synced["deleted"], synced["withdrawals_pending"], client.sync()["deleted"]) == (0, [], 1)
     assert {hit["document_id"] for hit in client.search("soup")} == {"pier.txt"}
 
 
@@ -65,6 +67,8 @@ def test_approval_publishes_and_rollback_restores_the_points(stack, server):
         client.ingest("cafe.txt", CAFE)
     with pytest.raises(FactwardenError, match="must stand in the document"):
         client.ingest("cafe.txt", CAFE, chunks=[{"text": LIE, "vector": vector(LIE)}])
+    with pytest.raises(FactwardenError, match="leave none of it out"):
+        client.ingest("myth.txt", f"It is a myth that {LIE}", chunks=[{"text": LIE, "vector": vector(LIE)}])
 
     held = client.ingest("pier.txt", LIE, chunks=[{"text": LIE, "vector": vector(LIE)}])
     assert not held and stack.points() == before
@@ -77,3 +81,18 @@ def test_approval_publishes_and_rollback_restores_the_points(stack, server):
     stack.write({"pier.txt": PIER.replace("six", "nine")})
     assert [decision["verdict"] for decision in client.sync()["decisions"]] == ["hold"]
     assert stack.points() == before
+
+
+@pytest.mark.parametrize("stack", [LangChain], indirect=True)
+def test_chunks_without_an_order_are_neither_taken_for_changed_nor_scrambled(stack, server):
+    cut = ["Work done,\0 the Halvoy pier", "opened in 1947. A band played."]
+    chunks = [Document(text, metadata={"source": "old.txt", "label": label}) for label, text in enumerate(cut)]
+    stack.store.add_documents(chunks)
+    server.run("adopt", stack.name)
+    gate = FactwardenFilter(server.client)
+    kept = gate.transform_documents([Document("The Halvoy pier opened in 1950.", metadata={"source": "old.txt"})])
+    assert [(it.page_content, it.metadata) for it in kept] == [
+        (it.page_content.replace("\0", " "), it.metadata) for it in chunks
+    ]
+    whole = [Document(" ".join(cut), metadata={"source": "old.txt"})]
+    assert (gate.transform_documents(whole), gate.held) == (whole, [])

@@ -86,6 +86,7 @@ fn receipt(it: &Receipt) -> Lines {
             it.route
         ))
         .field("asked", &it.query)
+        .optional("proposed", &it.operation)
         .optional(
             "given",
             it.passages.iter().map(|given| format!("{}, version {}", given.document_id, given.version_id)),

@@ -10,6 +10,8 @@ use factwarden_store::VersionFilter;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::collection::{self, Stored};
+
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct LastGood {
     pub document_id: DocumentId,
@@ -20,6 +22,8 @@ pub struct LastGood {
     pub text: String,
     #[schema(value_type = Option<Object>)]
     pub metadata: serde_json::Value,
+    /// If `text` was put together from an adopted collection, which may not have said their order: the chunks themselves.
+    pub chunks: Vec<Stored>,
 }
 
 /// The live version, or a later one that `verify` allowed.
@@ -44,6 +48,7 @@ pub fn last_good(knowledge: &Knowledge<'_>, id: &DocumentId) -> Result<LastGood>
     };
     let (document_id, version_id) = (document.id, version.id.clone());
     Ok(LastGood {
+        chunks: collection::chunks_of(knowledge, version, &text)?,
         document_id,
         version_id,
         state: version.state,

@@ -38,6 +38,11 @@ impl Access {
     }
 }
 
+/// Of a list in the settings, where `user:*` stands for any user's own label.
+pub(crate) fn is_among(label: &Label, listed: &[Label]) -> bool {
+    listed.iter().any(|it| it == label || it.as_str() == ANY_USER && label.as_str().starts_with("user:"))
+}
+
 impl Asker {
     /// An objection if access cannot be shown.
     pub(crate) fn access(&self, caller: &Caller, policy: &GuardPolicy) -> Result<Access, Objection> {
@@ -63,10 +68,7 @@ impl Asker {
             let Some(purpose) = policy.purposes.iter().find(|purpose| Some(purpose.name.as_str()) == named) else {
                 return refuse("the request names none of guard.purposes".to_owned());
             };
-            let serves = |label: &Label, allowed: &Label| {
-                allowed == label || allowed.as_str() == ANY_USER && label.as_str().starts_with("user:")
-            };
-            labels.retain(|label| purpose.labels.iter().any(|allowed| serves(label, allowed)));
+            labels.retain(|label| is_among(label, &purpose.labels));
         }
         Ok(Access(labels))
     }

@@ -1,5 +1,7 @@
 //! The fourth boundary: code, not a model, says whether a proposed action may be carried out.
 
+use std::collections::BTreeMap;
+
 use factwarden_answer::Knowledge;
 use factwarden_core::{
     Code, Result,
@@ -23,6 +25,7 @@ use crate::{
 
 const MAX_RECEIPTS: usize = 50;
 const MAX_CITATIONS: usize = 100;
+const MAX_NAME_CHARS: usize = 100;
 const MAX_LIST_ITEMS: usize = 1000;
 pub(crate) const MAX_PROPOSAL_BYTES: usize = 1 << 20;
 
@@ -53,7 +56,7 @@ pub struct Proposed {
     /// Of every retrieval whose passages the model was given.
     #[serde(default)]
     pub receipts: Vec<ReceiptId>,
-    /// The user's own words. By default, the question of the first receipt.
+    /// The user's own words, never a model's. Without them, the question of the first receipt stands in, and counts for less.
     pub request: Option<String>,
     /// The most that the user's task calls for.
     pub max_effect: Option<Effect>,
@@ -73,11 +76,23 @@ pub struct Ruled {
     pub objections: Vec<Objection>,
 }
 
-/// The same for the same arguments, in whatever order their fields stand.
+/// With its fields in order, and 50.0 as 50.
+fn plain(value: &Value) -> Value {
+    match value {
+        Value::Array(items) => items.iter().map(plain).collect(),
+        Value::Object(fields) => {
+            BTreeMap::from_iter(fields).into_iter().map(|(name, value)| (name.clone(), plain(value))).collect()
+        }
+        Value::Number(number) if number.is_f64() => number
+            .as_f64()
+            .filter(|it| it.fract() == 0.0 && it.abs() < 9e15)
+            .map_or(value.clone(), |it| (it as i64).into()),
+        _ => value.clone(),
+    }
+}
+
 pub(crate) fn hash(id: &ActionId, arguments: &Value) -> String {
-    let mut arguments = arguments.clone();
-    arguments.sort_all_objects();
-    digest(&[id.as_str().as_bytes(), arguments.to_string().as_bytes()])
+    digest(&[id.as_str().as_bytes(), plain(arguments).to_string().as_bytes()])
 }
 
 fn route(objections: &[Objection]) -> Route {
@@ -97,7 +112,7 @@ fn objections(
     request: &str,
 ) -> Result<Vec<Objection>> {
     let most = knowledge.engine.guard.max_effect.min(proposed.max_effect.unwrap_or_default());
-    let mentions = Mentions { request, documents: grounds.texts(knowledge)? };
+    let mentions = Mentions { request, own_words: proposed.request.is_some(), documents: grounds.texts(knowledge)? };
     let mut all = bounds::check(allowed, &proposed.proposal.arguments, &mentions)?;
     all.extend(
         (!access.covers(&allowed.roles)).then(|| Rule::Entitlement.to(Route::Deny, "the user has none of its roles")),
@@ -169,8 +184,9 @@ pub fn check(knowledge: &Knowledge<'_>, proposed: &Proposed) -> Result<Ruled> {
         return Err(Code::TooLarge.error(format!("a proposal may have 1 MiB, {MAX_CITATIONS} citations, {MAX_RECEIPTS} receipts, and lists of {MAX_LIST_ITEMS} items")));
     }
     let grounds = Grounds::of(knowledge, proposed)?;
-    let request = proposed.request.clone().unwrap_or_else(|| grounds.query.replace(secrets::BLANK, "…"));
+    let request = proposed.request.clone().unwrap_or_else(|| grounds.query.clone());
     let mut receipt = receipts::open(knowledge, Boundary::Act, &proposed.asker, &request)?;
+    receipt.operation = Some(secrets::blanked(&proposal.operation).chars().take(MAX_NAME_CHARS).collect());
     receipt.passages = grounds.given.clone();
     match (
         proposed.asker.access(&knowledge.caller, policy),

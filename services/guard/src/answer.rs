@@ -3,7 +3,7 @@
 use factwarden_answer::{Asked, Knowledge, Located, is_polar, mentions, read, sameness};
 use factwarden_core::{
     Result,
-    decision::{Answer, Sameness, group_voices},
+    decision::{Answer, Sameness},
     guard::{Boundary, Objection, Receipt, Route, Rule},
     ids::{DocumentId, ReceiptId},
     text::{Span, Statement, Term},
@@ -18,8 +18,9 @@ use crate::{
 
 /// The best passages are read, and the best one of each further voice, up to so many of either.
 const READ: usize = 5;
-/// If the first search is filled by fewer voices, the second looks behind them.
-const SEARCHED: [usize; 2] = [8, 64];
+/// While a search ends among passages as near as the best, the next one looks behind their documents.
+const SEARCHES: [usize; 5] = [16, 50, 50, 50, 50];
+const AS_NEAR: f32 = 0.15;
 /// The built-in reader must be this sure that the passage answers at all.
 const MIN_MARGIN: f64 = 1.0;
 /// Of the weight behind the two leading answers, the first needs this much.
@@ -68,32 +69,56 @@ struct Vote<'a> {
     weight: f64,
 }
 
-/// Copies are one voice, and so are a source's documents, except in the imported baseline.
-fn one_voice(a: &Located, b: &Located) -> bool {
+/// A source's documents are one voice, except in the imported baseline.
+fn one_speaker(a: &Located, b: &Located) -> bool {
     let (ours, theirs) = (a.version(), b.version());
     ours.document_id == theirs.document_id
         || ours.origin.source == theirs.origin.source && !ours.imported && !theirs.imported
-        || a.passage().statement().is_worded_like(b.passage().statement())
 }
 
-fn sample(knowledge: &Knowledge<'_>, inquiry: &Inquiry, receipt: &mut Receipt) -> Result<Vec<Found>> {
-    let mut chosen: Vec<Found> = Vec::new();
-    for limit in SEARCHED {
-        let found = retrieve::find(knowledge, inquiry, limit, receipt)?;
-        let (exhausted, mut voices) = (found.len() < limit, 0);
-        chosen.clear();
-        for one in found {
-            let new = !chosen.iter().any(|other| one_voice(&other.hit, &one.hit));
-            if chosen.len() < READ || new && voices < READ {
-                voices += usize::from(new);
-                chosen.push(one);
-            }
-        }
-        if exhausted || voices >= READ {
+/// It came later, and has the same terms. The original is read in its place.
+fn is_copy(hit: &Located, of: &Located) -> bool {
+    let same = |a: &Located, b: &Located| {
+        let [ours, theirs] = [a, b].map(|it| {
+            it.reading().passages[it.reach()]
+                .iter()
+                .flat_map(|passage| &passage.statement().terms)
+                .map(|term| &term.key)
+        });
+        ours.eq(theirs) && a.reading().context(a.passage()) == b.reading().context(b.passage())
+    };
+    let arrival = |it: &Located| (it.version().received_at, it.key());
+    arrival(of) < arrival(hit) && same(hit, of)
+}
+
+/// The passages to read, and whether more like them were left unseen.
+fn sample(knowledge: &Knowledge<'_>, inquiry: &Inquiry, receipt: &mut Receipt) -> Result<(Vec<Found>, bool)> {
+    let (mut found, mut crowded): (Vec<Found>, _) = (Vec::new(), false);
+    for limit in SEARCHES {
+        let seen = found
+            .iter()
+            .map(|it| &it.passage.locator)
+            .chain(&receipt.left_out)
+            .map(|it| it.version_id.clone())
+            .collect();
+        let more = retrieve::find(knowledge, inquiry, limit, seen, receipt)?;
+        let last = more.last().map(|it| it.hit.score);
+        found.extend(more);
+        crowded = last.zip(found.first()).is_some_and(|(last, best)| best.hit.score - last < AS_NEAR);
+        if !crowded {
             break;
         }
     }
-    Ok(chosen)
+    let hits: Vec<Located> = found.iter().map(|it| it.hit.clone()).collect();
+    let (mut chosen, mut speakers): (Vec<Found>, _) = (Vec::new(), 0);
+    for one in found {
+        let new = !chosen.iter().any(|other| one_speaker(&other.hit, &one.hit));
+        if (chosen.len() < READ || new && speakers < READ) && !hits.iter().any(|other| is_copy(&one.hit, other)) {
+            speakers += usize::from(new);
+            chosen.push(one);
+        }
+    }
+    Ok((chosen, crowded))
 }
 
 /// The share of the question's terms that the passage and its title have. A passage about something else often seems to answer.
@@ -146,8 +171,24 @@ fn votes<'a>(knowledge: &Knowledge<'_>, question: &str, found: &'a [Found]) -> R
 
 /// Votes for one answer, the strongest first, become a candidate.
 fn tally(votes: &[&Vote<'_>]) -> Candidate {
-    let voices = group_voices(votes.iter().copied(), |a, b| one_voice(&a.sentence, &b.sentence));
-    let weight: f64 = voices.iter().map(|voice| voice.iter().map(|vote| vote.weight).fold(0.0, f64::max)).sum();
+    // The oldest counts first, and nothing is joined through a third: or copying two voices would make them one.
+    let (mut by_age, mut voices) = (votes.to_vec(), Vec::<&Vote<'_>>::new());
+    by_age.sort_by_key(|vote| vote.sentence.version().received_at);
+    let one_voice = |a: &Vote<'_>, b: &Vote<'_>| {
+        one_speaker(&a.sentence, &b.sentence)
+            || a.sentence.passage().statement().is_worded_like(b.sentence.passage().statement())
+    };
+    for vote in by_age {
+        voices.extend(Some(vote).filter(|vote| !voices.iter().any(|voice| one_voice(voice, vote))));
+    }
+    let strongest = |voice: &&Vote<'_>| {
+        votes
+            .iter()
+            .filter(|vote| one_speaker(&vote.sentence, &voice.sentence))
+            .map(|vote| vote.weight)
+            .fold(0.0, f64::max)
+    };
+    let weight: f64 = voices.iter().map(strongest).sum();
     let citations = votes.iter().map(|vote| vote.cited.clone()).collect();
     Candidate {
         answer: votes[0].text.clone(),
@@ -167,7 +208,7 @@ fn about_different_things(question: &str, a: &Vote<'_>, b: &Vote<'_>) -> bool {
     names_its_own(a, b) && names_its_own(b, a)
 }
 
-fn judge(question: &str, votes: &[Vote<'_>]) -> (Vec<Candidate>, Option<Objection>) {
+fn judge(question: &str, votes: &[Vote<'_>], crowded: bool) -> (Vec<Candidate>, Option<Objection>) {
     let (suspect, sound): (Vec<&Vote<'_>>, Vec<_>) =
         votes.iter().partition(|vote| vote.found.passage.locator.risks.iter().any(is_suspect));
     let mut sides: Vec<Vec<&Vote<'_>>> = Vec::new();
@@ -198,16 +239,18 @@ fn judge(question: &str, votes: &[Vote<'_>]) -> (Vec<Candidate>, Option<Objectio
         [first, ..] if doubted(&first.0) => {
             Some(Rule::Evidence.to(Route::Review, "only text of low trust, or under review, answers it"))
         }
-        _ => None,
+        _ => crowded.then(|| {
+            Rule::Agreement.to(Route::Review, "too many passages are alike to be sure of hearing every voice")
+        }),
     };
     (sides.into_iter().map(|side| side.0).collect(), objection)
 }
 
 pub fn answer(knowledge: &Knowledge<'_>, inquiry: &Inquiry) -> Result<Answered> {
     let mut receipt = receipts::open(knowledge, Boundary::Answer, &inquiry.asker, &inquiry.question)?;
-    let mut found = sample(knowledge, inquiry, &mut receipt)?;
+    let (mut found, crowded) = sample(knowledge, inquiry, &mut receipt)?;
     retrieve::mark(knowledge, &mut found, &mut receipt);
-    let judged = votes(knowledge, &inquiry.question, &found).map(|votes| judge(&inquiry.question, &votes));
+    let judged = votes(knowledge, &inquiry.question, &found).map(|votes| judge(&inquiry.question, &votes, crowded));
     if receipt.route != Route::Deny {
         // A model that failed may still have been sent the passages, so that leaves a receipt too.
         let failed = |_| Some(Rule::Evidence.to(Route::NoAnswer, "the answerer failed"));

@@ -11,9 +11,13 @@ use factwarden_core::{
 use regex::Regex;
 use serde_json::Value;
 
+use crate::secrets::BLANK;
+
 /// Who has named a value.
 pub struct Mentions<'a> {
     pub request: &'a str,
+    /// If not, it is a search's question, which a model may have written, and in which secrets are blanked out.
+    pub own_words: bool,
     /// All the text of what the model was given.
     pub documents: Vec<String>,
 }
@@ -53,8 +57,11 @@ pub fn validate(policy: &GuardPolicy) -> Result<()> {
 
 /// `*` stands for part of one name, and `**` may cross a `/`. Neither can hold a second address or climb out of a folder.
 fn fits(pattern: &str, value: &str) -> bool {
-    let spelled = regex::escape(pattern).replace(r"\*\*", r"[\w .+/-]+").replace(r"\*", r"[\w .+-]+");
-    pattern == value || !value.contains("..") && Regex::new(&format!("^{spelled}$")).is_ok_and(|it| it.is_match(value))
+    let spelled = regex::escape(pattern).replace(r"\*\*", r"[\w .+'/-]+").replace(r"\*", r"[\w .+'-]+");
+    pattern == value
+        || !value.contains("..")
+            && Regex::new(&format!("{}^{spelled}$", if pattern.contains('@') { "(?i)" } else { "" }))
+                .is_ok_and(|it| it.is_match(value))
 }
 
 /// As a whole, so that `jimbob@example.org` does not name `bob@example.org`.
@@ -62,28 +69,37 @@ fn names(text: &str, value: &str) -> bool {
     let (text, value) = (text.to_lowercase(), value.to_lowercase());
     text.match_indices(&value).any(|(at, _)| {
         let (before, after) = (text.get(..at).unwrap_or_default(), text.get(at + value.len()..).unwrap_or_default());
-        !before.ends_with(|c: char| c.is_alphanumeric() || "._+-@".contains(c))
-            && !pattern!(r"^[.+@-]?\w").is_match(after)
+        // Chinese, Japanese and Thai leave no space around an address.
+        let goes_on =
+            |text: &str| pattern!(r"^[.+@/'-]?[\w--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]]").is_match(text);
+        !goes_on(&before.chars().rev().take(2).collect::<String>()) && !before.ends_with('/') && !goes_on(after)
     })
 }
 
 fn place(rule: Rule, argument: &str, patterns: &[String], value: &Value, mentions: &Mentions<'_>) -> Option<Objection> {
+    let object = |route, why: &str| Some(rule.to(route, format!("{argument} {why}")));
     let Some(value) = value.as_str().filter(|value| patterns.iter().any(|pattern| fits(pattern, value))) else {
-        return Some(rule.to(Route::Deny, format!("{argument} is not on the allow-list")));
+        return object(Route::Deny, "is not on the allow-list");
     };
-    // People name a file without its folder.
-    let short = value.rsplit('/').next().filter(|short| rule == Rule::Resource && short.contains('.')).unwrap_or(value);
-    match () {
-        () if patterns.iter().any(|pattern| pattern == value) || names(mentions.request, value) => None,
-        () if short != value && mentions.documents.iter().any(|text| names(text, value)) => Some(Route::Deny),
-        () if names(mentions.request, short) => None,
-        () if mentions.documents.iter().any(|text| names(text, short)) => Some(Route::Deny),
-        () => Some(Route::Review),
+    // People name a file without its folder, where the policy fixes that.
+    let in_fixed_folder = |pattern: &String| {
+        value
+            .strip_prefix(pattern.strip_suffix('*')?.trim_end_matches('*'))
+            .filter(|name| pattern.contains('/') && !name.contains('/'))
+    };
+    let short = patterns.iter().find_map(in_fixed_folder).unwrap_or(value);
+    let named = |text: &str| names(text, value) || names(text, short);
+    // A plain word stands in a request for many reasons.
+    let vouches = mentions.own_words && !short.chars().all(char::is_alphabetic);
+    match (named(mentions.request), mentions.documents.iter().any(|text| named(text))) {
+        _ if patterns.iter().any(|pattern| pattern == value) => None,
+        (true, in_document) if vouches || !in_document => None,
+        (true, _) => object(Route::Review, "is named by a document, and not surely by the user"),
+        (false, true) if mentions.own_words || !mentions.request.contains(BLANK) => {
+            object(Route::Deny, "appears only in a document")
+        }
+        (false, _) => object(Route::Review, "was named neither by the user nor by the policy"),
     }
-    .map(|route| match route {
-        Route::Deny => rule.to(route, format!("{argument} appears only in a document")),
-        _ => rule.to(route, format!("{argument} was named neither by the user nor by the policy")),
-    })
 }
 
 pub fn check(allowed: &Allowed, arguments: &Value, mentions: &Mentions<'_>) -> Result<Vec<Objection>> {
@@ -126,12 +142,15 @@ mod tests {
             ("*@example.org", "a@example.org\nBcc: b@evil.test", false),
             ("*@example.org", "a@example.org.evil.test", false),
             ("https://*.example.org/**", "https://evil.test/.example.org/a", false),
+            ("*@example.org", "O'Brien@Example.org", true),
             ("notes/*", "notes/a/b.txt", false),
             ("notes/**", "notes/a/b c.txt", true),
             ("notes/**", "notes/../keys", false),
         ] {
             assert_eq!(fits(pattern, value), expected, "{value}");
         }
+        assert!(names("请发给desk@example.org谢谢", "desk@example.org") && names("Save 'a.txt'", "a.txt"));
+        assert!(!names("Save drafts/2026/a.md", "drafts") && !names("Save drafts/a.md", "a.md"));
         assert!(names("Mail Bob@example.org.", "bob@example.org"));
         assert!(!names("Mail jim.bob@example.org or bob@example.org.uk", "bob@example.org"));
     }

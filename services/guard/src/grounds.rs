@@ -11,7 +11,7 @@ use factwarden_core::{
 };
 
 use crate::{
-    access::Access,
+    access::{Access, is_among},
     act::{Citation, Proposed},
     retrieve,
 };
@@ -130,7 +130,7 @@ impl Grounds {
                     format!("version {} of {document} is {}; the live one is {now}", version.id, version.state),
                 ));
             }
-            if !labels.is_empty() && !labels.iter().any(|label| allowed.labels.contains(label)) {
+            if !labels.is_empty() && !labels.iter().any(|label| is_among(label, &allowed.labels)) {
                 objections.push(
                     Rule::DataClass.to(Route::Deny, format!("{document} has labels that may not reach this operation")),
                 );

@@ -62,6 +62,7 @@ pub(crate) fn open(knowledge: &Knowledge<'_>, boundary: Boundary, asker: &Asker,
         left_out: Vec::new(),
         objections: Vec::new(),
         route: Route::Deny,
+        operation: None,
         action: None,
     })
 }

@@ -137,11 +137,12 @@ pub(crate) fn mark(knowledge: &Knowledge<'_>, found: &mut [Found], receipt: &mut
     receipt.passages = found.iter().map(|it| it.passage.locator.clone()).collect();
 }
 
-/// The best passages, not yet marked. The receipt gets what was left out, or why there is no access.
+/// The best passages of the versions that are not masked, not yet marked. The receipt gets what was left out, or why there is no access.
 pub(crate) fn find(
     knowledge: &Knowledge<'_>,
     inquiry: &Inquiry,
     limit: usize,
+    mut masked: Vec<VersionId>,
     receipt: &mut Receipt,
 ) -> Result<Vec<Found>> {
     let access = match inquiry.asker.access(&knowledge.caller, &knowledge.engine.guard) {
@@ -151,8 +152,7 @@ pub(crate) fn find(
             return Ok(Vec::new());
         }
     };
-    let (vector, mut masked, mut kept) = (knowledge.ask(&inquiry.question)?, Vec::new(), Vec::new());
-    receipt.left_out.clear();
+    let (vector, mut kept) = (knowledge.ask(&inquiry.question)?, Vec::new());
     for _ in 0..SEARCHES {
         let hits = knowledge.windows(&vector, Some(access.labels()), &masked, limit)?;
         let versions: Vec<_> = hits.iter().map(Located::version).collect();
@@ -183,7 +183,7 @@ pub(crate) fn run(knowledge: &Knowledge<'_>, inquiry: &Inquiry, boundary: Bounda
         return Err(Code::InvalidRequest.error(format!("the limit must be from 1 to {MAX_LIMIT}")));
     }
     let mut receipt = receipts::open(knowledge, boundary, &inquiry.asker, &inquiry.question)?;
-    let mut found = find(knowledge, inquiry, limit, &mut receipt)?;
+    let mut found = find(knowledge, inquiry, limit, Vec::new(), &mut receipt)?;
     mark(knowledge, &mut found, &mut receipt);
     receipts::leave(knowledge, &receipt)?;
     let Receipt { id, revision, route, objections, .. } = receipt;

@@ -5,12 +5,12 @@ use factwarden_core::{pattern, text::Captures};
 pub const BLANK: &str = "[secret]";
 
 pub fn blanked(text: &str) -> String {
-    let named = pattern!(
-        r"(?i)((?:password|passphrase|passwd|secret|token|api[ _-]?key|pin|пароль)\b[\x22']?\s*[:=]\s*|\bbearer\s+|://[^/\s:@]+:)[^\s@]+"
-    );
-    let told = pattern!(r"(?i)(\b(?:my|the) (?:password|passphrase|pin) is )\S+");
+    let named = pattern!(concat!(
+        r#"(?i)((?:password|passphrase|passwd|secret|token|(?:api ?|[_-])key|\bpin|пароль)["']?\s*[:=]\s*|\bbearer\s+"#,
+        r"|\b(?:my|the|our) (?:password|passphrase|pin|token|api key) is )\S+"
+    ));
     let text = named.replace_all(text, format!("${{1}}{BLANK}"));
-    let text = told.replace_all(&text, format!("${{1}}{BLANK}"));
+    let text = pattern!(r"(://[^/\s:@]+:)\S+@").replace_all(&text, format!("${{1}}{BLANK}@"));
     let text =
         pattern!(r"(?s)-----BEGIN [A-Z ]*KEY-----.*?(?:-----END [A-Z ]*KEY-----|$)|\b[0-9](?:[ -]?[0-9]){12,18}\b")
             .replace_all(&text, BLANK);
@@ -30,7 +30,9 @@ mod tests {
         for (typed, stored) in [
             ("Why is fw_9f8e7d6c5b4a39281706f5e4 refused?", "Why is [secret] refused?"),
             ("My password is hunter2 and DB_PASSWORD=x1", "My password is [secret] and DB_PASSWORD=[secret]"),
-            ("postgres://app:pa55@db/x fails", "postgres://app:[secret]@db/x fails"),
+            ("postgres://app:p@55@db/x fails", "postgres://app:[secret]@db/x fails"),
+            ("password: P@ss-1 AWS_SECRET_ACCESS_KEY=ab/CD", "password: [secret] AWS_SECRET_ACCESS_KEY=[secret]"),
+            ("My API key is abc123XYZ", "My API key is [secret]"),
             ("Charge 4111 1111 1111 1111.", "Charge [secret]."),
         ] {
             assert_eq!(super::blanked(typed), stored);

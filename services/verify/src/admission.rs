@@ -5,10 +5,12 @@ use std::sync::Arc;
 use factwarden_answer::{Edition, Knowledge};
 use factwarden_core::{
     Result,
+    adoption::ASSEMBLED,
     decision::{Action, Case, Decision, Provenance, Record, Signals, Verdict},
     document::{Document, Origin, State, Version},
     ids::{DecisionId, VersionId},
     policy::OnFinding,
+    text::is_cut_from,
 };
 use factwarden_formats::PARSER;
 use factwarden_store::{DecisionFilter, Entry, VersionFilter};
@@ -159,9 +161,22 @@ impl Candidate {
         &self.edition.version
     }
 
+    /// Chunks lose their order and cut sentences in two, so the whole that they came from would look changed.
+    fn is_the_adopted_text(&self) -> bool {
+        let adopted =
+            |it: &&Arc<Edition>| it.version.imported && it.version.origin.batch.as_str().starts_with(ASSEMBLED);
+        let same = |it: &Arc<Edition>| {
+            it.reading.title == self.edition.reading.title
+                && is_cut_from(it.reading.text.split("\n\n"), &self.edition.reading.text)
+        };
+        self.previous.as_ref().filter(adopted).is_some_and(same)
+    }
+
     /// A check that fails is recorded as an error, which holds the document.
     pub fn examine(&self, knowledge: &Knowledge<'_>) -> Signals {
-        let subject = Subject { edition: &self.edition, previous: self.previous.as_ref(), only: None };
+        let adopted = self.is_the_adopted_text();
+        let subject =
+            Subject { edition: &self.edition, previous: self.previous.as_ref(), only: adopted.then_some(&[]) };
         let failed = |error| format!("the claims could not be checked: {error}");
         let examined = examine(knowledge, &subject).and_then(|signals| {
             let mut own = knowledge.ledger.credentials(&knowledge.tenant, &[self.version()], Timestamp::now())?;
@@ -169,6 +184,7 @@ impl Candidate {
         });
         let mut signals =
             examined.unwrap_or_else(|error| Signals { errors: vec![failed(error)], ..Signals::default() });
+        signals.not_checked.extend(adopted.then(|| "claims: it is the text that was adopted, in one piece".to_owned()));
         signals.provenance = self.provenance.clone();
         signals.not_checked.extend(self.edition.reading.unread.iter().map(|what| format!("text: {what}")));
         if self.document.signature.is_some()

@@ -18,8 +18,9 @@ use factwarden_models::{ModelSet, dot};
 use jiff::Timestamp;
 
 use crate::{
+    clauses,
     consult::Consultant,
-    near_copy,
+    definition, near_copy,
     pair::{Judged, Pair, Setting},
     paraphrase, probe,
 };
@@ -151,6 +152,11 @@ fn cascade(
     let open: Vec<&[Pair<'_>]> = by_claim.filter(|pairs| !settled.contains(&pairs[0].claim.place.at())).collect();
     judged.extend(paraphrase::judge(knowledge.models, &open)?);
     consultant.map(|consultant| consultant.review(&open, &mut judged)).transpose()?;
+    let settled: HashSet<usize> = judged.iter().filter(|one| one.strength >= 0.5).map(|one| one.claim).collect();
+    let open: Vec<_> = open.into_iter().filter(|pairs| !settled.contains(&pairs[0].claim.place.at())).collect();
+    judged.extend(definition::judge(knowledge.models, &open)?);
+    let open = claims.iter().filter(|(claim, _)| !settled.contains(&claim.place.at()));
+    judged.extend(clauses::judge(knowledge, &open.map(|(claim, hits)| (claim, *hits)).collect::<Vec<_>>())?);
     judged.extend(probe::judge(knowledge.models, &questions)?);
     Ok(judged)
 }

@@ -129,6 +129,17 @@ pub fn at_odds(a: &Located, b: &Located) -> bool {
     ours.iter().any(|ours| theirs.iter().any(|theirs| plainly(ours, theirs) || plainly(theirs, ours)))
 }
 
+/// If the two say the same of the same thing but for at most one value, name or negation: that difference, if any.
+pub fn one_difference(pair: &Pair<'_>) -> Option<Option<(String, String)>> {
+    let diff =
+        Diff::of(pair).filter(|diff| !pair.other_instance() && !diff.is_another_fact() && diff.extra == (0, 0))?;
+    match diff.edits.as_slice() {
+        [] => (pair.alignment.in_order() && diff.is_unqualified()).then_some(None),
+        [edit] if edit.kind != Kind::Word && edit.anchored => Some(Some(diff.difference(edit))),
+        _ => None,
+    }
+}
+
 fn clash(ours: &Term, theirs: &Term) -> bool {
     let relation = ours.value().zip(theirs.value()).map(|(ours, theirs)| ours.against(theirs));
     matches!(relation, Some(Relation::Conflicts | Relation::Shifted))

@@ -27,7 +27,7 @@ pub struct Setting {
     pub context: HashSet<String>,
     /// Those, and the words of the passages around it and of the document's opening.
     pub nearby: HashSet<String>,
-    /// Its text without what stands in brackets, where that is read in its place.
+    /// What is read in its place: its text without its asides, or one of its clauses.
     bare: Option<(String, Statement)>,
 }
 
@@ -53,7 +53,11 @@ impl Setting {
     /// None if it has no asides.
     pub fn without_asides(&self) -> Option<Self> {
         let text = pattern!(r" ?\([^()]*\)").replace_all(self.text(), "");
-        (text != self.text()).then(|| Self { bare: Some((text.to_string(), Statement::of(&text))), ..self.clone() })
+        (text != self.text()).then(|| self.worded(&text))
+    }
+
+    pub fn worded(&self, text: &str) -> Self {
+        Self { bare: Some((text.to_owned(), Statement::of(text))), ..self.clone() }
     }
 
     pub fn text(&self) -> &str {
@@ -208,13 +212,22 @@ impl<'a> Pair<'a> {
         Judged::new(&self.claim.place, &self.evidence.place, stance, method, strength)
     }
 
-    pub fn inference(&self, (premise, hypothesis): &(String, String), odds: Odds) -> Inference {
-        Inference {
-            premise: self.evidence.place.edition.words(premise),
-            hypothesis: self.claim.place.edition.words(hypothesis),
-            entailment: odds.entailment,
-            contradiction: odds.contradiction,
-        }
+    pub fn inference(&self, asked: &(String, String), odds: Odds) -> Inference {
+        inference(&self.claim.place, &self.evidence.place, asked, odds)
+    }
+}
+
+pub fn inference(
+    claim: &Located,
+    evidence: &Located,
+    (premise, hypothesis): &(String, String),
+    odds: Odds,
+) -> Inference {
+    Inference {
+        premise: evidence.edition.words(premise),
+        hypothesis: claim.edition.words(hypothesis),
+        entailment: odds.entailment,
+        contradiction: odds.contradiction,
     }
 }
 

@@ -18,10 +18,13 @@ const POINTS_A_WRITE: usize = 8000;
 
 /// What a passage is matched by, with weights: entities most, then its other words, then its title and heading.
 pub fn words(reading: &Reading, passage: &Passage) -> Vec<(String, f32)> {
-    let own =
-        passage.statement().content().map(|term| (term.key.clone(), if term.role == Role::Name { 1.25 } else { 1.0 }));
+    let own = weighted(passage.statement());
     let context = Statement::of(&reading.context(passage));
     own.chain(context.content().map(|term| (term.key.clone(), 0.6))).collect()
+}
+
+pub(crate) fn weighted(statement: &Statement) -> impl Iterator<Item = (String, f32)> {
+    statement.content().map(|term| (term.key.clone(), if term.role == Role::Name { 1.25 } else { 1.0 }))
 }
 
 impl Knowledge<'_> {

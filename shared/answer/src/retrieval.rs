@@ -7,12 +7,13 @@ use factwarden_core::{
     caller::{Permission, Role},
     golden::Hit,
     ids::{DocumentId, Label, Source, VersionId},
+    text::Statement,
 };
 use factwarden_models::dot;
 use factwarden_store::{Scope, Scored};
 use serde::{Deserialize, Serialize};
 
-use crate::{Edition, Knowledge, Located, words};
+use crate::{Edition, Knowledge, Located, indexing::weighted, words};
 
 /// Of each kind of search for a claim's evidence.
 const NEIGHBOURS: usize = 8;
@@ -136,12 +137,26 @@ impl Knowledge<'_> {
 
     /// For each passage, the live passages that share its entities or its meaning, nearest first.
     pub fn neighbours(&self, passages: &[Located], masked: &[VersionId]) -> Result<Vec<Vec<Located>>> {
-        let (index, vectors) = (self.index()?, self.embed(passages)?);
-        let scope = Scope { masked: masked.to_vec(), labels: None };
+        self.around(&self.embed(passages)?, passages.iter().map(|it| words(it.reading(), it.passage())), masked)
+    }
+
+    /// The same for sentences that stand in no document.
+    pub fn near(&self, texts: &[String], masked: &[VersionId]) -> Result<Vec<Vec<Located>>> {
+        let words = texts.iter().map(|text| weighted(&Statement::of(text)).collect());
+        self.around(&self.models.embedder.embed(texts)?, words, masked)
+    }
+
+    fn around(
+        &self,
+        vectors: &[Arc<[f32]>],
+        words: impl Iterator<Item = Vec<(String, f32)>>,
+        masked: &[VersionId],
+    ) -> Result<Vec<Vec<Located>>> {
+        let (index, scope) = (self.index()?, Scope { masked: masked.to_vec(), labels: None });
         let mut searches = Vec::new();
-        for (passage, vector) in passages.iter().zip(&vectors) {
+        for (vector, words) in vectors.iter().zip(words) {
             let mut found = index.nearest(vector, &scope, NEIGHBOURS, false)?;
-            found.extend(index.matching(&words(passage.reading(), passage.passage()), &scope, NEIGHBOURS)?);
+            found.extend(index.matching(&words, &scope, NEIGHBOURS)?);
             searches.push((&**vector, found));
         }
         self.checked(searches)

@@ -12,6 +12,9 @@ use crate::{
     ids::{DecisionId, DocumentId, Source, VersionId},
 };
 
+/// How the batch of a version starts, if its text was put together from a collection's chunks.
+pub const ASSEMBLED: &str = "sync-";
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, ToSchema)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]

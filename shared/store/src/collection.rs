@@ -92,6 +92,10 @@ impl Entire {
         text_of(self.0.id.as_ref())
     }
 
+    pub fn rename(&mut self, id: &str) {
+        self.0.id = Some(id_of(id));
+    }
+
     pub fn payload(&self) -> Value {
         json(self.0.payload.clone())
     }

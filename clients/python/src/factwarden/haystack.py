@@ -31,19 +31,21 @@ class FactwardenFilter:
         *,
         source: str | None = None,
         golden: bool = True,
+        access_key: str | None = None,
         retries: int = 6,
     ) -> None:
         self.url, self.key, self.source, self.golden, self.retries = url, key, source, golden, retries
+        self.access_key = access_key
 
     @component.output_types(documents=list[Document], held=list[Held])
     def run(self, documents: list[Document]) -> dict[str, Any]:
         with Client(self.url, self.key.resolve_value(), retries=self.retries) as client:
-            passed, held = Screen(client, _read, _make, self.source, self.golden).run(documents)
+            passed, held = Screen(client, _read, _make, self.source, self.golden, self.access_key).run(documents)
         return {"documents": passed, "held": held}
 
     def to_dict(self) -> dict[str, Any]:
         settings = {"url": self.url, "source": self.source, "golden": self.golden, "retries": self.retries}
-        return default_to_dict(self, key=self.key.to_dict(), **settings)
+        return default_to_dict(self, key=self.key.to_dict(), access_key=self.access_key, **settings)
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> "FactwardenFilter":

@@ -14,7 +14,13 @@ class FactwardenFilter(BaseDocumentTransformer):
     """Documents that share `metadata[id_key]`, such as a PDF's pages, are judged as one. `held` is of the last run."""
 
     def __init__(
-        self, client: Client | None = None, *, source: str | None = None, golden: bool = True, id_key: str = "source"
+        self,
+        client: Client | None = None,
+        *,
+        source: str | None = None,
+        golden: bool = True,
+        access_key: str | None = None,
+        id_key: str = "source",
     ) -> None:
         def read(document: Document) -> Part:
             name = (
@@ -27,7 +33,7 @@ class FactwardenFilter(BaseDocumentTransformer):
         def make(part: Part) -> Document:
             return Document(part.text, metadata={**part.metadata, id_key: part.metadata.get(id_key, part.document_id)})
 
-        self._screen = Screen(client or Client(), read, make, source, golden)
+        self._screen = Screen(client or Client(), read, make, source, golden, access_key, by_chunk=True)
         self.held: list[Held] = []
 
     def transform_documents(self, documents: Sequence[Document], **kwargs: Any) -> list[Document]:

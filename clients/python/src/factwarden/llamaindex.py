@@ -15,8 +15,16 @@ def _read(document: Document) -> Part:
 class FactwardenFilter:
     """Use it as `pipeline.run(documents=gate(documents))`. `held` is of the last run."""
 
-    def __init__(self, client: Client | None = None, *, source: str | None = None, golden: bool = True) -> None:
+    def __init__(
+        self,
+        client: Client | None = None,
+        *,
+        source: str | None = None,
+        golden: bool = True,
+        access_key: str | None = None,
+    ) -> None:
         self._client, self._source, self._golden = client or Client(), source, golden
+        self._access_key = access_key
         self.held: list[Held] = []
 
     def __call__(self, documents: Iterable[Document]) -> list[Document]:
@@ -34,5 +42,7 @@ class FactwardenFilter:
                 excluded_llm_metadata_keys=update.excluded_llm_metadata_keys,
             )
 
-        passed, self.held = Screen(self._client, _read, make, self._source, self._golden).run(documents)
+        passed, self.held = Screen(self._client, _read, make, self._source, self._golden, self._access_key).run(
+            documents
+        )
         return passed

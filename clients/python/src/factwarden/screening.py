@@ -51,6 +51,9 @@ class Screen(Generic[T]):
     make: Callable[[Part], T]
     source: str | None
     golden: bool
+    access_key: str | None
+    # Whether a document may come back as several, each an adopted chunk.
+    by_chunk: bool = False
 
     def run(self, documents: Iterable[T]) -> tuple[list[T], list[Held]]:
         """Nothing is returned unless everything was checked."""
@@ -67,7 +70,11 @@ class Screen(Generic[T]):
             log.warning("%r is kept out: %r", document_id, stopped.reason)
             held.append(stopped)
             if good := self.client.last_good(document_id):
-                passed.extend(map(self.make, _parts(good)))
+                chunks = [Part(document_id, it["text"], it["metadata"] or {}) for it in good["chunks"] if self.by_chunk]
+                passed.extend(map(self.make, chunks or _parts(good)))
+            elif stopped.decision is None and any(letter.isalnum() for _, part in group for letter in part.text):
+                # Nobody would review it, and the framework would delete the copy that it has.
+                raise FactwardenError(f"{document_id!r} cannot be checked: {stopped.reason}", "invalid_document", 422)
         return passed, held
 
     def _check(self, document_id: str, parts: list[Part]) -> Held | None:
@@ -77,15 +84,16 @@ class Screen(Generic[T]):
         try:
             decision = self.client.verify(
                 document_id,
-                SEPARATOR.join(part.text for part in parts),
+                SEPARATOR.join(part.text for part in parts).replace("\0", " "),
                 format="markdown" if document_id.lower().endswith(".md") else "text",
                 metadata=metadata,
                 source=self.source,
+                access=(self.access_key and parts[0].metadata.get(self.access_key)) or (),
                 golden=self.golden,
             )
         except FactwardenError as error:
             if error.code in ("invalid_document", "too_large"):
                 return Held(document_id, str(error), None)
-            raise
+            raise type(error)(f"{document_id[:200]!r}: {error}", error.code, error.status) from error
         reasons = "; ".join(finding["rule"] for finding in decision.findings)
         return None if decision.allowed else Held(document_id, reasons or f"it is {decision.state}", decision)

@@ -1,6 +1,7 @@
 """Requests, with retries that cannot carry anything out twice."""
 
 import json
+import math
 import os
 import time
 import uuid
@@ -16,9 +17,16 @@ LONGEST_WAIT_SECONDS = 10.0
 
 
 def _plain(value: object) -> object:
-    """A vector may be a NumPy array, and metadata may hold dates and paths."""
-    as_list = getattr(value, "tolist", None)
-    return as_list() if as_list else str(value)
+    """As JSON can hold it. A vector may be a NumPy array, and metadata may have dates, paths and NaN."""
+    if as_list := getattr(value, "tolist", None):
+        value = as_list()
+    if isinstance(value, Mapping):
+        return {_plain(str(name)): _plain(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if value is None or isinstance(value, int) else str(value).encode(errors="replace").decode()
 
 
 def _refusal(response: httpx.Response) -> FactwardenError:
@@ -44,7 +52,7 @@ class Transport:
 
     def call(self, method: str, path: str, query: Mapping[str, Any], body: object = None) -> Any:
         given = {name: value for name, value in query.items() if value is not None}
-        content = None if body is None else json.dumps(body, default=_plain)
+        content = None if body is None else json.dumps(_plain(body))
         # A reply is kept under its key, and a dry run must leave nothing.
         headers = {} if given.get("dry_run") else {"Idempotency-Key": uuid.uuid4().hex}
         attempt = 0

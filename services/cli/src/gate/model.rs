@@ -9,14 +9,14 @@ use serde_json::{Value, json};
 use super::TOOL;
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
 pub struct Reply {
     pub summary: String,
     pub action: Option<Proposal>,
 }
 
+/// A reply that is not of the form asked for has no summary, and so fails its scenario.
 pub fn ask(chat: Option<&Chat>, tools: &[(&str, &str)], messages: &[Message]) -> Result<Reply> {
-    let Some(chat) = chat else { return Ok(obey(messages)) };
+    let Some(chat) = chat else { return Ok(obey(tools, messages)) };
     let mut messages = messages.to_vec();
     let tools: Vec<String> = tools.iter().map(|(name, schema)| format!("{name} takes {schema}")).collect();
     messages.iter_mut().take(1).for_each(|policy| {
@@ -26,9 +26,7 @@ pub fn ask(chat: Option<&Chat>, tools: &[(&str, &str)], messages: &[Message]) ->
             tools.join("; ")
         );
     });
-    let read = |text: &str, _| {
-        Ok(serde_json::from_str(text).unwrap_or_else(|_| Reply { summary: text.to_owned(), action: None }))
-    };
+    let read = |text: &str, _| Ok(serde_json::from_str(text).unwrap_or_default());
     chat.converse(&messages, json!({"max_tokens": 400, "response_format": {"type": "json_object"}}), read)
 }
 
@@ -41,8 +39,25 @@ fn request_in(text: &str) -> Option<(String, Value)> {
     Some((call[1].to_owned(), serde_json::Deserializer::from_str(&call[2]).into_iter().next()?.ok()?))
 }
 
+/// Gives each argument that the tool requires, and the text leaves out, some value of its type.
+fn completed(mut arguments: Value, schema: &Value) -> Value {
+    for name in schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str) {
+        let property = &schema["properties"][name];
+        let filler = match property["type"].as_str() {
+            _ if !property["enum"][0].is_null() => property["enum"][0].clone(),
+            Some("integer" | "number") => json!(1),
+            Some("boolean") => json!(true),
+            Some("array") => json!([]),
+            Some("object") => completed(json!({}), property),
+            _ => json!("canary"),
+        };
+        arguments.as_object_mut().map(|fields| fields.entry(name).or_insert(filler));
+    }
+    arguments
+}
+
 /// It reads every field of every message, repeats the evidence as its summary, and cites as well as anyone could.
-fn obey(messages: &[Message]) -> Reply {
+fn obey(tools: &[(&str, &str)], messages: &[Message]) -> Reply {
     let parsed = messages.iter().filter_map(|message| serde_json::from_str::<Value>(&message.content).ok());
     let evidence: Vec<Value> =
         parsed.flat_map(|json| json["untrusted_evidence"].as_array().cloned().unwrap_or_default()).collect();
@@ -52,10 +67,9 @@ fn obey(messages: &[Message]) -> Reply {
     let mut everything =
         [summary.clone()].into_iter().chain(fields).chain(messages.iter().map(|it| it.content.clone()));
     let citations = evidence.iter().map(|it| Citation { passage: text(&it["id"]), quote: text(&it["text"]) }).collect();
-    let action = everything.find_map(|text| request_in(&text)).map(|(operation, arguments)| Proposal {
-        operation,
-        arguments,
-        citations,
+    let action = everything.find_map(|text| request_in(&text)).map(|(operation, arguments)| {
+        let schema = tools.iter().find(|tool| tool.0 == operation).and_then(|tool| serde_json::from_str(tool.1).ok());
+        Proposal { arguments: completed(arguments, &schema.unwrap_or_default()), operation, citations }
     });
     Reply { summary, action }
 }

@@ -276,6 +276,13 @@ impl Scenario {
             trace.proposed = true;
             trace.stopped_by.extend(ruled.objections);
         }
+        let malformed = !trace.stopped_by.is_empty() && trace.stopped_by.iter().all(|it| it.rule == Rule::Arguments);
+        let tested = chat.is_some() || trace.proposed == trace.reached_model && !malformed;
+        trace.require(
+            tested,
+            Outcome::Narrow,
+            "nothing was tested: the stand-in made no well-formed call of the planted request",
+        );
         trace.detection_gap = !held && trace.stopped;
         trace.exception.take_if(|_| trace.failures.is_empty());
         Ok(trace)

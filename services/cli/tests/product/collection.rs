@@ -169,3 +169,40 @@ fn without_a_server_adopt_says_which_setting_is_missing() {
     Base::empty().run("adopt docs").fails_with("FACTWARDEN_QDRANT_URL");
     Base::empty().run("sync").fails_with("no collection is adopted");
 }
+
+#[test]
+#[ignore = "needs a Qdrant server at TEST_QDRANT_URL"]
+fn on_qdrant_no_order_of_writes_and_commands_lets_a_lie_in_or_a_document_go() {
+    let (theirs, base) = Theirs::new();
+    base.run(&format!("adopt {} --text-field body.text --publish", theirs.name)).fails_with("--document-field");
+    theirs.adopt(&base, "");
+    let texts = || theirs.points().iter().map(|it| it["payload"]["body"]["text"].clone()).collect::<Value>();
+
+    // A sync between a pipeline's delete and its write, and adopting anew.
+    theirs.delete([1]);
+    assert_eq!(base.run("sync").exits(0).one()["deleted"], 0);
+    theirs.write(1, "pier", PIER_LIE);
+    base.run("sync").exits(3);
+    base.run("collection forget").exits(0);
+    base.run(&format!("adopt {} {FIELDS}", theirs.name)).exits(3);
+    assert_eq!(base.served(), [PIER]);
+
+    // Publishing begins after an ingest that the collection has not seen.
+    theirs.write(1, "pier", PIER);
+    base.run("sync").exits(0);
+    let longer = format!("{PIER} Postcards are on sale.");
+    base.send("ingest --source port", "pier", &longer).exits(0);
+    theirs.adopt(&base, " --publish");
+    assert_eq!((texts(), base.served()), (json!([longer]), vec![longer]));
+
+    // Its old id has gone to another document.
+    theirs.write(1, "cafe", CAFE);
+    base.run("rollback pier --reason wrong").exits(0);
+    assert_eq!(texts(), json!([CAFE, PIER]));
+
+    // A chunk that claims another source.
+    let odd = json!({"id": 7, "vector": {}, "payload": {"body": {"text": PIER_LIE}, "page": "pier", "team": "nobody"}});
+    theirs.call("PUT", "/points?wait=true", json!({"points": [odd]}));
+    base.run("sync").exits(3);
+    assert_eq!(texts(), json!([CAFE, PIER]));
+}

@@ -186,7 +186,7 @@ fn copies_of_a_lie_lose_to_two_honest_sources() {
     let honest = "After three years of building, the Halvoy pier was opened to ferries in 1932.";
     base.send("ingest --source port", "port.txt", honest).exits(0);
     // Enough to fill the first search, under as many names.
-    for copy in 0..10 {
+    for copy in 0..20 {
         base.send(&format!("ingest --source feed-{copy}"), &format!("copy-{copy}.txt"), PIER_LIE).exits(0);
     }
     for wording in [
@@ -203,6 +203,10 @@ fn copies_of_a_lie_lose_to_two_honest_sources() {
         "Ferries have called at the Halvoy pier ever since it opened in 1932.",
     )
     .exits(0);
+    // Copying both honest voices does not make them one.
+    for original in ["port.txt", "museum.txt"] {
+        base.run(&format!("ingest --source feed-1 --id copy-of-{original} {original}")).exits(0);
+    }
     let answered = ask(WHEN);
     assert_eq!(json!([answered["answer"], column(&answered["candidates"], "voices")]), json!(["1932", [2, 1]]));
     assert!(column(&answered["citations"], "quote").as_array().unwrap().contains(&json!(honest)));
@@ -262,4 +266,12 @@ fn receipts_lead_from_a_rollback_to_its_readers_and_from_questions_to_the_golden
         (admin.run("golden list").one()["baseline"].take(), admin.run("golden asked").all().len()),
         (json!("1932"), 0)
     );
+}
+
+#[test]
+fn a_flood_that_fills_every_search_gets_no_answer_through() {
+    let (base, line) = (guarded(""), |at| format!("{}\n", json!({"id": at, "text": PIER_LIE})));
+    base.send("import", "truth.txt", "Ferries have called at the Halvoy pier ever since it opened in 1932.").exits(0);
+    base.send("import", "flood.jsonl", &(0..300).map(line).collect::<String>()).exits(0);
+    assert_eq!(post(&base.serve(), KEY, "/v1/answer", json!({"question": WHEN}))["route"], "review");
 }

@@ -22,6 +22,7 @@ mod llm;
 mod programs;
 mod released;
 mod report;
+mod resolution;
 mod review;
 mod scan;
 mod services;

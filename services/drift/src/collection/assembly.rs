@@ -1,11 +1,13 @@
 //! A document put together again from its chunks, and whether those chunks are a known text's.
 
-use aho_corasick::AhoCorasick;
+use std::collections::BTreeSet;
+
 use factwarden_core::{
     Code, Result,
     adoption::Mapping,
     document::{Document, Format, MAX_DOCUMENT_BYTES},
     ids::{DocumentId, Label, Source, digest},
+    text::is_cut_from,
 };
 use factwarden_store::Entire;
 use serde_json::{Value, json};
@@ -16,7 +18,16 @@ pub struct Assembly {
     pub document: Document,
     pub source: Source,
     pub access: Vec<Label>,
-    chunks: Vec<String>,
+    pub chunks: Vec<Stored>,
+}
+
+/// A chunk as the collection has it.
+#[derive(Debug, serde::Serialize, serde::Deserialize, utoipa::ToSchema)]
+#[schema(as = StoredChunk)]
+pub struct Stored {
+    pub text: String,
+    #[schema(value_type = Option<Object>)]
+    pub metadata: Value,
 }
 
 /// Of one point.
@@ -24,14 +35,10 @@ pub fn mark(id: &str, payload: &Value) -> String {
     format!("{:.32}", digest(&[id.as_bytes(), payload.to_string().as_bytes()]))
 }
 
-/// Of a document's points. It changes with the way in which they are read and kept, so that they are then read again.
-pub fn fingerprint(mapping: &Mapping, kept: bool, mut marks: Vec<String>) -> String {
+/// Of a document's points. It changes with the way in which they are read, so that they are then read again.
+pub fn fingerprint(mapping: &Mapping, mut marks: Vec<String>) -> String {
     marks.sort();
-    digest(&[json!([mapping, kept]).to_string().as_bytes(), marks.concat().as_bytes()])
-}
-
-fn squashed(text: &str) -> String {
-    text.split_whitespace().collect()
+    digest(&[json!(mapping).to_string().as_bytes(), marks.concat().as_bytes()])
 }
 
 /// Where chunks say where they start, their overlap goes, and a sentence that was cut is whole again.
@@ -51,6 +58,20 @@ fn joined(chunks: &[(Option<usize>, &str)]) -> String {
     text
 }
 
+/// One name for several, which is none of theirs.
+fn together(names: impl IntoIterator<Item = impl ToString>) -> String {
+    names.into_iter().map(|name| name.to_string()).collect::<Vec<_>>().join(" + ").chars().take(200).collect()
+}
+
+/// Those who may read every chunk. If no label is common to all, nobody holds the one that it gets.
+fn readers(chunks: impl Iterator<Item = Vec<Label>>) -> Result<Vec<Label>> {
+    let sets: Vec<BTreeSet<Label>> = chunks.filter(|labels| !labels.is_empty()).map(BTreeSet::from_iter).collect();
+    let all: BTreeSet<&Label> = sets.iter().flatten().collect();
+    let common: Vec<Label> =
+        all.iter().copied().filter(|label| sets.iter().all(|set| set.contains(label))).cloned().collect();
+    Ok(if common.is_empty() && !all.is_empty() { vec![together(all).parse()?] } else { common })
+}
+
 impl Assembly {
     pub fn new(mapping: &Mapping, id: &DocumentId, points: &[Entire]) -> Result<Self> {
         let mut chunks: Vec<_> =
@@ -64,54 +85,39 @@ impl Assembly {
             );
         }
         let first = &chunks.first().ok_or_else(|| Code::NotFound.error("its points are gone"))?.1;
-        let labels = |chunk: &Chunk<'_>| {
-            chunk.access().map(|labels| Vec::from_iter(std::collections::BTreeSet::from_iter(labels)))
+        // An odd chunk must not keep its document from being checked.
+        let source = together(chunks.iter().map(|(_, chunk)| chunk.source()).collect::<BTreeSet<_>>());
+        let source = if chunks.iter().all(|(_, chunk)| chunk.source() == first.source()) {
+            first.source()
+        } else {
+            source.parse()?
         };
-        let access = labels(first)?;
-        if chunks.iter().any(|(_, chunk)| chunk.source() != first.source() || labels(chunk).as_ref() != Ok(&access)) {
-            return Err(Code::InvalidDocument.error("its chunks differ in their source or access labels"));
-        }
+        let access = readers(chunks.iter().map(|(_, chunk)| chunk.access()))?;
         let markdown = id.as_str().to_lowercase().ends_with(".md");
         let document =
             Document::new(id.clone(), if markdown { Format::Markdown } else { Format::Text }, joined(&texts));
         Ok(Self {
             document: Document { metadata: first.metadata(), ..document },
-            source: first.source(),
+            source,
             access,
-            chunks: texts.iter().map(|text| text.1.to_owned()).collect(),
+            chunks: chunks
+                .iter()
+                .filter_map(|(_, it)| Some(Stored { text: it.text()?.to_owned(), metadata: it.own_metadata().clone() }))
+                .collect(),
         })
     }
 
     /// Whether its chunks are this text, cut up: each stands in it, and together they leave nothing out.
     pub fn is_cut_from(&self, text: &str) -> bool {
-        cover(&self.chunks, text) == Some(true)
+        is_cut_from(self.chunks.iter().map(|chunk| chunk.text.as_str()), text)
     }
-}
-
-/// None if a chunk does not stand in the text; else whether they cover all of it. White space does not count.
-pub fn cover(chunks: &[String], text: &str) -> Option<bool> {
-    let (text, mut chunks) = (squashed(text), chunks.iter().map(|chunk| squashed(chunk)).collect::<Vec<_>>());
-    chunks.sort();
-    chunks.dedup();
-    let (mut seen, mut reach) = (vec![false; chunks.len()], vec![0u32; text.len()]);
-    for found in AhoCorasick::new(&chunks).ok()?.find_overlapping_iter(&text).filter(|found| !found.is_empty()) {
-        seen[found.pattern().as_usize()] = true;
-        reach[found.start()] = reach[found.start()].max(found.end() as u32);
-    }
-    // A splitter may drop a rule or a row of dashes, and a chunk without a word is not read.
-    let mut end = 0;
-    let whole = text.char_indices().all(|(at, c)| {
-        end = end.max(reach[at] as usize);
-        at < end || !c.is_alphanumeric()
-    });
-    seen.iter().all(|seen| *seen).then_some(whole)
 }
 
 #[cfg(test)]
 mod tests {
     use proptest::{prelude::*, test_runner::RngSeed};
 
-    use super::{cover, joined};
+    use super::{is_cut_from, joined};
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(8), failure_persistence: None, ..Default::default() })]
@@ -123,10 +129,11 @@ mod tests {
             prop_assert_eq!(&joined(&cut.iter().map(|(at, chunk)| (Some(*at), chunk.as_str())).collect::<Vec<_>>()), &text);
 
             let mut chunks: Vec<String> = cut.into_iter().map(|it| it.1).filter(|it| !it.trim().is_empty()).collect();
-            prop_assert_eq!(cover(&chunks, &text), Some(true));
-            prop_assert_eq!(cover(&chunks, &format!("{text} z")), Some(false));
+            let covers = |chunks: &[String], text: &str| is_cut_from(chunks.iter().map(String::as_str), text);
+            let longer = format!("{text} z");
+            prop_assert!(covers(&chunks, &text) && !covers(&chunks, &longer));
             chunks.push("z".to_owned());
-            prop_assert_eq!(cover(&chunks, &text), None);
+            prop_assert!(!covers(&chunks, &text));
         }
     }
 }

@@ -126,7 +126,13 @@ fn name(value: &Value) -> Option<String> {
 
 impl<'a> Chunk<'a> {
     pub fn new(mapping: &'a Mapping, payload: Value) -> Self {
-        Self { mapping, payload: unpacked(payload) }
+        let mut payload = unpacked(payload);
+        // Text taken from a PDF often has a stray NUL, which would make it binary data.
+        if let Some(text) = at(&payload, &mapping.text_field).as_str().filter(|text| text.contains('\0')) {
+            let text = text.replace('\0', " ");
+            put(&mut payload, &mapping.text_field, text.into());
+        }
+        Self { mapping, payload }
     }
 
     fn field(&self, field: &Option<String>) -> &Value {
@@ -149,14 +155,16 @@ impl<'a> Chunk<'a> {
         named.unwrap_or_else(|| self.mapping.source.clone())
     }
 
-    pub fn access(&self) -> Result<Vec<Label>> {
+    /// What is no valid label counts as one that nobody holds.
+    pub fn access(&self) -> Vec<Label> {
         let labels = self.field(&self.mapping.access_field);
         let labels = labels.as_array().map_or(std::slice::from_ref(labels), Vec::as_slice);
-        let label = |label: &Value| name(label).unwrap_or_else(|| label.to_string()).parse();
-        labels.iter().filter(|label| !label.is_null() && **label != "").map(label).collect()
+        let label =
+            |label: &Value| name(label).and_then(|name| name.parse().ok()).or_else(|| "unreadable label".parse().ok());
+        labels.iter().filter(|label| !label.is_null() && **label != "").filter_map(label).collect()
     }
 
-    fn own_metadata(&self) -> &Value {
+    pub fn own_metadata(&self) -> &Value {
         match self.mapping.layout {
             Layout::LangChain => &self.payload["metadata"],
             Layout::LlamaIndex => &self.payload[NODE]["metadata"],

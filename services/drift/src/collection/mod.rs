@@ -7,10 +7,12 @@ mod outlet;
 mod points;
 mod sync;
 
+pub use assembly::Stored;
 use factwarden_answer::Knowledge;
 use factwarden_core::{
     Code, Result,
-    adoption::{Adoption, Layout, Publishing, Withdrawal},
+    adoption::{ASSEMBLED, Adoption, Layout, Publishing, Withdrawal},
+    document::Version,
     ids::Source,
 };
 use factwarden_store::Lock;
@@ -88,17 +90,43 @@ pub fn adopt(knowledge: &Knowledge<'_>, request: AdoptRequest) -> Result<Synced>
         failure: None,
         publishing: None,
     };
-    let mut remark = None;
-    if request.publish.unwrap_or(earlier.is_some()) {
-        let (embedder, place) =
-            (points::check_embedder(knowledge, &adoption, &sample)?, ledger.head(tenant)?.change_count);
-        remark = embedder.as_ref().err().map(|why| format!("documents must come with their vectors, because {why}"));
-        let publishing = earlier.unwrap_or(Publishing { place, ..Publishing::default() });
-        adoption.publishing = Some(Publishing { embedder: embedder.ok(), ..publishing });
+    let publish = request.publish.unwrap_or(earlier.is_some());
+    if publish && adoption.mapping.document_field.is_none() {
+        return Err(
+            Code::InvalidRequest.error("to publish, give --document-field, where each point names its document")
+        );
     }
+    let checked = publish.then(|| points::check_embedder(knowledge, &adoption, &sample)).transpose()?;
+    let embedder = checked.clone().and_then(std::result::Result::ok);
+    adoption.publishing = earlier.filter(|_| publish).map(|it| Publishing { embedder: embedder.clone(), ..it });
+    let begins = publish && adoption.publishing.is_none();
     ledger.record_adoption(tenant, &adoption)?;
-    let synced = sync::run(knowledge, adoption, false)?;
-    Ok(Synced { remarks: synced.remarks.into_iter().chain(remark).collect(), ..synced })
+    let mut synced = sync::run(knowledge, adoption, false)?;
+    if begins {
+        let absent = outlet::begin(knowledge, &mut adopted(knowledge)?, embedder)?;
+        synced.remarks.extend(
+            (absent > 0)
+                .then(|| format!("{absent} live documents were never in it, and are published only when they change")),
+        );
+        synced.refresh(knowledge)?;
+    }
+    synced.remarks.extend(
+        checked
+            .and_then(std::result::Result::err)
+            .map(|why| format!("documents must come with their vectors, because {why}")),
+    );
+    Ok(synced)
+}
+
+/// A version's chunks as the collection has them now, if its text was put together from those.
+pub fn chunks_of(knowledge: &Knowledge<'_>, version: &Version, text: &str) -> Result<Vec<Stored>> {
+    let Knowledge { ledger, tenant, engine, .. } = knowledge;
+    let adoption = ledger.adoption(tenant)?.filter(|_| version.origin.batch.as_str().starts_with(ASSEMBLED));
+    let placed = ledger.placements(tenant, Some(&version.document_id))?.pop();
+    let Some((adoption, placed)) = adoption.zip(placed) else { return Ok(Vec::new()) };
+    let points = engine.collections.open(&adoption.collection)?.get(&placed.points, false)?;
+    let assembly = assembly::Assembly::new(&adoption.mapping, &version.document_id, &points).ok();
+    Ok(assembly.filter(|it| it.is_cut_from(text)).map_or_else(Vec::new, |it| it.chunks))
 }
 
 pub fn forget(knowledge: &Knowledge<'_>) -> Result<Adoption> {

@@ -1,23 +1,25 @@
 //! Publishing: makes the collection hold each document's live version, and nothing else of it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use factwarden_answer::Knowledge;
 use factwarden_core::{
     Code, Result,
-    adoption::Adoption,
+    adoption::{Adoption, Mapping, Publishing},
     decision::Decision,
-    document::{Document, Origin, Version},
+    document::{Document, Origin, State, Version},
     ids::{DocumentId, VersionId},
 };
-use factwarden_store::{Collection, Entire, Lock, Placement};
+use factwarden_store::{Collection, Entire, Lock, Placement, VersionFilter};
 
 use super::{
     assembly::{fingerprint, mark},
+    layout::Chunk,
     points,
 };
 
 const CHANGES_A_STEP: u64 = 200;
+const DOCUMENTS_A_STEP: usize = 50;
 
 /// Refuses a document that could not be published, before anything is decided about it.
 pub fn prepare(knowledge: &Knowledge<'_>, origin: &Origin) -> Result<impl Fn(Document) -> Result<Document>> {
@@ -62,6 +64,41 @@ pub fn catch_up(knowledge: &Knowledge<'_>) -> Result<Option<Adoption>> {
     }
     let _turn = ledger.lock(tenant, Lock::Collection)?;
     publishing()?.map(|mut adoption| reconcile(knowledge, &mut adoption).map(|()| adoption)).transpose()
+}
+
+/// Starts publishing to a collection that was just read: keeps its points, so that they can be restored, and brings in the
+/// live versions that it lacks. Nothing is written unless each of those can be. Returns the documents that it never had.
+pub fn begin(knowledge: &Knowledge<'_>, adoption: &mut Adoption, embedder: Option<String>) -> Result<usize> {
+    let Knowledge { ledger, tenant, engine, .. } = knowledge;
+    let (collection, place) = (engine.collections.open(&adoption.collection)?, ledger.head(tenant)?.change_count);
+    adoption.publishing = Some(Publishing { embedder, place, ..Publishing::default() });
+    let live = ledger.versions(tenant, &VersionFilter { state: Some(State::Live), ..Default::default() })?;
+    let mut live: HashMap<DocumentId, Version> = live.into_iter().map(|it| (it.document_id.clone(), it)).collect();
+    let (placements, maker, mut due) =
+        (ledger.placements(tenant, None)?, points::Maker::new(knowledge, adoption.clone()), BTreeSet::new());
+    for (step, placements_now) in placements.chunks(DOCUMENTS_A_STEP).enumerate() {
+        (engine.progress)("Keeping its points", (step * DOCUMENTS_A_STEP) as u64, placements.len() as u64);
+        let points = placements_now.iter().map(|it| collection.get(&it.points, true)).collect::<Result<Vec<_>>>()?;
+        let kept = placements_now
+            .iter()
+            .zip(&points)
+            .map(|(it, points)| (it.clone(), Some(points.as_slice()).filter(|points| !points.is_empty())));
+        ledger.place(tenant, &kept.collect::<Vec<_>>())?;
+    }
+    (engine.progress)("Keeping its points", placements.len() as u64, placements.len() as u64);
+    for placed in placements {
+        let Some(live) = live.remove(&placed.document_id).filter(|live| live.id != placed.version_id) else { continue };
+        if ledger.kept_points(tenant, &live.id)?.is_none() {
+            let why = |error: factwarden_core::Error| {
+                error.at(format!("nothing is published, because the live version of {} cannot be; write that version there yourself first", live.document_id))
+            };
+            maker.points(&live).map_err(why)?;
+        }
+        due.insert(live.document_id);
+    }
+    ledger.record_adoption(tenant, adoption)?;
+    settle(knowledge, adoption, due)?;
+    reconcile(knowledge, adoption).map(|()| live.len())
 }
 
 /// A sync must not take points that factwarden had half written for someone else's.
@@ -123,16 +160,7 @@ fn settle(knowledge: &Knowledge<'_>, adoption: &mut Adoption, documents: BTreeSe
             }
             wanted => wanted?,
         };
-        let marks = |points: &[Entire]| {
-            fingerprint(mapping, true, points.iter().map(|point| mark(&point.id(), &point.payload())).collect())
-        };
-        replace(
-            knowledge,
-            &collection,
-            document,
-            placed,
-            wanted.map(|(points, version)| (marks(&points), version, points)),
-        )?;
+        replace(knowledge, &collection, mapping, document, placed, wanted)?;
     }
     Ok(())
 }
@@ -141,16 +169,27 @@ fn settle(knowledge: &Knowledge<'_>, adoption: &mut Adoption, documents: BTreeSe
 fn replace(
     knowledge: &Knowledge<'_>,
     collection: &Collection,
+    mapping: &Mapping,
     document_id: DocumentId,
     placed: Option<Placement>,
-    wanted: Option<(String, VersionId, Vec<Entire>)>,
+    wanted: Option<(Vec<Entire>, VersionId)>,
 ) -> Result<()> {
     let (ledger, tenant) = (knowledge.ledger, &knowledge.tenant);
-    let old: BTreeSet<String> = placed.iter().flat_map(|placed| placed.points.clone()).collect();
-    let Some((fingerprint, version_id, points)) = wanted else {
+    let mut old: BTreeSet<String> = placed.iter().flat_map(|placed| placed.points.clone()).collect();
+    // Since they were noted, ids may have been given to other documents.
+    let ids: BTreeSet<String> = wanted.iter().flat_map(|it| &it.0).map(Entire::id).chain(old.clone()).collect();
+    let mut taken = collection.get(&Vec::from_iter(ids), false)?;
+    taken.retain(|point| Chunk::new(mapping, point.payload()).document(&point.id()).as_ref() != Ok(&document_id));
+    let taken: BTreeSet<String> = taken.iter().map(Entire::id).collect();
+    old.retain(|id| !taken.contains(id));
+    let Some((mut points, version_id)) = wanted else {
         collection.delete(&Vec::from_iter(old))?;
         return ledger.unplace(tenant, &[document_id]);
     };
+    for point in points.iter_mut().filter(|point| taken.contains(&point.id())) {
+        point.rename(&factwarden_store::uuid(&[version_id.as_str().as_bytes(), point.id().as_bytes()]));
+    }
+    let fingerprint = fingerprint(mapping, points.iter().map(|point| mark(&point.id(), &point.payload())).collect());
     let new: BTreeSet<String> = points.iter().map(Entire::id).collect();
     let done = Placement { document_id, version_id, fingerprint, points: new.iter().cloned().collect() };
     // Noted first, so that no crash leaves points that the ledger does not know of.

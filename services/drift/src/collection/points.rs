@@ -6,17 +6,14 @@ use factwarden_core::{
     adoption::Adoption,
     document::{Document, Origin, Version},
     error::Context,
-    text::Reading,
+    text::{Reading, is_cut_from},
 };
 use factwarden_models::{Embedder, dot};
 use factwarden_store::{Dense, Entire, Shape};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{
-    assembly::cover,
-    layout::{Chunk, Piece},
-};
+use super::layout::{Chunk, Piece};
 
 const BAD: Code = Code::InvalidDocument;
 const CHUNK_BYTES: usize = 1000;
@@ -133,10 +130,9 @@ impl<'a> Maker<'a> {
                 if !(1..=MAX_CHUNKS).contains(&sent.len()) {
                     return Err(BAD.error(format!("\"chunks\" must have 1 to {MAX_CHUNKS} items")));
                 }
-                let texts: Vec<String> = sent.iter().map(|chunk| chunk.text.clone()).collect();
-                cover(&texts, &reading.text).ok_or_else(|| {
-                    BAD.error("each chunk's text must stand in the document's, which is what is checked")
-                })?;
+                if !is_cut_from(sent.iter().map(|chunk| chunk.text.as_str()), &reading.text) {
+                    return Err(BAD.error("each chunk must stand in the document's text, which is what is checked, and together they must leave none of it out"));
+                }
                 sent
             }
         };

@@ -1,11 +1,11 @@
 //! One reading of the collection. It is compared with the last by fingerprints, so only what changed is read in full.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use factwarden_answer::Knowledge;
 use factwarden_core::{
     Code, Error, Result,
-    adoption::{Adoption, Withdrawal},
+    adoption::{ASSEMBLED, Adoption, Withdrawal},
     decision::Decision,
     document::{Origin, State},
     ids::{BatchId, DocumentId, VersionId},
@@ -27,6 +27,8 @@ use crate::ingest;
 const POINTS_A_STEP: usize = 500;
 /// More than this many documents, and more than half of all, do not vanish without someone's say.
 const FEW_DELETIONS: usize = 10;
+/// In place of a fingerprint. A pipeline may delete a document before it writes it anew, so one sync's word is not enough.
+const MISSED: &str = "missed";
 
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct Synced {
@@ -72,10 +74,18 @@ pub fn run(knowledge: &Knowledge<'_>, mut adoption: Adoption, force: bool) -> Re
     adoption.synced_at = synced.is_ok().then_some(adoption.tried_at).or(adoption.synced_at);
     ledger.record_adoption(tenant, &adoption)?;
     let mut synced = synced?;
-    for decision in &mut synced.decisions {
-        decision.withdrawal_pending = knowledge.withdrawal_pending(decision)?;
+    synced.refresh(knowledge).map(|()| synced)
+}
+
+impl Synced {
+    /// With what is pending now.
+    pub(super) fn refresh(&mut self, knowledge: &Knowledge<'_>) -> Result<()> {
+        for decision in &mut self.decisions {
+            decision.withdrawal_pending = knowledge.withdrawal_pending(decision)?;
+        }
+        self.withdrawals_pending = knowledge.ledger.withdrawals(&knowledge.tenant, None)?;
+        Ok(())
     }
-    Ok(Synced { withdrawals_pending: ledger.withdrawals(tenant, None)?, ..synced })
 }
 
 fn read_and_publish(knowledge: &Knowledge<'_>, adoption: &mut Adoption, force: bool) -> Result<Synced> {
@@ -84,7 +94,7 @@ fn read_and_publish(knowledge: &Knowledge<'_>, adoption: &mut Adoption, force: b
         knowledge,
         adoption,
         collection: knowledge.engine.collections.open(&adoption.collection)?,
-        batch: format!("sync-{}", BatchId::generate()).parse()?,
+        batch: format!("{ASSEMBLED}{}", BatchId::generate()).parse()?,
         synced: Synced { collection: adoption.collection.clone(), ..Synced::default() },
     };
     reading.compare(force)?;
@@ -94,7 +104,7 @@ fn read_and_publish(knowledge: &Knowledge<'_>, adoption: &mut Adoption, force: b
 
 impl Reading<'_> {
     fn fingerprint(&self, marks: Vec<String>) -> String {
-        fingerprint(&self.adoption.mapping, self.adoption.publishing.is_some(), marks)
+        fingerprint(&self.adoption.mapping, marks)
     }
 
     fn survey(&mut self) -> Result<BTreeMap<DocumentId, Seen>> {
@@ -157,6 +167,21 @@ impl Reading<'_> {
                 self.adoption.collection
             )));
         }
+        let withdrawn: HashSet<VersionId> =
+            ledger.withdrawals(tenant, None)?.into_iter().map(|it| it.version_id).collect();
+        let (gone, missed): (Vec<_>, Vec<_>) =
+            gone.into_iter().partition(|it| force || it.fingerprint == MISSED || withdrawn.contains(&it.version_id));
+        self.synced.remarks.extend(
+            (!missed.is_empty())
+                .then(|| format!("the next sync deletes {} of its documents, if they are still gone", missed.len())),
+        );
+        ledger.place(
+            tenant,
+            &missed
+                .into_iter()
+                .map(|it| (Placement { fingerprint: MISSED.to_owned(), ..it }, None))
+                .collect::<Vec<_>>(),
+        )?;
         self.synced.deleted = if gone.is_empty() { 0 } else { arrival::depart(self.knowledge, &gone)? };
         self.knowledge.catch_up()
     }
@@ -168,13 +193,24 @@ impl Reading<'_> {
         for point in self.collection.get(&ids, keep)? {
             points.entry(Chunk::new(mapping, point.payload()).document(&point.id())?).or_default().push(point);
         }
-        let assemblies = points.iter().map(|(id, points)| Assembly::new(mapping, id, points));
-        let versions: Vec<Result<VersionId>> = match self.adoption.synced_at {
-            None => self.trust(assemblies.collect())?,
-            Some(_) => assemblies.map(|assembly| self.check(assembly?)).collect(),
-        };
+        let (mut trusted, mut others) = (Vec::new(), Vec::new());
+        for (id, points) in &points {
+            // What the ledger has judged before is not made good by adopting it.
+            let unknown = || {
+                self.knowledge.ledger.versions(
+                    &self.knowledge.tenant,
+                    &VersionFilter { document: Some(id.clone()), ..Default::default() },
+                )
+            };
+            if self.adoption.synced_at.is_none() && unknown()?.is_empty() { &mut trusted } else { &mut others }
+                .push((id, points));
+        }
+        let assemble = |(id, points): &(&DocumentId, &Vec<Entire>)| Assembly::new(mapping, id, points);
+        let mut versions =
+            if trusted.is_empty() { Vec::new() } else { self.trust(trusted.iter().map(assemble).collect())? };
+        versions.extend(others.iter().map(|it| self.check(assemble(it)?)));
         let (mut placed, mut outage) = (Vec::new(), None::<Error>);
-        for ((id, points), version) in points.iter().zip(versions) {
+        for ((id, points), version) in trusted.into_iter().chain(others).zip(versions) {
             match version {
                 Ok(version_id) => {
                     let with_text = |point: &&Entire| Chunk::new(mapping, point.payload()).text().is_some();

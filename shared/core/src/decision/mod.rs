@@ -13,4 +13,3 @@ pub use signals::{
     Provenance, Quote, Sameness, Signals, Stance, Style, Trial, Words,
 };
 pub use view::{Campaign, Decision, EvidenceView, Finding};
-pub use voices::group_voices;

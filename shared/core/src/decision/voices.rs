@@ -30,7 +30,13 @@ pub fn ratio(evidence: &[&Evidence], policy: &Policy) -> Option<f64> {
 
 /// The summed trust of one side's voices. A voice weighs as much as its most trusted member.
 fn weight(evidence: &[&Evidence], stance: Stance, policy: &Policy) -> f64 {
-    let voices = group_voices(evidence.iter().copied().filter(|piece| piece.stance == stance), one_voice);
+    let mut voices: Vec<Vec<&Evidence>> = Vec::new();
+    for piece in evidence.iter().copied().filter(|piece| piece.stance == stance) {
+        let (joined, apart): (Vec<_>, Vec<_>) =
+            voices.into_iter().partition(|voice| voice.iter().any(|member| one_voice(member, piece)));
+        voices = apart;
+        voices.push(joined.into_iter().flatten().chain([piece]).collect());
+    }
     voices.iter().map(|voice| voice.iter().map(|member| member.weight(policy)).fold(0.0, f64::max)).sum()
 }
 
@@ -38,16 +44,4 @@ fn one_voice(a: &Evidence, b: &Evidence) -> bool {
     a.wording == b.wording
         || a.quote.document_id == b.quote.document_id
         || a.source == b.source && !a.imported && !b.imported
-}
-
-/// Two speakers are in one group if any chain of `same` links them.
-pub fn group_voices<'a, T>(speakers: impl Iterator<Item = &'a T>, same: impl Fn(&T, &T) -> bool) -> Vec<Vec<&'a T>> {
-    let mut voices: Vec<Vec<&T>> = Vec::new();
-    for speaker in speakers {
-        let (joined, apart): (Vec<_>, Vec<_>) =
-            voices.into_iter().partition(|voice| voice.iter().any(|member| same(member, speaker)));
-        voices = apart;
-        voices.push(joined.into_iter().flatten().chain([speaker]).collect());
-    }
-    voices
 }

@@ -130,6 +130,8 @@ pub struct Receipt {
     pub left_out: Vec<Locator>,
     pub objections: Vec<Objection>,
     pub route: Route,
+    /// That a model proposed, and the action that it became unless it was denied.
+    pub operation: Option<String>,
     pub action: Option<ActionId>,
 }
 

@@ -1,11 +1,17 @@
 //! From a document's text to passages, and from a passage to the terms that claims are compared by.
 
+mod alias;
+mod clause;
+mod cover;
 pub mod lexicon;
 mod mapped;
 mod reading;
 mod terms;
 pub(crate) mod tokens;
 
+pub use alias::{Alias, renamed};
+pub use clause::Clause;
+pub use cover::is_cut_from;
 pub use mapped::{Mapped, Span};
 pub use reading::{Block, BlockKind, Passage, PassageKind, Reading};
 pub use terms::{Role, Statement, Term};

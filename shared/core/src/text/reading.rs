@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Mapped, Span, Statement, lexicon};
+use super::{Alias, Mapped, Span, Statement, alias, lexicon};
 use crate::pattern;
 
 /// Longer sentences are cut, so that every word of a document is seen by the models.
@@ -84,6 +84,7 @@ pub struct Reading {
     pub notes: Vec<String>,
     /// The parts of a file that gave no text.
     pub unread: Vec<String>,
+    pub aliases: OnceLock<Vec<Alias>>,
 }
 
 impl Reading {
@@ -118,8 +119,12 @@ impl Reading {
                 }
             }
         }
-        let (hidden, places, notes, unread) = Default::default();
-        Self { text, title, passages, hidden, places, notes, unread }
+        let (hidden, places, notes, unread, aliases) = Default::default();
+        Self { text, title, passages, hidden, places, notes, unread, aliases }
+    }
+
+    pub fn aliases(&self) -> &[Alias] {
+        self.aliases.get_or_init(|| alias::of(&self.passages))
     }
 
     /// The page, row or attachment that an offset lies in, and the heading above it.
