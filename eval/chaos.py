@@ -6,112 +6,24 @@ python eval/chaos.py QDRANT_BINARY POSTGRESQL_BIN_FOLDER [--documents 2000]    #
 import argparse
 import contextlib
 import json
-import os
 import random
-import secrets
-import shutil
-import signal
-import socket
-import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from factwarden import Client, Decision, Unavailable
-from product import BINARY
+from servers import KEY, Process, serve, stores, wait
 
 CLIENTS = 8
 DOWN_SECONDS = 5
-DEADLINE = time.monotonic() + 1800
-KEY = secrets.token_hex(16)
 FACTS = [
     "The {} lighthouse was first lit in {}.",
     "The town of {} received its charter in {}.",
     "The {} railway tunnel opened to traffic in {}.",
     "The composer Ada {} was born in {}.",
 ]
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
-def wait(until: Callable[[], object]) -> None:
-    while not until():
-        if time.monotonic() > DEADLINE:
-            raise TimeoutError("the run took over half an hour")
-        time.sleep(0.1)
-
-
-class Process:
-    def __init__(
-        self, folder: Path, port: int, command: list[object], user: str | None = None, **variables: str
-    ) -> None:
-        self.folder, self.port, self.command, self.user, self.variables = folder, port, command, user, variables
-        self.start()
-
-    def start(self) -> None:
-        with (self.folder / f"{self.port}.log").open("a") as log:
-            self.process = subprocess.Popen(
-                list(map(str, self.command)),
-                cwd=self.folder,
-                env=os.environ | self.variables,
-                stdout=log,
-                stderr=log,
-                user=self.user,
-            )
-        wait(self.listens)
-
-    def listens(self) -> bool:
-        if self.process.poll() is not None:
-            raise RuntimeError((self.folder / f"{self.port}.log").read_text()[-2000:])
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.port)) == 0
-
-    def kill(self) -> None:
-        """With its children, of which PostgreSQL has one for each connection."""
-        self.process.send_signal(signal.SIGSTOP)
-        subprocess.run(["pkill", "-KILL", "-P", str(self.process.pid)])
-        self.process.kill()
-        self.process.wait()
-
-
-def start(folder: Path, qdrant: Path, postgres: Path, stack: contextlib.ExitStack) -> list[Process]:
-    """Qdrant, PostgreSQL, and the two drift processes."""
-    processes: list[Process] = []
-
-    def add(port: int, command: list[object], user: str | None = None, **variables: str) -> None:
-        processes.append(Process(folder, port, command, user, **variables))
-        stack.callback(processes[-1].kill)
-
-    grpc, sql, user = free_port(), free_port(), "postgres" if os.geteuid() == 0 else None
-    service = {"HOST": "127.0.0.1", "HTTP_PORT": str(free_port()), "GRPC_PORT": str(grpc), "API_KEY": KEY}
-    add(grpc, [qdrant, "--disable-telemetry"], None, **{f"QDRANT__SERVICE__{name}": it for name, it in service.items()})
-    if user:
-        shutil.chown(folder, user)
-    subprocess.run(
-        [postgres / "initdb", "-D", "sql", "-U", "chaos", "--auth=trust"],
-        cwd=folder,
-        user=user,
-        check=True,
-        capture_output=True,
-    )
-    add(sql, [postgres / "postgres", "-D", "sql", "-p", sql, "-h", "127.0.0.1", "-k", folder], user)
-    wait(lambda: subprocess.run([postgres / "pg_isready", "-q", "-h", "127.0.0.1", "-p", str(sql)]).returncode == 0)
-    for port in (free_port(), free_port()):
-        add(
-            port,
-            [BINARY.resolve(), "--data", port, "serve", "drift", "--listen", f"127.0.0.1:{port}"],
-            FACTWARDEN_ADMIN_KEY=KEY,
-            FACTWARDEN_DATABASE_URL=f"postgres://chaos@127.0.0.1:{sql}/postgres",
-            FACTWARDEN_QDRANT_URL=f"http://127.0.0.1:{grpc}",
-            FACTWARDEN_QDRANT__KEY=KEY,
-        )
-    return processes
 
 
 def rivals(count: int) -> list[tuple[str, str]]:
@@ -196,9 +108,9 @@ def main() -> None:
     parser.add_argument("--documents", type=int, default=2000)
     asked = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
-        result = run(
-            start(Path(folder), asked.qdrant.resolve(), asked.postgres.resolve(), stack), rivals(asked.documents)
-        )
+        processes, settings = stores(Path(folder), asked.qdrant.resolve(), asked.postgres.resolve(), stack)
+        processes += [stack.enter_context(serve(Path(folder), settings, "drift")) for _ in range(2)]
+        result = run(processes, rivals(asked.documents))
     print(json.dumps(result))
     raise SystemExit(isinstance(result["faults"], dict) and any(result["faults"].values()))
 

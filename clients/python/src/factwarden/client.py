@@ -204,7 +204,7 @@ class Client:
         roles: Sequence[str] = (),
         purpose: str | None = None,
     ) -> Json:
-        """Carry the proposal out only if `route` is "allow". After a review, ask again with the `action` of the reply."""
+        """Carry the proposal out only if `route` is "allow". After a review, ask again with the reply's `action`."""
         known = {"receipts": list(receipts), "request": request, "max_effect": max_effect, "action": action}
         return dict(self.post("/v1/actions/check", {"proposal": proposal, **known, **_asker(user, roles, purpose)}))
 
