@@ -25,7 +25,7 @@ const MAX_SEARCHES: usize = 2;
 const MAX_READ: usize = 3;
 
 /// The aliases that the evidence's documents give, without those that they give to different things.
-fn known<'a>(hits: &'a [Located]) -> Vec<&'a Alias> {
+fn known(hits: &[Located]) -> Vec<&Alias> {
     let documents: HashMap<_, _> = hits.iter().map(|hit| (&hit.version().id, hit.reading())).collect();
     let mut names: HashMap<&str, Option<&Alias>> = HashMap::new();
     for alias in documents.values().flat_map(|reading| reading.aliases()) {
