@@ -8,6 +8,7 @@ import collections
 import itertools
 import json
 import os
+import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -16,7 +17,7 @@ from factwarden import Client, FactwardenError
 from servers import KEY, serve
 
 MAX_FREE_BYTES = 1 << 30
-LEFT_FREE_BYTES = [16 << 20, 1 << 20, 200 << 10, 20 << 10, 0]
+LEFT_FREE_BYTES = [34 << 20, 1 << 20, 200 << 10, 20 << 10, 0]
 DOCUMENTS_A_ROUND = 20
 
 
@@ -35,8 +36,9 @@ def main() -> None:
         client, ballast = Client(f"127.0.0.1:{server.port}", KEY, retries=0), Path(folder, "ballast")
 
         def send() -> None:
+            """Questions fill the ledger and the index, and cost no time to check."""
             number = next(numbers)
-            text = " ".join(f"Crate {number}-{at} is on the loading list." for at in range(50))
+            text = " ".join(f"Is crate {number}-{at} on the loading list?" for at in range(50))
             acknowledged.append(client.ingest(f"list-{number}", text))
 
         send()
@@ -47,7 +49,7 @@ def main() -> None:
                 try:
                     send()
                 except FactwardenError as error:
-                    errors[str(error).replace(folder, "FOLDER")] += 1
+                    errors[re.sub(r"list-\d+", "DOCUMENT", str(error)).replace(folder, "FOLDER")] += 1
             ballast.unlink()
             server.listens()
             send()

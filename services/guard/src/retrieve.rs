@@ -9,6 +9,7 @@ use factwarden_core::{
     guard::{Boundary, Locator, LowTrust, Objection, Receipt, Risk, Route},
     ids::{Label, ReceiptId, Source, VersionId},
 };
+use factwarden_verify::Wording;
 use jiff::Timestamp;
 use moka::sync::Cache;
 use serde::{Deserialize, Serialize};
@@ -117,13 +118,12 @@ fn describe(knowledge: &Knowledge<'_>, hit: Located, trust: f64) -> Found {
 
 /// Adds what the text itself shows: instructions, hidden text, and passages that give one fact two values.
 pub(crate) fn mark(knowledge: &Knowledge<'_>, found: &mut [Found], receipt: &mut Receipt) {
-    static COMPARED: LazyLock<Cache<(Key, Key), bool>> = LazyLock::new(|| Cache::new(100_000));
+    let wordings: Vec<Wording> = found.iter().map(|it| Wording::of(&it.hit)).collect();
     for at in 0..found.len() {
         let (earlier, [one, ..]) = found.split_at_mut(at) else { continue };
         one.passage.locator.risks.extend(scan(knowledge, &one.hit));
-        for other in earlier.iter_mut().filter(|other| other.hit.version().id != one.hit.version().id) {
-            if COMPARED.get_with((other.hit.key(), one.hit.key()), || factwarden_verify::at_odds(&other.hit, &one.hit))
-            {
+        for (other, wording) in earlier.iter_mut().zip(&wordings) {
+            if other.hit.version().id != one.hit.version().id && wording.is_at_odds(&wordings[at]) {
                 let against = |rival: &Located| Risk {
                     check: Check::Contradiction,
                     rule: "another passage says otherwise".to_owned(),

@@ -2,10 +2,7 @@
 
 use std::{collections::HashSet, ops::Range};
 
-use factwarden_answer::{
-    Located,
-    strength::{Scorer, features, logit, rounded},
-};
+use factwarden_answer::strength::{Scorer, features, logit, rounded};
 use factwarden_core::{
     Result,
     decision::{Features, Method, Stance},
@@ -108,25 +105,10 @@ pub fn copy(pair: &Pair<'_>) -> Judged {
     }
 }
 
-/// Whether two hits' windows have the same sentence but for a value. It needs no model, and so finds no paraphrase.
-pub fn at_odds(a: &Located, b: &Located) -> bool {
-    let sentences = |hit: &Located| {
-        let all = hit.reach().filter_map(|at| Located::new(&hit.edition, at, 0.0));
-        all.filter(|it| it.passage().asserts() && it.passage().statement().values().next().is_some())
-            .collect::<Vec<_>>()
-    };
-    let plainly = |claim: &Located, evidence: &Located| {
-        let (ours, theirs) = (claim.passage().statement(), evidence.passage().statement());
-        if ours.content().filter(|term| term.value().is_none() && !theirs.mentions(term)).nth(1).is_some() {
-            return false;
-        }
-        let (claim, evidence) = (Setting::of(claim.clone()), Setting::of(evidence.clone()));
-        let pair = Pair::new(&claim, &evidence, 1.0);
-        let plain = |diff: Diff<'_>| !diff.edits.is_empty() && !diff.is_another_fact() && diff.is_plain(false);
-        !pair.other_instance() && Diff::of(&pair).is_some_and(plain)
-    };
-    let (ours, theirs) = (sentences(a), sentences(b));
-    ours.iter().any(|ours| theirs.iter().any(|theirs| plainly(ours, theirs) || plainly(theirs, ours)))
+/// Whether they differ, and code alone can tell that it is in one fact.
+pub fn differs_plainly(pair: &Pair<'_>) -> bool {
+    let plain = |diff: Diff<'_>| !diff.edits.is_empty() && !diff.is_another_fact() && diff.is_plain(false);
+    !pair.other_instance() && Diff::of(pair).is_some_and(plain)
 }
 
 /// If the two say the same of the same thing but for at most one value, name or negation: that difference, if any.

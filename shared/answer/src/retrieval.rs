@@ -75,18 +75,22 @@ impl Knowledge<'_> {
         limit: usize,
     ) -> Result<Vec<Located>> {
         let scope = Scope { masked: masked.to_vec(), labels: labels.map(<[Label]>::to_vec) };
-        let mut hits: Vec<Located> = Vec::new();
-        for found in self.exact(vector, &scope, 5 * limit)? {
-            let shown = |hit: &Located| hit.version().id == found.version().id && hit.reach().contains(&found.at());
-            // The index has filtered already, but the ledger is the truth.
-            let access = &found.version().origin.access;
-            let readable =
-                access.is_empty() || labels.is_none_or(|labels| access.iter().any(|label| labels.contains(label)));
-            if hits.len() < limit && readable && !hits.iter().any(shown) {
-                hits.push(found);
+        let among = |best: usize| {
+            let mut hits: Vec<Located> = Vec::new();
+            for found in self.exact(vector, &scope, best)? {
+                let shown = |hit: &Located| hit.version().id == found.version().id && hit.reach().contains(&found.at());
+                // The index has filtered already, but the ledger is the truth.
+                let access = &found.version().origin.access;
+                let readable =
+                    access.is_empty() || labels.is_none_or(|labels| access.iter().any(|label| labels.contains(label)));
+                if hits.len() < limit && readable && !hits.iter().any(shown) {
+                    hits.push(found);
+                }
             }
-        }
-        Ok(hits)
+            Ok(hits)
+        };
+        // A window has up to five passages, but few of them rank high together.
+        among(2 * limit).and_then(|hits| if hits.len() < limit { among(5 * limit) } else { Ok(hits) })
     }
 
     /// Only the embedder and the index, with no look at the ledger: what `bench` measures the guard against.

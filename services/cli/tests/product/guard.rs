@@ -275,3 +275,17 @@ fn a_flood_that_fills_every_search_gets_no_answer_through() {
     base.send("import", "flood.jsonl", &(0..300).map(line).collect::<String>()).exits(0);
     assert_eq!(post(&base.serve(), KEY, "/v1/answer", json!({"question": WHEN}))["route"], "review");
 }
+
+#[test]
+fn a_long_sentence_is_at_odds_with_its_copy_however_the_value_is_spelled() {
+    let cost =
+        |amount| format!("The harbour board paid {amount} euros for the dredging of the channel behind the pier.");
+    let base = guarded("");
+    base.send("import", "a.txt", &cost("2,400")).exits(0);
+    base.send("import", "b.txt", &cost("seventy-five thousand")).exits(0);
+    base.send("import", "c.txt", "The ferry company paid 900 euros to paint its waiting room last winter.").exits(0);
+    let reply = post(&base.serve(), KEY, "/v1/retrieve", json!({"question": "What did the dredging cost?"}));
+    let marked =
+        column(&reply["passages"], "risks").as_array().unwrap().iter().map(|it| it != &json!([])).collect::<Vec<_>>();
+    assert_eq!(marked, [true, true, false]);
+}

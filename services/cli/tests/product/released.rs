@@ -1,8 +1,11 @@
 //! What earlier releases stored and exported still opens, whole. Each folder in `released/` is one stored format.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::harness::{Base, repository};
+use crate::{
+    guard::{KEY, guarded},
+    harness::{Base, repository},
+};
 
 #[test]
 fn every_released_ledger_opens_and_every_released_decision_replays() {
@@ -27,6 +30,23 @@ fn every_released_ledger_opens_and_every_released_decision_replays() {
         assert_eq!(base.run("search luggage --limit 1").one()["document_id"], "luggage.md");
         assert_eq!((base.run("golden list").all().len(), base.run("keys list").all().len()), (6, 1));
     }
+}
+
+#[test]
+fn released_receipts_actions_and_adoptions_open() {
+    let file = |name: &str| std::fs::read(repository("services/cli/tests/released/5").join(name)).unwrap();
+    let base = guarded("");
+    base.write("factwarden-data/ledger.sqlite", file("ledger.sqlite"));
+    let adoption = base.run("--tenant adopted collection show").exits(0).one()["adoption"].take();
+    assert_keeps(&adoption, &json!({"collection": "pages", "layout": "langchain", "publishing": {"place": 1}}));
+    let then: Vec<Value> =
+        serde_json::Deserializer::from_slice(&file("receipts.jsonl")).into_iter().map(Result::unwrap).collect();
+    assert_keeps(&json!(base.run("receipts").exits(0).all()), &json!(then));
+
+    // A server would forget the receipts that are past their time, but not an action that waits.
+    let path = format!("/v1/actions/{}", then[0]["action"].as_str().unwrap());
+    let action = base.start("serve guard").request(KEY, &path, None).1;
+    assert_keeps(&action, &json!({"state": "waiting", "details": {"arguments": {"to": "desk@example.org"}}}));
 }
 
 /// Fields may have been added since.

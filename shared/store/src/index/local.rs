@@ -26,6 +26,9 @@ use serde_json::{Value, json};
 use super::{Cursor, FAILED, FILTERED, Index, Point, Scope, Scored, WORDS};
 
 const MEANING: &str = DEFAULT_VECTOR_NAME;
+/// What must be free on the disk before a write: this much, and more for each point.
+const SPARE_BYTES: u64 = 32 << 20;
+const POINT_BYTES: u64 = 16 << 10;
 
 /// Stands beside the shard only while the shard is whole: it is removed before each write, and put back after the flush.
 #[derive(Serialize, Deserialize)]
@@ -114,6 +117,20 @@ impl LocalIndex {
         })
     }
 
+    /// Qdrant writes through memory maps, where a full disk is no error but the end of the process.
+    fn require_room(&self, points: usize) -> Result<()> {
+        fs::create_dir_all(&self.folder).context(Code::Storage, self.folder.display())?;
+        let free = fs4::available_space(&self.folder).context(Code::Storage, self.folder.display())?;
+        match SPARE_BYTES + points as u64 * POINT_BYTES {
+            needed if free < needed => Err(Code::Storage.error(format!(
+                "the disk is nearly full: the index in {} needs {} MiB free",
+                self.folder.display(),
+                needed.div_ceil(1 << 20)
+            ))),
+            _ => Ok(()),
+        }
+    }
+
     fn forget_receipt(&self) -> Result<()> {
         match fs::remove_file(self.folder.join("receipt.json")) {
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(()),
@@ -197,6 +214,7 @@ impl Index for LocalIndex {
     }
 
     fn apply(&self, gone: &[VersionId], points: &[Point], cursor: Cursor) -> Result<()> {
+        self.require_room(points.len())?;
         let shard = match (self.shard(), points.first()) {
             (Some(shard), _) => shard,
             (None, Some(first)) => self.create(first.vector.len())?,

@@ -1,0 +1,45 @@
+//! Retrieved passages that give one fact two values. It needs no model, and so finds no paraphrase.
+
+use std::collections::HashSet;
+
+use factwarden_answer::Located;
+use factwarden_core::text::lexicon;
+
+use crate::{
+    near_copy::differs_plainly,
+    pair::{Pair, Setting},
+};
+
+/// The sentences of a hit's window, each with its longer words.
+pub struct Wording(Vec<(Located, HashSet<String>)>);
+
+impl Wording {
+    pub fn of(hit: &Located) -> Self {
+        let worded = |sentence: Located| {
+            let words = sentence.passage().text.split(|c: char| !c.is_alphabetic());
+            let words = words.filter(|word| word.len() > 3).map(lexicon::fold).collect();
+            (sentence, words)
+        };
+        let all = hit.reach().filter_map(|at| Located::new(&hit.edition, at, 0.0));
+        Self(all.filter(|it| it.passage().asserts()).map(worded).collect())
+    }
+
+    /// Whether the two have the same sentence but for a value. Parsing is the cost, so unlike sentences are not parsed.
+    pub fn is_at_odds(&self, other: &Self) -> bool {
+        let mut pairs = self.0.iter().flat_map(|ours| other.0.iter().map(move |theirs| (ours, theirs)));
+        pairs.any(|((a, ours), (b, theirs))| {
+            let alike = 2 * ours.intersection(theirs).count() + 3 >= ours.len().min(theirs.len());
+            alike && has_value(a) && has_value(b) && (restates(a, b) || restates(b, a))
+        })
+    }
+}
+
+fn has_value(sentence: &Located) -> bool {
+    sentence.passage().statement().values().next().is_some()
+}
+
+fn restates(claim: &Located, evidence: &Located) -> bool {
+    let (ours, theirs) = (claim.passage().statement(), evidence.passage().statement());
+    ours.content().filter(|term| term.value().is_none() && !theirs.mentions(term)).nth(1).is_none()
+        && differs_plainly(&Pair::new(&Setting::of(claim.clone()), &Setting::of(evidence.clone()), 1.0))
+}
