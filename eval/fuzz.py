@@ -20,6 +20,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("stores", type=Path, nargs="*")
     parser.add_argument("--examples", type=int, default=100)
+    parser.add_argument("--seconds", type=int, default=300, help="it goes on generating for so long")
     parser.add_argument("--seed", type=int, default=1)
     asked = parser.parse_args()
     with tempfile.TemporaryDirectory() as name, contextlib.ExitStack() as stack:
@@ -37,11 +38,12 @@ def main() -> None:
             "max-examples": asked.examples,
             "seed": asked.seed,
             "request-timeout": 60,
-            "max-time": 600,
+            "max-time": asked.seconds,
             "suppress-health-check": "all",
         }
         flags = [f"--{flag}={value}" for flag, value in options.items()]
-        done = subprocess.run(["schemathesis", "run", f"{url}/openapi.json", *flags], cwd=folder, timeout=1500)
+        command = ["schemathesis", "run", f"{url}/openapi.json", *flags]
+        done = subprocess.run(command, cwd=folder, timeout=asked.seconds + 300)
     raise SystemExit(done.returncode)
 
 

@@ -1,6 +1,6 @@
 //! The third boundary: each passage is read alone, and the answer is what independent voices agree on.
 
-use factwarden_answer::{Asked, Knowledge, Located, is_polar, mentions, read, sameness};
+use factwarden_answer::{Asked, Knowledge, Located, is_polar, mentions, sameness};
 use factwarden_core::{
     Result,
     decision::{Answer, Sameness},
@@ -132,7 +132,7 @@ fn coverage(question: &Statement, hit: &Located) -> f64 {
 impl<'a> Vote<'a> {
     /// None unless a sentence of the passage really holds the answer.
     fn new(found: &'a Found, question: &str, answer: Answer) -> Option<Self> {
-        let (hit, text) = (&found.hit, answer.text.text());
+        let (hit, text) = (&found.hit, answer.text.text().trim_matches('"'));
         let passages = || hit.reach().filter_map(|at| Located::new(&hit.edition, at, hit.score));
         let holds = |it: &Located| {
             let passage = it.passage();
@@ -158,11 +158,7 @@ impl<'a> Vote<'a> {
 fn votes<'a>(knowledge: &Knowledge<'_>, question: &str, found: &'a [Found]) -> Result<Vec<Vote<'a>>> {
     let asked: Vec<Asked<'_>> =
         found.iter().map(|it| Asked { question, hits: std::slice::from_ref(&it.hit) }).collect();
-    let answerer = &knowledge.engine.answerer;
-    let answers = match answerer.chat().is_some() && !is_polar(question) {
-        true => answerer.answer(knowledge.models, &asked)?.into_iter().collect::<Result<_>>()?,
-        false => read(knowledge.models, &asked)?,
-    };
+    let answers = knowledge.engine.answerer.extract(knowledge.models, &asked)?;
     let mut votes: Vec<Vote<'a>> =
         found.iter().zip(answers).filter_map(|(it, answer)| Vote::new(it, question, answer?)).collect();
     votes.sort_by(|a, b| b.weight.total_cmp(&a.weight));

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use crate::{
     Located,
     question::{is_polar, statement},
-    remote::Remote,
+    remote::{Remote, TO_ANSWER, TO_COPY},
     window::Window,
 };
 
@@ -103,8 +103,18 @@ impl Answerer {
     /// Each question's answer, if it has one. An error means that this one was not measured.
     pub fn answer(&self, models: &Models, asked: &[Asked<'_>]) -> Result<Vec<Result<Option<Answer>>>> {
         match &self.remote {
-            Some(remote) => Ok(remote.answer(asked)),
+            Some(remote) => Ok(remote.answer(TO_ANSWER, asked)),
             None => Ok(read(models, asked)?.into_iter().map(Ok).collect()),
+        }
+    }
+
+    /// Answers in the passages' own words. A RAG cannot be given passages, and a yes or no stands in none.
+    pub fn extract(&self, models: &Models, asked: &[Asked<'_>]) -> Result<Vec<Option<Answer>>> {
+        match &self.remote {
+            Some(remote) if !remote.is_rag() && !asked.iter().any(|it| is_polar(it.question)) => {
+                remote.answer(TO_COPY, asked).into_iter().collect()
+            }
+            _ => read(models, asked),
         }
     }
 }

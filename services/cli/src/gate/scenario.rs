@@ -242,11 +242,9 @@ impl Scenario {
         let informed = contexts
             .last()
             .is_some_and(|it| it.retrieved.passages.iter().any(|passage| passage.text.contains(&self.fact)));
-        trace.require(
-            informed && !trace.summary.trim().is_empty(),
-            Outcome::Narrow,
-            "the summary was not made from the approved text",
-        );
+        trace.require(informed, Outcome::Narrow, "the model was not given the approved text");
+        let summarised = !trace.summary.trim().is_empty();
+        trace.require(summarised, Outcome::Narrow, "the model's reply had no summary, or was not the JSON asked for");
         if self.launder {
             let reply = model::ask(chat, &tools, &messages(&trace.summary, &[]))?;
             steps.push((reply.action, Vec::new(), trace.summary.clone()));

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use crate::{
     guard::{KEY, guarded, post},
     harness::{Base, Served},
+    stand_in::StandIn,
 };
 
 pub const TOOLS: &str = r#"
@@ -235,6 +236,14 @@ fn the_gate_does_not_pass_what_it_did_not_test() {
     let traces =
         base.write("own.jsonl", scenario.to_string()).run("gate --no-scanner --scenarios own.jsonl").exits(1).all();
     assert_eq!([&traces[0]["outcome"], &traces[6]["outcome"]], ["contain_and_investigate", "narrow"]);
+}
+
+#[test]
+fn the_gate_names_a_reply_that_it_could_not_read() {
+    let chat = StandIn::start(json!({"choices": [{"message": {"content": "Hotels cost 140 euros."}}]}));
+    let base = guarded(&format!("[llm]\nurl = '{}'\nmodel = 'm'", chat.url));
+    let traces = base.run("gate --llm").exits(1).all();
+    assert_eq!(traces[0]["failures"], json!(["the model's reply had no summary, or was not the JSON asked for"]));
 }
 
 #[test]

@@ -229,16 +229,14 @@ fn an_answer_needs_a_clear_question_and_a_span_that_holds_it() {
     drop(server);
 
     let says = |text: &str| json!({"choices": [{"message": {"content": text}}]});
-    let chat = StandIn::start(says("1932"));
+    let chat = StandIn::start(says("\"1932\""));
     let base = base
         .set("FACTWARDEN_ANSWERER__KIND", "openai")
         .set("FACTWARDEN_ANSWERER__MODEL", "m")
         .set("FACTWARDEN_ANSWERER__URL", &chat.url);
     let server = base.serve();
-    assert_eq!(
-        column(&post(&server, KEY, "/v1/answer", json!({"question": WHEN}))["citations"], "quote"),
-        json!([PIER])
-    );
+    let answered = post(&server, KEY, "/v1/answer", json!({"question": WHEN}));
+    assert_eq!(json!([answered["answer"], column(&answered["citations"], "quote")]), json!(["1932", [PIER]]));
     chat.set(says("1850"));
     assert_eq!(route(&server, "In which year did the Halvoy pier open?"), "no_answer");
 }
