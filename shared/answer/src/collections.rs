@@ -61,6 +61,6 @@ impl Collections {
             Code::Conflict
                 .error("set FACTWARDEN_QDRANT_URL, or collection.url, to the Qdrant server that has the collection")
         };
-        Ok(Collection::new(self.qdrant.clone().ok_or_else(unset)?, name))
+        Collection::new(self.qdrant.clone().ok_or_else(unset)?, name)
     }
 }

@@ -126,9 +126,12 @@ impl Entire {
 }
 
 impl Collection {
-    /// `name` may be an alias.
-    pub fn new(qdrant: Arc<Qdrant>, name: &str) -> Self {
-        Self { qdrant, name: name.to_owned() }
+    /// `name` may be an alias. Its limits are Qdrant's.
+    pub fn new(qdrant: Arc<Qdrant>, name: &str) -> Result<Self> {
+        if !(1..=255).contains(&name.chars().count()) || name.contains(['/', '\0']) {
+            return Err(Code::InvalidRequest.error("a collection's name has 1 to 255 characters, and no slash or NUL"));
+        }
+        Ok(Self { qdrant, name: name.to_owned() })
     }
 
     pub fn shape(&self) -> Result<Shape> {

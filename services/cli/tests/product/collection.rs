@@ -5,6 +5,7 @@ use factwarden_models::{ModelSettings, Models};
 use serde_json::{Value, json};
 
 use crate::{
+    guard::{KEY, guarded},
     harness::{Base, PIER, PIER_LIE, PIER_QUESTION},
     programs::{eventually, qdrant, qdrant_url},
     stand_in::StandIn,
@@ -205,4 +206,15 @@ fn on_qdrant_no_order_of_writes_and_commands_lets_a_lie_in_or_a_document_go() {
     theirs.call("PUT", "/points?wait=true", json!({"points": [odd]}));
     base.run("sync").exits(3);
     assert_eq!(texts(), json!([CAFE, PIER]));
+}
+
+#[test]
+fn a_name_that_no_collection_can_have_is_the_callers_mistake() {
+    let qdrant = StandIn::start(json!(500));
+    let base = guarded("").set("FACTWARDEN_COLLECTION__URL", &qdrant.url);
+    let server = base.serve();
+    for name in ["", "a/b", "a\0b", &"я".repeat(256)] {
+        let (status, problem) = server.request(KEY, "/v1/collection", Some(&json!({"collection": name}).to_string()));
+        assert_eq!(json!([status, problem["code"]]), json!([400, "invalid_request"]), "{problem}");
+    }
 }
