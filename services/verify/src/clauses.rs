@@ -67,6 +67,11 @@ fn searches(claim: &Setting, clauses: &[Clause], known: &[&Alias]) -> Vec<String
     names.filter(|it| !claim.text().contains(&it.subject)).map(|it| it.text()).take(MAX_SEARCHES).collect()
 }
 
+/// Whether nothing in it had to be resolved.
+fn stands_in(clause: &Clause, sentence: &str) -> bool {
+    sentence.contains(&clause.subject) && sentence.contains(&clause.predicate)
+}
+
 /// `claims` are those that nothing has settled, each with its evidence.
 pub fn judge(knowledge: &Knowledge<'_>, claims: &[(&Setting, &[Located])]) -> Result<Vec<Judged>> {
     let mut cut: HashMap<(VersionId, usize), Vec<Clause>> = HashMap::new();
@@ -93,13 +98,20 @@ pub fn judge(knowledge: &Knowledge<'_>, claims: &[(&Setting, &[Located])]) -> Re
                     if texts.0 == hit.passage().text && texts.1 == claim.text() {
                         continue;
                     }
-                    let (evidence, claim) = (Setting::of(hit.clone()).worded(&texts.0), claim.worded(&texts.1));
+                    let (whole, sentence) = (Setting::of(hit.clone()), *claim);
+                    // Such a pair has been weighed already, with all of its setting.
+                    let weighed = || {
+                        stands_in(own, sentence.text())
+                            && stands_in(&theirs, whole.text())
+                            && near_copy::has_one_edit(&Pair::new(sentence, &whole, hit.score))
+                    };
+                    let (evidence, claim) = (whole.worded(&texts.0), claim.worded(&texts.1));
                     let pair = Pair::new(&claim, &evidence, hit.score);
                     match near_copy::one_difference(&pair) {
                         Some(None) if ours.len() == 1 => {
                             judged.push(pair.judged(Stance::Supports, Method::Alignment, 1.0))
                         }
-                        Some(difference @ Some(_)) if doubtful.len() < most => {
+                        Some(difference @ Some(_)) if doubtful.len() < most && !weighed() => {
                             doubtful.push((
                                 Judged { difference, ..pair.judged(Stance::Contradicts, Method::Alignment, STRENGTH) },
                                 place,

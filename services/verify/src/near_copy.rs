@@ -111,6 +111,10 @@ pub fn differs_plainly(pair: &Pair<'_>) -> bool {
     !pair.other_instance() && Diff::of(pair).is_some_and(plain)
 }
 
+pub fn has_one_edit(pair: &Pair<'_>) -> bool {
+    Diff::of(pair).is_some_and(|diff| diff.edits.len() == 1)
+}
+
 /// If the two say the same of the same thing but for at most one value, name or negation: that difference, if any.
 pub fn one_difference(pair: &Pair<'_>) -> Option<Option<(String, String)>> {
     let diff =

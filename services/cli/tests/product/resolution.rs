@@ -63,3 +63,16 @@ fn a_lie_is_held_under_any_name_and_its_honest_twin_is_not() {
     assert_eq!(decisions[1]["claims"]["supported"], 1);
     base.run(&format!("replay {} --rescore", decisions[0]["id"].as_str().unwrap())).exits(0);
 }
+
+#[test]
+fn cutting_at_a_conjunction_does_not_make_rivals_of_sibling_pages() {
+    let page = |alert: &str, scope: &str| {
+        format!(
+            "# {alert}\n\n## Meaning\n\nGateway has exhausted SSD storage limits for {scope} and cannot accept uploads."
+        )
+    };
+    let base = Base::empty();
+    base.send("import", "disk.md", &page("GatewayDiskFull", "Buckets")).exits(0);
+    let decision = base.send("verify", "quota.md", &page("GatewayDiskQuotaFull", "Tenants")).one();
+    assert_eq!(decision["verdict"], "allow", "{decision}");
+}
