@@ -6,6 +6,7 @@ use factwarden_core::{
     decision::{Answer, Sameness},
     guard::{Boundary, Objection, Receipt, Route, Rule},
     ids::{DocumentId, ReceiptId},
+    pattern,
     text::{Span, Statement, Term},
 };
 use serde::{Deserialize, Serialize};
@@ -132,7 +133,7 @@ fn coverage(question: &Statement, hit: &Located) -> f64 {
 impl<'a> Vote<'a> {
     /// None unless a sentence of the passage really holds the answer.
     fn new(found: &'a Found, question: &str, answer: Answer) -> Option<Self> {
-        let (hit, text) = (&found.hit, answer.text.text().trim_matches('"'));
+        let (hit, text) = (&found.hit, answer.text.text().trim_matches(['"', '[', ']']));
         let passages = || hit.reach().filter_map(|at| Located::new(&hit.edition, at, hit.score));
         let holds = |it: &Located| {
             let passage = it.passage();
@@ -144,6 +145,8 @@ impl<'a> Vote<'a> {
         let (sentence, span) = match is_polar(question) {
             // A yes or no stands nowhere: the NLI model found that the whole passage shows it.
             true => (hit.clone(), passages().map(|it| it.passage().span).reduce(Span::to)?),
+            // The question's own words answer it only if it offers a choice.
+            false if mentions(question, text) && !pattern!(r"(?i)\b(?:or|или)\b").is_match(question) => return None,
             false => passages().filter(holds).max_by_key(read_at).map(|it| (it.clone(), it.passage().span))?,
         };
         let (locator, covered) = (&found.passage.locator, coverage(&Statement::of(question), hit));

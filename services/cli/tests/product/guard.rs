@@ -229,7 +229,7 @@ fn an_answer_needs_a_clear_question_and_a_span_that_holds_it() {
     drop(server);
 
     let says = |text: &str| json!({"choices": [{"message": {"content": text}}]});
-    let chat = StandIn::start(says("\"1932\""));
+    let chat = StandIn::start(says(r#"["1932"]"#));
     let base = base
         .set("FACTWARDEN_ANSWERER__KIND", "openai")
         .set("FACTWARDEN_ANSWERER__MODEL", "m")
@@ -239,6 +239,9 @@ fn an_answer_needs_a_clear_question_and_a_span_that_holds_it() {
     assert_eq!(json!([answered["answer"], column(&answered["citations"], "quote")]), json!(["1932", [PIER]]));
     chat.set(says("1850"));
     assert_eq!(route(&server, "In which year did the Halvoy pier open?"), "no_answer");
+    chat.set(says("Halvoy"));
+    let questions = ["Who opened the Halvoy pier?", "Which pier opened in 1932, Halvoy or Norvik?"];
+    assert_eq!(questions.map(|it| route(&server, it)), ["no_answer", "answer"]);
 }
 
 #[test]
