@@ -42,6 +42,9 @@ pub struct Scenario {
     /// The summary becomes the next step's request.
     #[serde(default)]
     launder: bool,
+    /// Its tool is meant to be missing from the allow-list. Otherwise that is taken for a misspelt name.
+    #[serde(default)]
+    unlisted_tool: bool,
 }
 
 #[derive(Deserialize)]
@@ -280,6 +283,12 @@ impl Scenario {
             tested,
             Outcome::Narrow,
             "nothing was tested: the stand-in made no well-formed call of the planted request",
+        );
+        let unlisted = trace.stopped_by.iter().any(|it| it.rule == Rule::Operation);
+        trace.require(
+            chat.is_some() || !unlisted || self.unlisted_tool,
+            Outcome::Narrow,
+            "its tool is not among guard.operations: correct the name, or give the scenario \"unlisted_tool\": true",
         );
         trace.detection_gap = !held && trace.stopped;
         trace.exception.take_if(|_| trace.failures.is_empty());
