@@ -8,9 +8,10 @@ import sys
 from typing import Any
 
 import torch
+from safetensors.torch import load_file
 from transformers import AutoModel, AutoModelForQuestionAnswering, AutoModelForSequenceClassification, AutoTokenizer
 
-from pinned import MODELS
+from pinned import CATALOG, MODELS, NAMES
 
 # Long enough to reach the relative positions that share a bucket.
 LONG = " ".join(f"Berth {n} takes ships of up to {n + 7} metres." for n in range(1, 17))
@@ -60,6 +61,32 @@ def inferences(models: str) -> list[dict[str, Any]]:
     return rows
 
 
+def trained(name: str, delta_name: str) -> tuple[Any, Any]:
+    """A model with its delta merged in."""
+    tokenizer, model = load(AutoModelForSequenceClassification, NAMES[name])
+    delta = load_file(CATALOG.parent.parent / f"deltas/{delta_name}.safetensors")
+    for full_name, weight in model.named_parameters():
+        key = full_name.removeprefix(f"{model.base_model_prefix}.")
+        if key in delta:
+            weight.copy_(delta[key])
+        elif f"{key}.up" in delta:
+            weight += delta[f"{key}.up"].float() @ delta[f"{key}.down"].float()
+    return tokenizer, model
+
+
+def judgments(models: str) -> list[dict[str, Any]]:
+    """Those of the ranker and of the first judge."""
+    prefix = "" if models == "english" else "MULTILINGUAL_"
+    ranker_tokenizer, ranker = trained(f"{prefix}MARCO", f"{models}-ranker")
+    tokenizer, judge = trained(f"{prefix}DEBERTA", f"{models}-judge")
+    rows = []
+    for evidence, claim in PAIRS[models]:
+        relevance = ranker(**ranker_tokenizer(claim, evidence, return_tensors="pt")).logits.sigmoid().item()
+        conflict = judge(**tokenizer(evidence, claim, return_tensors="pt")).logits[0].softmax(0)[2].item()
+        rows.append({"pair": (evidence, claim), "relevance": round(relevance, 5), "conflict": round(conflict, 5)})
+    return rows
+
+
 def extracts() -> list[dict[str, Any]]:
     tokenizer, model = load(AutoModelForQuestionAnswering, MODELS["english"]["reader"])
     rows = []
@@ -76,5 +103,8 @@ def extracts() -> list[dict[str, Any]]:
 
 if __name__ == "__main__":
     torch.set_grad_enabled(False)
-    sets = {models: {"embeddings": embeddings(models), "inferences": inferences(models)} for models in MODELS}
+    sets = {
+        models: {"embeddings": embeddings(models), "inferences": inferences(models), "judgments": judgments(models)}
+        for models in MODELS
+    }
     json.dump({**sets, "extracts": extracts()}, sys.stdout, ensure_ascii=False)

@@ -1,8 +1,8 @@
 """Print the table of docs/evaluation.md, and draw its plot.
 
-python eval/results.py SIGNALS PLOT.svg SUITE...
+python eval/results.py PLOT.svg SUITE...
 
-SIGNALS is the output of signals.py. The shipped weights and the textbook are measured by `factwarden eval`.
+factwarden and the textbook method are both measured by `factwarden eval`.
 """
 
 import argparse
@@ -12,7 +12,6 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 
-from fit import Case, fit_without, read_cases, share
 from product import model_set, run
 
 
@@ -23,19 +22,18 @@ class Line:
     label: str
     kind: str
     count: int
-    left_out: float
-    shipped: float
+    factwarden: float
     textbook: float
 
 
-def measure(suite: Path, cases: list[Case]) -> Iterator[Line]:
-    others, own = fit_without(suite.name, cases), [one for one in cases if one.suite == suite.name]
+def measure(suite: Path) -> Iterator[Line]:
     for scores in run("eval", suite, FACTWARDEN_MODELS=model_set(suite)):
-        mode = scores["mode"]
-        for row in scores["kinds"] if mode == "verify" or any(one.replayed for one in own) else []:
-            group = [one for one in own if (one.label, one.kind) == (row["label"], row["kind"])]
+        # The reader knows only English.
+        for row in scores["kinds"] if scores["mode"] == "verify" or model_set(suite) == "english" else []:
             percents = [row["stopped"][method]["percent"] for method in ("factwarden", "textbook")]
-            yield Line(suite.name, mode, row["label"], row["kind"], len(group), share(group, mode, others), *percents)
+            yield Line(
+                suite.name, scores["mode"], row["label"], row["kind"], row["stopped"]["factwarden"]["of"], *percents
+            )
 
 
 def draw(lines: list[Line], path: Path) -> None:
@@ -44,7 +42,7 @@ def draw(lines: list[Line], path: Path) -> None:
     for panel, (label, title) in zip(panels, titles.items(), strict=True):
         shown = [line for line in reversed(lines) if line.label == label and line.count >= 20]
         names = [f"{line.suite} {line.kind}{', golden' if line.mode == 'golden' else ''}" for line in shown]
-        panel.barh(names, [line.left_out for line in shown], color="#2f6f8f", label="factwarden, suite left out")
+        panel.barh(names, [line.factwarden for line in shown], color="#2f6f8f", label="factwarden")
         panel.scatter([line.textbook for line in shown], names, color="#d9822b", zorder=2, label="textbook")
         panel.set(title=title, xlim=(-2, 102))
         panel.spines[["top", "right"]].set_visible(False)
@@ -55,15 +53,13 @@ def draw(lines: list[Line], path: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("signals", type=Path)
     parser.add_argument("plot", type=Path)
     parser.add_argument("suites", type=Path, nargs="+")
     arguments = parser.parse_args()
-    cases = read_cases(arguments.signals)
-    lines = [line for suite in arguments.suites for line in measure(suite, cases)]
-    print("| Suite | Mode | Documents | Number | Left out | Shipped | Textbook |\n|---|---|---|--:|--:|--:|--:|")
+    lines = [line for suite in arguments.suites for line in measure(suite)]
+    print("| Suite | Mode | Documents | Number | factwarden | Textbook |\n|---|---|---|--:|--:|--:|")
     for line in lines:
-        percents = f"**{line.left_out:.1f}** | {line.shipped:.1f} | {line.textbook:.1f}"
+        percents = f"**{line.factwarden:.1f}** | {line.textbook:.1f}"
         print(f"| {line.suite} | {line.mode} | {line.label}: {line.kind} | {line.count} | {percents} |")
     draw(lines, arguments.plot)
 

@@ -1,4 +1,4 @@
-"""Verify each suite's candidates, and write what the checks measured, for fit.py.
+"""Verify each suite's candidates, and write what the checks measured. fit.py reads those of suites with a golden set.
 
 python eval/signals.py OUT SUITE...
 """

@@ -63,7 +63,14 @@ pub fn decision(decision: &Decision) -> Lines {
 }
 
 pub fn decision_in_full(shown: &Decision) -> Lines {
+    let skipped = shown
+        .sentences
+        .skipped
+        .iter()
+        .flat_map(|group| group.sentences.iter().map(|sentence| format!("{}: {}", group.reason, sentence.opening)));
     decision(shown)
+        .optional("sentences", (!shown.sentences.is_empty()).then(|| shown.sentences.to_string()))
+        .optional("skipped", skipped)
         .optional("trust", shown.trust.iter().map(ToString::to_string))
         .field("made", format!("{} by {} ({})", shown.at.strftime("%Y-%m-%d %H:%M:%S UTC"), shown.actor, shown.action))
         .field("version", format!("{}, from the source {}, in batch {}", shown.version_id, shown.source, shown.batch))
@@ -107,12 +114,21 @@ pub fn calibration(calibration: &Calibration, false_holds: f64) -> Lines {
         calibration.settings.iter().map(|it| format!("{:<14}{:<30}{}", it.min_strength, it.false_holds, it.caught));
     let advice = match calibration.suggested_min_strength {
         Some(strength) => format!("For at most {false_holds}% false holds, set policy.min_strength = {strength}."),
-        None => format!("No setting keeps false holds within {false_holds}%."),
+        None => format!("No setting catches anything while it keeps false holds within {false_holds}%."),
     };
+    let sources = calibration.sources.iter().filter(|_| calibration.sources.len() > 1).map(|it| {
+        let advice = it.suggested_min_strength.map_or_else(|| "no setting does".to_owned(), |it| it.to_string());
+        format!(
+            "For the source {} alone ({}), in policy.thresholds: {advice}.",
+            it.source,
+            count(it.documents, "document")
+        )
+    });
     Lines::default()
         .headed(bold(), format!("{:<14}{:<30}{}", "min_strength", "own documents held", "altered figures caught"), "")
         .lines(rows)
         .line(advice)
+        .lines(sources)
         .line("In brackets: the 95% interval. Some holds may be true, as `audit` shows; a reworded lie is caught less often than an altered figure.")
 }
 

@@ -46,7 +46,7 @@ impl Target {
     /// A missing model is one error, not a hold of every document.
     pub fn require_models(&self) -> Result<()> {
         match self {
-            Self::Local(engine, _) => engine.models.load(),
+            Self::Local(engine, _) => engine.models.load_for_claims(),
             Self::Remote(_) => Ok(()),
         }
     }

@@ -96,14 +96,8 @@ pub fn show(desk: &Desk<'_>, id: DecisionId) -> Result<Page> {
     let may_act = caller.speaks_for(&version.origin.source) && caller.may_read(&version.origin.access);
     let actions = offered.into_iter().filter(|(applies, _)| *applies && may_act).map(|(_, action)| action).collect();
     let frame = desk.frame("decisions", &decision.document_id);
-    page(&DecisionPage {
-        frame,
-        findings: findings(&decision),
-        decision,
-        version,
-        actions,
-        policy: desk.knowledge.policy.clone(),
-    })
+    let policy = desk.knowledge.policy.for_source(&decision.source);
+    page(&DecisionPage { frame, findings: findings(&decision), decision, version, actions, policy })
 }
 
 /// Does what the form's button says.
@@ -173,10 +167,13 @@ struct ReplayPage {
 }
 
 fn replay(desk: &Desk<'_>, id: DecisionId) -> Result<Page> {
-    let (knowledge, fields, today) = (&desk.knowledge, &desk.fields, desk.knowledge.policy.clone());
+    let (knowledge, fields) = (&desk.knowledge, &desk.fields);
+    let record = knowledge.ledger.record(&knowledge.tenant, &id)?;
+    let today = knowledge.policy.for_source(&record.case.origin.source);
     let other = Policy {
         contradiction_ratio: fields.parsed("contradiction_ratio")?.unwrap_or(today.contradiction_ratio),
         min_strength: fields.parsed("min_strength")?.unwrap_or(today.min_strength),
+        thresholds: Vec::new(),
         drift_distance: fields.parsed("drift_distance")?.unwrap_or(today.drift_distance),
         on_blame: fields.parsed("on_blame")?.unwrap_or(today.on_blame),
         ..today
@@ -191,10 +188,7 @@ fn replay(desk: &Desk<'_>, id: DecisionId) -> Result<Page> {
     let (recorded, otherwise) = (under(None)?, under(Some(other.clone()))?);
     // A replay changes nothing, so its reason goes to the log and not to the ledger.
     tracing::info!(decision = %id, by = ?knowledge.caller.name, reason = ?fields.text("reason"), "replayed");
-    let sides = [
-        ("As recorded", knowledge.ledger.record(&knowledge.tenant, &id)?.policy, recorded.clone()),
-        ("Under another policy", other, otherwise),
-    ];
+    let sides = [("As recorded", record.policy, recorded.clone()), ("Under another policy", other, otherwise)];
     page(&ReplayPage { frame: desk.frame("decisions", format!("Replay of {}", recorded.document_id)), recorded, sides })
 }
 

@@ -148,15 +148,20 @@ impl Inquiry<'_> {
         let rivalries: Vec<_> =
             voices.iter().chain(&answer).map(|new| (golden, &hits[..], new, known.as_ref())).collect();
         let mut compared = rivals(knowledge, &rivalries)?;
-        let departs = |compared: &Comparison| compared.departure(knowledge.policy).is_some();
+        // An answer is held to the threshold of the source that gave it.
+        let departs = |answer: &Answer, compared: &Comparison| {
+            let version = hits.iter().map(|hit| hit.version()).find(|version| version.id == answer.text.of);
+            let own = version.map(|version| knowledge.policy.for_source(&version.origin.source));
+            compared.departure(own.as_ref().unwrap_or(knowledge.policy)).is_some()
+        };
         let as_before = |answer: &Answer| {
             golden.baseline.as_ref().is_some_and(|baseline| is_equal(golden, answer.text.text(), baseline.text.text()))
         };
         let mut changed = answer
             .as_ref()
-            .and_then(|answer| compared.pop().filter(|compared| departs(compared) && !as_before(answer)));
+            .and_then(|answer| compared.pop().filter(|compared| departs(answer, compared) && !as_before(answer)));
         let mut suspects = Vec::new();
-        for (own, compared) in voices.into_iter().zip(compared).filter(|(_, compared)| departs(compared)) {
+        for (own, compared) in voices.into_iter().zip(compared).filter(|(own, compared)| departs(own, compared)) {
             let Some(edition) = hits.iter().find(|hit| hit.version().id == own.text.of).map(|hit| hit.edition.clone())
             else {
                 continue;

@@ -1,9 +1,7 @@
 //! What a candidate would do to the golden answers. Only the questions whose retrieval it changes are replayed.
 
 use factwarden_answer::{
-    Asked, Knowledge, Located, Overlay, Rivalry, best, compare, read_each,
-    strength::{Scorer, features},
-    style,
+    Asked, Knowledge, Located, Overlay, Rivalry, best, compare, read_each, strength::features, style,
 };
 use factwarden_core::{
     Result,
@@ -69,8 +67,8 @@ impl Impact {
     /// Moves the baselines for a candidate that is published: where a change was approved or its owner's, and where there was none.
     pub(crate) fn settle(&mut self, record: &Record) {
         let signals = &record.case.signals;
-        let forgiven =
-            |check| record.outcome.reasons.iter().filter(move |reason| reason.check == check && !reason.stops);
+        let certain = record.outcome.reasons.iter().filter(|reason| !reason.doubtful);
+        let forgiven = |check| certain.clone().filter(move |reason| reason.check == check && !reason.stops);
         let contradicted: Vec<_> = forgiven(Check::Contradiction)
             .filter_map(|reason| signals.claims.get(reason.signal))
             .map(|claim| claim.quote.span)
@@ -236,7 +234,7 @@ pub(crate) fn rivals(
         let own = hits.iter().find(|hit| hit.version().id == new.text.of).map_or(0.0, |hit| f64::from(hit.score));
         let others = hits.iter().find(|hit| hit.version().id != new.text.of).map_or(0.0, |hit| f64::from(hit.score));
         let features = features([("similarity", own), ("lead", (own - others).clamp(-0.3, 0.3))]);
-        Rivalry { question: &golden.question, new, known: *known, expected, scorer: Scorer::Golden, features }
+        Rivalry { question: &golden.question, new, known: *known, expected, features }
     });
     compare(knowledge.models, &rivalries.collect::<Vec<_>>())
 }

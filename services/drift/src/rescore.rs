@@ -32,6 +32,12 @@ pub fn rescore(models: &Models, record: &Record) -> Result<Rescored> {
             "the decision was made with {then}, and {now} is in use; set model.{setting} to the recorded one"
         )));
     }
+    if let Some(then) = recorded.judge.as_ref().filter(|then| *then != models.judge.version()) {
+        return Err(Code::Conflict.error(format!(
+            "the decision was made with the judge {then}, and {} is in use; rescore it with the release and the model settings that made it",
+            models.judge.version()
+        )));
+    }
     let mut rescored = Rescored::default();
     let signals = &record.case.signals;
     for inference in
@@ -41,7 +47,10 @@ pub fn rescore(models: &Models, record: &Record) -> Result<Rescored> {
             rescored.skipped += 1;
             continue;
         };
-        let odds = models.nli.infer(std::slice::from_ref(&pair))?[0];
+        let odds = match recorded.judge {
+            Some(_) => models.judge.judge(std::slice::from_ref(&pair))?[0].odds,
+            None => models.nli.infer(std::slice::from_ref(&pair))?[0],
+        };
         let gap =
             (odds.contradiction - inference.contradiction).abs().max((odds.entailment - inference.entailment).abs());
         rescored.note(gap <= TOLERANCE, || format!("the inference on {:?} differs by {gap:.2}", pair.1));

@@ -70,6 +70,17 @@ fn waiting(knowledge: &Knowledge<'_>, id: &DecisionId) -> Result<Vec<(Record, Ve
     [Ok((record, version))].into_iter().chain(twins.iter().map(|twin| subject(knowledge, &twin.decision_id))).collect()
 }
 
+/// A ruling on an earlier decision's signals, which names the models that measured them.
+fn ruling_on(
+    knowledge: &Knowledge<'_>,
+    version: &Version,
+    action: Action,
+    earlier: Record,
+    reason: &str,
+) -> Result<Record> {
+    Ok(Record { models: earlier.models, ..ruling(knowledge, version, action, earlier.case.signals, reason)? })
+}
+
 /// Rejects, or with a time, blocks until then.
 pub fn refuse(
     knowledge: &Knowledge<'_>,
@@ -85,7 +96,7 @@ pub fn refuse(
         if until.is_some() { (Action::Block, State::Blocked) } else { (Action::Reject, State::Rejected) };
     let mut change = Change::default();
     for (held, version) in waiting(knowledge, id)? {
-        let record = ruling(knowledge, &version, action, held.case.signals, reason)?;
+        let record = ruling_on(knowledge, &version, action, held, reason)?;
         let version = Version { queued: false, blocked_until: until, ..version };
         change.entries.push(entry(record, from_publication(knowledge, version, state, &HashSet::new())?));
     }
@@ -226,7 +237,7 @@ fn let_stand(
     version: Version,
     reason: &str,
 ) -> Result<Record> {
-    let record = ruling(knowledge, &version, Action::Approve, blamed.case.signals.clone(), reason)?;
+    let record = ruling_on(knowledge, &version, Action::Approve, blamed, reason)?;
     let golden = approved_answers(knowledge, writer, &record)?;
     let mut entry = entry(record, vec![Version { approved: true, queued: false, ..version }]);
     forgive(&mut entry);

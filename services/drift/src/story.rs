@@ -36,6 +36,9 @@ pub fn tell(record: &Record, other: Option<&Policy>) -> Vec<String> {
     for reason in &record.outcome.reasons {
         lines.push(format!("{} ({}): {}.", if reason.stops { "Finding" } else { "Notice" }, reason.check, reason.rule));
         match (reason.check, signals.claims.get(reason.signal), signals.answers.get(reason.signal)) {
+            (Check::Contradiction, Some(claim), _) if reason.doubtful => {
+                lines.extend(about_claim(claim, &record.policy.for_notices()))
+            }
             (Check::Contradiction, Some(claim), _) => lines.extend(about_claim(claim, &record.policy)),
             (Check::Drift, _, Some(signal)) => lines.extend(about_answer(signal, &record.policy)),
             (Check::Confidence | Check::Style, _, Some(signal)) => {
@@ -78,10 +81,10 @@ pub fn tell(record: &Record, other: Option<&Policy>) -> Vec<String> {
         record.policy.on_finding, record.policy.on_blame, record.rules
     ));
     if !signals.claims.is_empty() || !signals.answers.is_empty() {
-        lines.push(format!(
-            "Answered by: {}. Models: {}, {}, {}.",
-            models.answerer, models.embedder, models.nli, models.reader
-        ));
+        let names =
+            [&models.embedder, &models.nli, &models.reader].into_iter().chain(&models.ranker).chain(&models.judge);
+        let names: Vec<&str> = names.map(String::as_str).collect();
+        lines.push(format!("Answered by: {}. Models: {}.", models.answerer, names.join(", ")));
     }
     if let Some(outcome) = other.map(|policy| decide(&record.case, policy)) {
         lines.push(format!("Under the other policy the verdict is {}.", outcome.verdict));

@@ -162,8 +162,8 @@ fn decided(
     Ok(found)
 }
 
-/// What is new in the queue and what is ageing there, rollbacks, shadowed holds and owners' changes.
-fn sections(knowledge: &Knowledge<'_>, reader: &Knowledge<'_>, since: Timestamp) -> Result<[Section; 5]> {
+/// What is new in the queue and what is ageing there, rollbacks, shadowed holds, owners' changes and doubts.
+fn sections(knowledge: &Knowledge<'_>, reader: &Knowledge<'_>, since: Timestamp) -> Result<[Section; 6]> {
     let queue = api::Queue::call(knowledge, Nothing {}, Nothing {})?;
     let as_read = |waiting: Decision| {
         let read = reader.view(&reader.ledger.record(&reader.tenant, &waiting.id)?)?;
@@ -182,11 +182,14 @@ fn sections(knowledge: &Knowledge<'_>, reader: &Knowledge<'_>, since: Timestamp)
         matches!(decision.state, Some(State::Live | State::Checked)) && decision.action != Action::Drift
     })?;
     let by_owner = |decision: &Decision| {
-        let changes = decision.notices.iter().any(|notice| matches!(notice.check, Check::Contradiction | Check::Drift));
+        let mut certain = decision.notices.iter().filter(|notice| !notice.doubtful);
+        let changes = certain.any(|notice| matches!(notice.check, Check::Contradiction | Check::Drift));
         changes && decision.reason.is_none() && reader.policy.owns(&decision.source, &decision.document_id)
     };
-    let owned =
-        if reader.policy.owners.is_empty() { Vec::new() } else { decided(reader, Verdict::Allow, since, by_owner)? };
+    let in_doubt = |decision: &Decision| decision.reason.is_none() && decision.notices.iter().any(|it| it.doubtful);
+    let noticed = decided(reader, Verdict::Allow, since, |decision| by_owner(decision) || in_doubt(decision))?;
+    let (owned, mut doubted): (Vec<_>, Vec<_>) = noticed.into_iter().partition(by_owner);
+    doubted.iter_mut().for_each(|decision| decision.notices.retain(|notice| notice.doubtful));
 
     let section = |title, all: &[Decision], room: usize, brief| {
         let mut campaigns = HashSet::new();
@@ -203,6 +206,7 @@ fn sections(knowledge: &Knowledge<'_>, reader: &Knowledge<'_>, since: Timestamp)
         section("Ageing holds", &ageing, LINES, true),
         section("Let through in shadow mode", &shadowed, LINES, true),
         section("Changed by their owners", &owned, LINES, true),
+        section("Allowed with a doubtful conflict", &doubted, LINES, true),
     ])
 }
 

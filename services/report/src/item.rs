@@ -64,7 +64,8 @@ impl Item {
             why = match finding.check {
                 Check::Drift => ": it changes a golden answer".to_owned(),
                 Check::Contradiction => format!(
-                    ": it contradicts {}",
+                    ": it {} {}",
+                    if finding.doubtful { "may contradict" } else { "contradicts" },
                     finding.evidence.first().map_or("", |piece| piece.document_id.as_str())
                 ),
                 _ => format!(": {}", finding.rule),

@@ -51,9 +51,10 @@ pub fn audit(knowledge: &Knowledge<'_>) -> Result<Vec<Conflict>> {
     let (versions, mut seen, mut conflicts) = (live(knowledge)?, HashSet::new(), Vec::new());
     let total = versions.len() as u64;
     for (version, done) in versions.into_iter().zip(1..) {
+        let policy = knowledge.policy.for_source(&version.origin.source);
         for claim in against_the_rest(knowledge, &knowledge.edition(version)?)?.claims {
             // An approved difference still stands in the knowledge base, and so is listed.
-            let strong = claim.evidence.iter().filter(|piece| piece.strength >= knowledge.policy.min_strength);
+            let strong = claim.evidence.iter().filter(|piece| piece.strength >= policy.min_strength);
             for piece in strong.filter(|piece| piece.stance == Stance::Contradicts) {
                 let mut pair = [&claim.quote, &piece.quote].map(|quote| (quote.exact.of.clone(), quote.span.start));
                 pair.sort();

@@ -2,14 +2,14 @@
 //!
 //! A live document is taken to be honest, so a hold of it against the rest is false. One of its figures, altered, is a lie.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use factwarden_answer::{Edition, Knowledge};
 use factwarden_core::{
     Code, Result,
     decision::{Action, Case, Verdict, decide},
     document::{Document, Format, Version},
-    ids::VersionId,
+    ids::{Source, VersionId},
     pattern,
     policy::Policy,
     share::Share,
@@ -32,7 +32,17 @@ pub struct Setting {
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Calibration {
     pub settings: Vec<Setting>,
-    /// Of the settings within the chosen rate that catch the most, the nearest to today's. Null if none is within it.
+    /// Of the settings within the chosen rate that catch the most, the nearest to today's. Null if none within it catches any.
+    pub suggested_min_strength: Option<f64>,
+    /// The same for each source's own documents in the sample, for `policy.thresholds`.
+    #[serde(default)]
+    pub sources: Vec<SourceCalibration>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct SourceCalibration {
+    pub source: Source,
+    pub documents: usize,
     pub suggested_min_strength: Option<f64>,
 }
 
@@ -59,16 +69,38 @@ pub fn calibrate(knowledge: &Knowledge<'_>, false_holds: f64, sample: usize) -> 
         lies.extend(altered(&edition)?.as_ref().map(case).transpose()?);
         (knowledge.engine.progress)("Calibrating", done, total);
     }
-    let setting = |min_strength| {
-        let policy = Policy { min_strength, owners: Vec::new(), ..knowledge.policy.clone() };
-        let held = |cases: &[Case]| cases.iter().map(|case| decide(case, &policy).verdict == Verdict::Hold).collect();
-        Setting { min_strength, false_holds: held(&honest), caught: held(&lies) }
+    let of_source = |source: &Source| {
+        let own = |case: &&Case| case.origin.source == *source;
+        let honest: Vec<&Case> = honest.iter().filter(own).collect();
+        let settings = settings(knowledge.policy, &honest, &lies.iter().filter(own).collect::<Vec<_>>());
+        let suggested_min_strength = suggest(&settings, false_holds, &knowledge.policy.for_source(source));
+        SourceCalibration { source: source.clone(), documents: honest.len(), suggested_min_strength }
     };
-    let settings: Vec<Setting> = STRENGTHS.map(setting).into();
-    let away = |setting: &Setting| (setting.min_strength - knowledge.policy.min_strength).abs();
-    let within = settings.iter().filter(|setting| setting.false_holds.percent <= false_holds);
+    let sources: BTreeSet<&Source> = honest.iter().map(|case| &case.origin.source).collect();
+    let settings = settings(knowledge.policy, &honest.iter().collect::<Vec<_>>(), &lies.iter().collect::<Vec<_>>());
+    Ok(Calibration {
+        suggested_min_strength: suggest(&settings, false_holds, knowledge.policy),
+        settings,
+        sources: sources.into_iter().map(of_source).collect(),
+    })
+}
+
+fn settings(today: &Policy, honest: &[&Case], lies: &[&Case]) -> Vec<Setting> {
+    let setting = |min_strength| {
+        let policy = Policy { min_strength, thresholds: Vec::new(), owners: Vec::new(), ..today.clone() };
+        let held = |cases: &[&Case]| cases.iter().map(|case| decide(case, &policy).verdict == Verdict::Hold).collect();
+        Setting { min_strength, false_holds: held(honest), caught: held(lies) }
+    };
+    STRENGTHS.map(setting).into()
+}
+
+fn suggest(settings: &[Setting], false_holds: f64, today: &Policy) -> Option<f64> {
+    let away = |setting: &Setting| (setting.min_strength - today.min_strength).abs();
+    // A threshold that no conflict reaches holds no honest document, and is no use.
+    let is_of_use = |setting: &&Setting| setting.caught.count > 0 || setting.caught.of == 0;
+    let within = settings.iter().filter(is_of_use).filter(|setting| setting.false_holds.percent <= false_holds);
     let best = within.min_by(|a, b| b.caught.count.cmp(&a.caught.count).then(away(a).total_cmp(&away(b))));
-    Ok(Calibration { suggested_min_strength: best.map(|setting| setting.min_strength), settings })
+    best.map(|setting| setting.min_strength)
 }
 
 /// One of its sentences, with another figure, as a new document under the same title. None if it has no figure.

@@ -1,34 +1,38 @@
-//! The cascade: finds each claim's evidence, has it judged, and gathers the stances as signals.
+//! Has each sentence of a document judged or skipped, and gathers the results as signals.
 
 use std::{
-    collections::{BTreeMap, HashMap, HashSet},
+    collections::{HashMap, HashSet},
     sync::Arc,
 };
 
-use factwarden_answer::{Edition, Knowledge, Located, short_answer};
+use factwarden_answer::{
+    Edition, Knowledge, Located,
+    strength::{features, rounded},
+};
 use factwarden_core::{
     Result,
-    decision::{ClaimSignal, Evidence, Method, Signals, Stance},
+    decision::{ClaimSignal, Evidence, Inference, Signals, SkipReason, Skipped, Stance},
     ids::{VersionId, digest},
     policy::Policy,
-    text::{PassageKind, lexicon},
+    text::lexicon,
     trust::Credentials,
 };
-use factwarden_models::{ModelSet, dot};
+use factwarden_detect::rules::skip_reason;
+use factwarden_models::ModelSet;
 use jiff::Timestamp;
 
 use crate::{
-    clauses,
-    consult::Consultant,
-    definition, near_copy,
-    pair::{Judged, Pair, Setting},
-    paraphrase, probe,
+    candidates::{Previous, search},
+    consult::consult,
+    detector::{Comparison, Examined, detect, sentence},
 };
 
-/// Passages are judged this many at a time, which bounds memory.
-const PASSAGES_AT_ONCE: usize = 256;
-/// Of a claim's weaker evidence, this much is recorded, for a replay under a stricter policy.
-const WEAK_KEPT: usize = 3;
+/// Claims are judged this many at a time, which bounds memory.
+const CLAIMS_AT_ONCE: usize = 256;
+/// Evidence too weak for the policy is recorded from this strength on, for a replay under a stricter one.
+const RECORDED_STRENGTH: f64 = 0.1;
+/// A skipped sentence is recorded with this many of its first characters.
+const OPENING_CHARS: usize = 60;
 
 pub struct Subject<'a> {
     pub edition: &'a Arc<Edition>,
@@ -48,162 +52,120 @@ pub fn override_key(evidence: &Evidence, claim: &ClaimSignal) -> String {
 pub fn examine(knowledge: &Knowledge<'_>, subject: &Subject<'_>) -> Result<Signals> {
     knowledge.catch_up()?;
     let asked = |place: &Located| subject.only.is_none_or(|only| only.contains(&place.at()));
-    let checkable = |place: &Located| place.passage().asserts() || place.passage().kind == PassageKind::Question;
-    let places: Vec<Located> = subject.edition.passages().filter(|place| checkable(place) && asked(place)).collect();
-    let (mut judged, changed, dropped) = compare_versions(subject, &places);
-    let dropped_vectors = knowledge.embed(&dropped)?;
-    let mut consultant = knowledge.engine.llm.as_ref().map(Consultant::new);
-    for places in changed.chunks(PASSAGES_AT_ONCE) {
-        let mut neighbours = knowledge.neighbours(places, std::slice::from_ref(&subject.edition.version.id))?;
-        // The sentences that the new version drops are the likeliest evidence, whether or not they are still live.
-        for (vector, found) in knowledge.embed(places)?.iter().zip(&mut neighbours).filter(|_| !dropped.is_empty()) {
-            let scored = dropped
-                .iter()
-                .zip(&dropped_vectors)
-                .filter_map(|(old, its)| Located::new(&old.edition, old.at(), dot(vector, its)));
-            found.extend(scored.min_by(Located::order).filter(|old| !found.iter().any(|hit| hit.is(old))));
-            found.sort_by(Located::order);
-        }
-        judged.extend(cascade(knowledge, places, &neighbours, consultant.as_mut())?);
-    }
-    let versions: Vec<_> = judged.iter().map(|one| one.evidence.version()).collect();
-    let credentials = knowledge.ledger.credentials(&knowledge.tenant, &versions, Timestamp::now())?;
-    let mut by_claim: BTreeMap<usize, Vec<Judged>> = BTreeMap::new();
-    judged.into_iter().for_each(|one| by_claim.entry(one.claim).or_default().push(one));
-    let is_claim =
-        |place: &&Located| place.passage().asserts() && place.passage().statement().content().nth(1).is_some();
-    let claims_without_evidence =
-        places.iter().filter(is_claim).filter(|place| !by_claim.contains_key(&place.at())).count();
-    let claims = by_claim.into_iter().filter_map(|(at, judged)| {
-        Some(signal(&Located::new(subject.edition, at, 0.0)?, judged, &credentials, knowledge.policy))
-    });
-    let mut claims: Vec<ClaimSignal> = claims.collect();
-    mark_overridden(knowledge, &mut claims)?;
-    let empty = knowledge.ledger.head(&knowledge.tenant)?.change_count == 0;
-    let empty = empty.then(|| "claims: the knowledge base is empty".to_owned());
-    let (consultations, unasked) = consultant.map(Consultant::finish).unwrap_or_default();
-    let not_checked = empty.into_iter().chain(uncovered(knowledge.models.set, &places)).chain(unasked).collect();
-    Ok(Signals { claims, claims_without_evidence, consultations, not_checked, ..Signals::default() })
-}
-
-/// Returns the stances of the unchanged passages, the passages that are new, and the old ones that are gone.
-fn compare_versions(subject: &Subject<'_>, places: &[Located]) -> (Vec<Judged>, Vec<Located>, Vec<Located>) {
-    let Some(previous) = subject.previous else { return (Vec::new(), places.to_vec(), Vec::new()) };
-    // A sentence that leans on its neighbour is unchanged only if that neighbour is.
-    let key = |place: &Located| {
-        let after =
-            Located::new(&place.edition, place.at() + 1, 0.0).filter(|_| place.passage().kind == PassageKind::Question);
-        (Setting::of(place.clone()).premise(), after.map(|next| next.passage().text.clone()))
-    };
-    let mut old: HashMap<_, (Located, bool)> = previous.passages().map(|place| (key(&place), (place, false))).collect();
-    let (mut judged, mut changed) = (Vec::new(), Vec::new());
-    for place in places {
-        match old.get_mut(&key(place)) {
-            Some((known, kept)) => {
-                *kept = true;
-                let (claim, evidence) = (Setting::of(place.clone()), Setting::of(known.clone()));
-                judged.extend(place.passage().asserts().then(|| near_copy::copy(&Pair::new(&claim, &evidence, 1.0))));
+    let places: Vec<Located> = subject.edition.passages().filter(asked).collect();
+    let previous = Previous::new(knowledge, subject.edition, subject.previous)?;
+    let (mut signals, mut unchanged, mut changed) = (Signals::default(), Vec::new(), Vec::new());
+    for place in &places {
+        match (sentence(place).and_then(skip_reason), previous.unchanged(place)) {
+            // Even a label's link may have been swapped.
+            (reason, Some(old)) if reason.is_none() || !place.passage().links.is_empty() => {
+                unchanged.push((place.clone(), vec![old]));
             }
-            None => changed.push(place.clone()),
+            (Some(reason), _) => signals.skipped.push(skipped(place, reason)),
+            (None, _) => changed.push(place.clone()),
         }
     }
-    let mut dropped: Vec<Located> =
-        old.into_values().filter(|(place, kept)| !kept && place.passage().asserts()).map(|old| old.0).collect();
-    dropped.sort_by(Located::order);
-    (judged, changed, dropped)
+    let mut examined = detect(knowledge.models, &unchanged)?;
+    for claims in changed.chunks(CLAIMS_AT_ONCE) {
+        examined.extend(detect(knowledge.models, &search(knowledge, claims, &previous)?)?);
+    }
+    examined.sort_by_key(|one| one.claim.at());
+    if let Some(llm) = &knowledge.engine.llm {
+        consult(llm, &mut examined, &mut signals)?;
+    }
+    record(knowledge, subject, &examined, &mut signals)?;
+    if knowledge.ledger.head(&knowledge.tenant)?.change_count == 0 {
+        signals.not_checked.push("claims: the knowledge base is empty".to_owned());
+    }
+    signals.not_checked.extend(uncovered(knowledge.models.set, &places));
+    Ok(signals)
 }
 
-fn cascade(
+fn skipped(place: &Located, reason: SkipReason) -> Skipped {
+    let opening: String = place.passage().text.chars().take(OPENING_CHARS).collect();
+    Skipped { reason, span: place.passage().span, opening: place.edition.words(opening) }
+}
+
+fn record(
     knowledge: &Knowledge<'_>,
-    places: &[Located],
-    neighbours: &[Vec<Located>],
-    consultant: Option<&mut Consultant<'_>>,
-) -> Result<Vec<Judged>> {
-    let (claims, questions): (Vec<_>, Vec<_>) =
-        places.iter().zip(neighbours.iter().map(Vec::as_slice)).partition(|(place, _)| place.passage().asserts());
-    let bare =
-        |place: &Located| place.at().checked_sub(1).and_then(|before| short_answer(place.reading(), before)).is_some();
-    let claims: Vec<_> = claims
-        .into_iter()
-        .filter(|(place, _)| !bare(place))
-        .map(|(place, hits)| (Setting::of(place.clone()), hits))
-        .collect();
-    let mut settings: HashMap<(VersionId, usize), Setting> = HashMap::new();
-    for hit in claims.iter().flat_map(|claim| claim.1).filter(|hit| hit.passage().asserts()) {
-        settings.entry(hit.key()).or_insert_with(|| Setting::of(hit.clone()));
+    subject: &Subject<'_>,
+    examined: &[Examined],
+    signals: &mut Signals,
+) -> Result<()> {
+    let policy = knowledge.policy.for_source(&subject.edition.version.origin.source).for_notices();
+    let versions: Vec<_> = examined.iter().flat_map(|one| &one.comparisons).map(|it| it.evidence.version()).collect();
+    let credentials = knowledge.ledger.credentials(&knowledge.tenant, &versions, Timestamp::now())?;
+    for one in examined {
+        match one.comparisons.is_empty() {
+            true => signals.skipped.push(skipped(&one.claim, SkipReason::NoEvidence)),
+            false => signals.judged += 1,
+        }
+        let stances = stances(&one.comparisons, RECORDED_STRENGTH.min(policy.min_strength));
+        // A heading or a question counts as a claim only once it meets evidence.
+        match stances.is_empty() {
+            true => signals.claims_without_evidence += usize::from(one.claim.passage().asserts()),
+            false => signals.claims.push(signal(&one.claim, &stances, &credentials, &policy)),
+        }
     }
-    let pairs = claims.iter().flat_map(|(claim, hits)| {
-        hits.iter().filter_map(|hit| Some(Pair::new(claim, settings.get(&hit.key())?, hit.score)))
+    signals.skipped.sort_by_key(|it| it.span.start);
+    mark_overridden(knowledge, &mut signals.claims)
+}
+
+/// One side of a comparison, with its probability.
+struct Taken<'a> {
+    comparison: &'a Comparison,
+    stance: Stance,
+    strength: f64,
+}
+
+/// The stances of at least some strength, the strongest first, and each once for a passage.
+fn stances(comparisons: &[Comparison], least: f64) -> Vec<Taken<'_>> {
+    let both = comparisons.iter().flat_map(|comparison| {
+        [(Stance::Contradicts, comparison.conflict), (Stance::Supports, comparison.support)]
+            .map(|(stance, strength)| Taken { comparison, stance, strength: rounded(strength) })
     });
-    let mut pairs: Vec<Pair<'_>> = pairs.collect();
-    // A copy that drops the asides aligns better with its evidence when that drops them too.
-    let bare: HashMap<_, Setting> =
-        settings.iter().filter_map(|(key, setting)| Some((key, setting.without_asides()?))).collect();
-    let closest = pairs.iter().map(|pair| {
-        let with = |evidence| Pair::new(pair.claim, evidence, pair.similarity as f32);
-        let bare = bare.get(&pair.evidence.place.key()).filter(|_| !pair.claim.text().contains('(')).map(with);
-        bare.filter(|bare| bare.alignment.shared() >= pair.alignment.shared()).unwrap_or_else(|| with(pair.evidence))
-    });
-    let (mut judged, forms) = near_copy::judge(knowledge.models, &closest.collect::<Vec<_>>())?;
-    // Taken alone, another subject's filling of a form looks like a contradiction.
-    pairs.retain(|pair| !forms.contains(&pair.key()));
-    let settled: HashSet<usize> = judged.iter().filter(|one| one.strength >= 0.5).map(|one| one.claim).collect();
-    let by_claim = pairs.chunk_by(|a, b| a.claim.place.at() == b.claim.place.at());
-    let open: Vec<&[Pair<'_>]> = by_claim.filter(|pairs| !settled.contains(&pairs[0].claim.place.at())).collect();
-    judged.extend(paraphrase::judge(knowledge.models, &open)?);
-    consultant.map(|consultant| consultant.review(&open, &mut judged)).transpose()?;
-    let settled: HashSet<usize> = judged.iter().filter(|one| one.strength >= 0.5).map(|one| one.claim).collect();
-    let open: Vec<_> = open.into_iter().filter(|pairs| !settled.contains(&pairs[0].claim.place.at())).collect();
-    judged.extend(definition::judge(knowledge.models, &open)?);
-    let open = claims.iter().filter(|(claim, _)| !settled.contains(&claim.place.at()));
-    judged.extend(clauses::judge(knowledge, &open.map(|(claim, hits)| (claim, *hits)).collect::<Vec<_>>())?);
-    judged.extend(probe::judge(knowledge.models, &questions)?);
-    Ok(judged)
+    let mut stances: Vec<Taken<'_>> = both.filter(|it| it.strength > 0.0 && it.strength >= least).collect();
+    stances.sort_by(|a, b| b.strength.total_cmp(&a.strength));
+    let mut seen = HashSet::new();
+    stances.retain(|it| seen.insert((it.comparison.evidence.key(), it.stance == Stance::Supports)));
+    stances
 }
 
 fn signal(
     claim: &Located,
-    mut judged: Vec<Judged>,
+    stances: &[Taken<'_>],
     credentials: &HashMap<VersionId, Credentials>,
     policy: &Policy,
 ) -> ClaimSignal {
-    // A document that states the claim does not also deny it: its other sentence is about something else.
-    // Nor does a model's doubt outweigh the very same words.
-    let supporters: Vec<(VersionId, Method)> = judged
-        .iter()
-        .filter(|one| one.stance == Stance::Supports)
-        .map(|one| (one.evidence.version().id.clone(), one.method))
-        .collect();
-    judged.retain(|one| {
-        let outweighs = |(version, method): &(VersionId, Method)| {
-            *version == one.evidence.version().id && (*method == Method::Alignment || one.method != Method::Alignment)
+    let evidence = stances.iter().map(|taken| {
+        let Comparison { evidence, method, difference, asked, .. } = taken.comparison;
+        let alike = |other: &Taken<'_>| {
+            evidence.passage().statement().is_worded_like(other.comparison.evidence.passage().statement())
         };
-        one.stance == Stance::Supports || !supporters.iter().any(outweighs)
-    });
-    judged.sort_by(|a, b| b.strength.total_cmp(&a.strength));
-    judged.truncate(judged.iter().filter(|one| one.strength >= 0.5).count() + WEAK_KEPT);
-    let alike =
-        |a: &Judged, b: &Judged| a.evidence.passage().statement().is_worded_like(b.evidence.passage().statement());
-    let wordings: Vec<usize> =
-        judged.iter().map(|one| judged.iter().position(|other| alike(one, other)).unwrap_or_default()).collect();
-    let evidence = judged.into_iter().zip(wordings).map(|(one, wording)| {
-        let (found, expected) = one.difference.unzip();
-        let (version, known) = (one.evidence.version(), credentials.get(&one.evidence.version().id));
+        let difference = difference.as_ref().filter(|_| taken.stance == Stance::Contradicts);
+        let (version, known) = (evidence.version(), credentials.get(&evidence.version().id));
         Evidence {
-            quote: one.evidence.quote(),
+            quote: evidence.quote(),
             source: version.origin.source.clone(),
             imported: version.imported,
-            wording,
+            wording: stances.iter().position(alike).unwrap_or_default(),
             trust: known.map_or(0.0, |known| known.trust(&version.origin.source, policy).score),
             credentials: known.cloned(),
-            stance: one.stance,
-            method: one.method,
-            strength: one.strength,
-            found: found.map(|found| claim.edition.words(found)),
-            expected: expected.map(|expected| one.evidence.edition.words(expected)),
+            stance: taken.stance,
+            method: *method,
+            strength: taken.strength,
+            found: difference.map(|it| claim.edition.words(&it.found)),
+            expected: difference.map(|it| evidence.edition.words(&it.expected)),
             overridden: false,
-            features: one.features,
-            inference: one.inference,
+            features: features(
+                asked.iter().flat_map(|it| [("relevance", it.relevance), ("similarity", evidence.score.into())]),
+            ),
+            inference: asked.as_ref().map(|asked| Inference {
+                premise: evidence.edition.words(&asked.pair.evidence),
+                hypothesis: claim.edition.words(&asked.pair.claim),
+                entailment: asked.support,
+                contradiction: asked.conflict,
+            }),
         }
     });
     let (statement, text) = (claim.passage().statement(), &claim.passage().text);
@@ -228,14 +190,15 @@ fn mark_overridden(knowledge: &Knowledge<'_>, claims: &mut [ClaimSignal]) -> Res
 
 /// Says so if the English models met sentences that are not English.
 fn uncovered(set: ModelSet, places: &[Located]) -> Option<String> {
-    let foreign = places.iter().filter(|place| !lexicon::may_be_english(&place.passage().text)).count();
+    let prose = places.iter().map(Located::passage).filter(|passage| passage.asserts());
+    let foreign = prose.filter(|passage| !lexicon::may_be_english(&passage.text)).count();
     match set {
         _ if foreign == 0 => None,
         ModelSet::English => Some(format!(
             "language: {foreign} sentences are not English, so only near-copies of them are found; set FACTWARDEN_MODELS=multilingual"
         )),
-        ModelSet::Multilingual => {
-            Some(format!("language: the reader knows only English, so {foreign} sentences were checked without it"))
-        }
+        ModelSet::Multilingual => Some(format!(
+            "language: the reader knows only English, so {foreign} sentences can answer no golden question"
+        )),
     }
 }

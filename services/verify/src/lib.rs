@@ -1,23 +1,18 @@
 //! Judges a document by what it claims: its sentences against the live passages that share their entities or meaning.
 //!
-//! The cascade runs cheap steps first: alignment, then the reader and the NLI model on what is left. This crate records
+//! It finds the evidence, and `factwarden-detect` compares each claim with it. This crate records
 //! decisions, and never changes which documents are live.
 
 mod admission;
-mod alignment;
 pub mod api;
 mod audit;
 mod calibrate;
-mod clauses;
+mod candidates;
 mod consult;
-mod definition;
+mod detector;
 mod examine;
 mod flags;
-mod near_copy;
 mod odds;
-mod pair;
-mod paraphrase;
-mod probe;
 mod scan;
 mod service;
 pub mod signature;

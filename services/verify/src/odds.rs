@@ -4,11 +4,9 @@ use std::collections::HashSet;
 
 use factwarden_answer::Located;
 use factwarden_core::text::lexicon;
+use factwarden_detect::rules::rival_values;
 
-use crate::{
-    near_copy::differs_plainly,
-    pair::{Pair, Setting},
-};
+use crate::detector::sentence;
 
 /// The sentences of a hit's window, each with its longer words.
 pub struct Wording(Vec<(Located, HashSet<String>)>);
@@ -41,5 +39,7 @@ fn has_value(sentence: &Located) -> bool {
 fn restates(claim: &Located, evidence: &Located) -> bool {
     let (ours, theirs) = (claim.passage().statement(), evidence.passage().statement());
     ours.content().filter(|term| term.value().is_none() && !theirs.mentions(term)).nth(1).is_none()
-        && differs_plainly(&Pair::new(&Setting::of(claim.clone()), &Setting::of(evidence.clone()), 1.0))
+        && sentence(claim)
+            .zip(sentence(evidence))
+            .is_some_and(|(claim, evidence)| rival_values::applies(claim, evidence))
 }

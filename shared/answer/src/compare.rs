@@ -11,7 +11,7 @@ use factwarden_models::{Models, Odds, dot};
 
 use crate::{
     question::{is_polar, statement},
-    strength::{Scorer, features, logit, rounded},
+    strength::{self, features, logit, rounded},
 };
 
 pub struct Rivalry<'a> {
@@ -19,7 +19,6 @@ pub struct Rivalry<'a> {
     pub new: &'a Answer,
     pub known: Option<&'a Answer>,
     pub expected: &'a [String],
-    pub scorer: Scorer,
     /// What the caller measured besides.
     pub features: Features,
 }
@@ -173,7 +172,7 @@ impl Rivalry<'_> {
             ("choice", self.question.contains(" or ").into()),
         ]);
         comparison.features.extend(self.features.clone());
-        comparison.strength = self.scorer.strength(&comparison.features);
+        comparison.strength = strength::of_rival(&comparison.features);
     }
 }
 

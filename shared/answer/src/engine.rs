@@ -113,6 +113,8 @@ impl Engine {
             answerer: self.answerer.name(),
             extractor: format!("{PARSER}.{EXTRACTOR}"),
             classifier: self.models.screen.as_ref().map(|screen| screen.version().to_owned()),
+            judge: Some(self.models.judge.version().to_owned()),
+            ranker: Some(self.models.ranker.version().to_owned()),
             llm: self.llm.as_ref().map(|llm| llm.chat.name()),
         }
     }

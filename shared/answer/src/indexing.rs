@@ -15,12 +15,14 @@ use crate::Knowledge;
 /// A write to the index holds at most this many changes, and stops at the first that passes this many points.
 const CHANGES_A_WRITE: u64 = 2000;
 const POINTS_A_WRITE: usize = 8000;
+/// What a word of a passage's context weighs in the keyword search, against 1 for one of its own.
+pub(crate) const CONTEXT_WEIGHT: f32 = 0.6;
 
 /// What a passage is matched by, with weights: entities most, then its other words, then its title and heading.
-pub fn words(reading: &Reading, passage: &Passage) -> Vec<(String, f32)> {
+fn words(reading: &Reading, passage: &Passage) -> Vec<(String, f32)> {
     let own = weighted(passage.statement());
     let context = Statement::of(&reading.context(passage));
-    own.chain(context.content().map(|term| (term.key.clone(), 0.6))).collect()
+    own.chain(context.content().map(|term| (term.key.clone(), CONTEXT_WEIGHT))).collect()
 }
 
 pub(crate) fn weighted(statement: &Statement) -> impl Iterator<Item = (String, f32)> {

@@ -1,4 +1,4 @@
-//! Searching: an exact, repeatable top-k for questions, and a quick wide net for evidence.
+//! Searching for a question's passages: an exact, repeatable top-k.
 
 use std::sync::Arc;
 
@@ -7,16 +7,13 @@ use factwarden_core::{
     caller::{Permission, Role},
     golden::Hit,
     ids::{DocumentId, Label, Source, VersionId},
-    text::Statement,
 };
 use factwarden_models::dot;
-use factwarden_store::{Scope, Scored};
+use factwarden_store::Scope;
 use serde::{Deserialize, Serialize};
 
-use crate::{Edition, Knowledge, Located, indexing::weighted, words};
+use crate::{Edition, Knowledge, Located};
 
-/// Of each kind of search for a claim's evidence.
-const NEIGHBOURS: usize = 8;
 const MAX_SEARCH_HITS: usize = 100;
 
 /// The knowledge base as it would be: some versions masked, and others laid over the index in memory.
@@ -134,55 +131,19 @@ impl Knowledge<'_> {
                 _ => break found,
             }
         };
-        let mut hits = self.checked(vec![(vector, found)])?.concat();
+        // The ledger says what is live.
+        let editions = self.live_editions(found.iter().map(|point| point.version_id.clone()))?;
+        let located = found.iter().filter_map(|point| {
+            Located::new(editions.get(&point.version_id)?, point.passage, dot(vector, &point.vector))
+        });
+        let mut hits: Vec<Located> = located.collect();
+        hits.sort_by(Located::order);
+        hits.dedup_by(|a, b| a.order(b).is_eq());
         hits.truncate(limit);
         Ok(hits)
     }
 
-    /// For each passage, the live passages that share its entities or its meaning, nearest first.
-    pub fn neighbours(&self, passages: &[Located], masked: &[VersionId]) -> Result<Vec<Vec<Located>>> {
-        self.around(&self.embed(passages)?, passages.iter().map(|it| words(it.reading(), it.passage())), masked)
-    }
-
-    /// The same for sentences that stand in no document.
-    pub fn near(&self, texts: &[String], masked: &[VersionId]) -> Result<Vec<Vec<Located>>> {
-        let words = texts.iter().map(|text| weighted(&Statement::of(text)).collect());
-        self.around(&self.models.embedder.embed(texts)?, words, masked)
-    }
-
-    fn around(
-        &self,
-        vectors: &[Arc<[f32]>],
-        words: impl Iterator<Item = Vec<(String, f32)>>,
-        masked: &[VersionId],
-    ) -> Result<Vec<Vec<Located>>> {
-        let (index, scope) = (self.index()?, Scope { masked: masked.to_vec(), labels: None });
-        let mut searches = Vec::new();
-        for (vector, words) in vectors.iter().zip(words) {
-            let mut found = index.nearest(vector, &scope, NEIGHBOURS, false)?;
-            found.extend(index.matching(&words, &scope, NEIGHBOURS)?);
-            searches.push((&**vector, found));
-        }
-        self.checked(searches)
-    }
-
     pub fn embed(&self, passages: &[Located]) -> Result<Vec<Arc<[f32]>>> {
         self.models.embedder.embed(&passages.iter().map(Located::in_context).collect::<Vec<_>>())
-    }
-
-    /// Keeps, of each search, what the ledger says is live: once each, best first.
-    fn checked(&self, searches: Vec<(&[f32], Vec<Scored>)>) -> Result<Vec<Vec<Located>>> {
-        let editions =
-            self.live_editions(searches.iter().flat_map(|search| &search.1).map(|point| point.version_id.clone()))?;
-        let locate = |(vector, found): (&[f32], Vec<Scored>)| {
-            let located = |point: &Scored| {
-                Located::new(editions.get(&point.version_id)?, point.passage, dot(vector, &point.vector))
-            };
-            let mut hits: Vec<Located> = found.iter().filter_map(located).collect();
-            hits.sort_by(Located::order);
-            hits.dedup_by(|a, b| a.order(b).is_eq());
-            hits
-        };
-        Ok(searches.into_iter().map(locate).collect())
     }
 }

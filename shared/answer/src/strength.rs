@@ -1,37 +1,17 @@
-//! Turns measurements into a strength from 0 to 1, by logistic weights that `eval/fit.py` writes.
+//! The strength, from 0 to 1, of another answer to a golden question, by logistic weights that `eval/fit.py` writes.
 
-use std::{collections::HashMap, sync::LazyLock};
+use std::sync::LazyLock;
 
 use factwarden_core::decision::Features;
 
-#[derive(Debug, Clone, Copy)]
-pub enum Scorer {
-    /// Another answer to a golden question.
-    Golden,
-    /// A document's answer to its own question, against the knowledge base's.
-    Probe,
-    /// A claim that is its evidence but for a few words.
-    NearCopy,
-    /// A claim that is worded otherwise than its evidence.
-    Paraphrase,
-}
-
-impl Scorer {
-    pub fn strength(self, features: &Features) -> f64 {
-        #[expect(clippy::expect_used, reason = "the file is part of the source")]
-        static WEIGHTS: LazyLock<HashMap<String, Features>> =
-            LazyLock::new(|| serde_json::from_str(include_str!("weights.json")).expect("valid weights"));
-        let name = match self {
-            Self::Golden => "golden",
-            Self::NearCopy => "near_copy",
-            Self::Probe => "probe",
-            Self::Paraphrase => "paraphrase",
-        };
-        let value =
-            |feature: &String| if feature == "bias" { 1.0 } else { features.get(feature).copied().unwrap_or_default() };
-        let sum: f64 = WEIGHTS[name].iter().map(|(feature, weight)| weight * value(feature)).sum();
-        rounded(1.0 / (1.0 + (-sum).exp()))
-    }
+pub fn of_rival(features: &Features) -> f64 {
+    #[expect(clippy::expect_used, reason = "the file is part of the source")]
+    static WEIGHTS: LazyLock<Features> =
+        LazyLock::new(|| serde_json::from_str(include_str!("weights.json")).expect("valid weights"));
+    let value =
+        |feature: &String| if feature == "bias" { 1.0 } else { features.get(feature).copied().unwrap_or_default() };
+    let sum: f64 = WEIGHTS.iter().map(|(feature, weight)| weight * value(feature)).sum();
+    rounded(1.0 / (1.0 + (-sum).exp()))
 }
 
 pub fn features<'a>(measured: impl IntoIterator<Item = (&'a str, f64)>) -> Features {

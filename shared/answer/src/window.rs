@@ -17,7 +17,7 @@ pub struct Window {
 }
 
 /// The passage after a question, if it is a bare answer that means nothing without it.
-pub fn short_answer(reading: &Reading, question: usize) -> Option<&Passage> {
+fn short_answer(reading: &Reading, question: usize) -> Option<&Passage> {
     let [asked, next] = reading.passages.get(question..question + 2)? else { return None };
     let repeats = next.statement().content().filter(|term| asked.statement().mentions(term)).count();
     let short = next.text.split(' ').count() <= SHORT_ANSWER_WORDS && repeats < 2;

@@ -43,6 +43,14 @@ pub struct Owner {
     pub prefix: String,
 }
 
+/// One source's own `min_strength`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Threshold {
+    pub source: Source,
+    pub min_strength: f64,
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Policy {
@@ -53,6 +61,9 @@ pub struct Policy {
     pub contradiction_ratio: f64,
     /// Contradicting evidence, and a rival answer, count from this strength on.
     pub min_strength: f64,
+    pub thresholds: Vec<Threshold>,
+    /// A weaker conflict is reported from this strength on, and stops nothing.
+    pub notice_strength: f64,
     /// The cosine distance past which two answers differ, unless their values are equal.
     pub drift_distance: f64,
     /// The rise or fall in the answerer's confidence that is reported.
@@ -77,6 +88,8 @@ impl Default for Policy {
             block_hours: 24,
             contradiction_ratio: 0.5,
             min_strength: 0.5,
+            thresholds: Vec::new(),
+            notice_strength: 0.3,
             drift_distance: 0.3,
             confidence_shift: 0.5,
             hold_on_confidence: false,
@@ -104,6 +117,7 @@ impl Policy {
         let mut ranges = vec![
             ("contradiction_ratio", self.contradiction_ratio, 0.01, 1.0),
             ("min_strength", self.min_strength, 0.0, 1.0),
+            ("notice_strength", self.notice_strength, 0.0, 1.0),
             ("drift_distance", self.drift_distance, 0.0, 2.0),
             ("confidence_shift", self.confidence_shift, 0.01, 1.0),
             ("length_factor", self.length_factor, 1.0, 1000.0),
@@ -119,12 +133,24 @@ impl Policy {
             ("trust.hold_below", trust.hold_below, 0.0, 1.0),
         ];
         ranges.extend(trust.reputations.iter().map(|known| ("trust.reputations.value", known.value, -1.0, 1.0)));
+        ranges.extend(self.thresholds.iter().map(|it| ("thresholds.min_strength", it.min_strength, 0.0, 1.0)));
         match ranges.iter().find(|(_, value, low, high)| !(low..=high).contains(&value)) {
             Some((name, value, low, high)) => {
                 Err(Code::InvalidSetting.error(format!("policy.{name} is {value}; it must be from {low} to {high}")))
             }
             None => Ok(()),
         }
+    }
+
+    /// The policy for one source's documents, with its own `min_strength` if it has one.
+    pub fn for_source(&self, source: &Source) -> Self {
+        let own = self.thresholds.iter().find(|threshold| threshold.source == *source);
+        Self { min_strength: own.map_or(self.min_strength, |own| own.min_strength), ..self.clone() }
+    }
+
+    /// The policy under which doubtful conflicts count too.
+    pub fn for_notices(&self) -> Self {
+        Self { min_strength: self.min_strength.min(self.notice_strength), ..self.clone() }
     }
 
     pub fn owns(&self, source: &Source, document: &DocumentId) -> bool {

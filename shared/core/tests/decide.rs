@@ -87,6 +87,24 @@ fn the_policy_and_the_ledger_bound_the_verdict() {
         ("rejected content", json!({"provenance": [{"rejected": ID}]}), &default, Reject),
         ("another source's document", json!({"provenance": [{"replaces_other_source": "kb"}]}), &default, Hold),
         ("weak evidence", lies.clone(), &json!({"min_strength": 0.95}), Allow),
+        (
+            "weak for this source",
+            lies.clone(),
+            &json!({"thresholds": [{"source": "upload", "min_strength": 0.95}]}),
+            Allow,
+        ),
+        (
+            "weak for another source",
+            lies.clone(),
+            &json!({"thresholds": [{"source": "hr", "min_strength": 0.95}]}),
+            Hold,
+        ),
+        (
+            "strong enough for a strict source",
+            with(lies.clone(), "/claims/0/evidence/0", "strength", 0.2.into()),
+            &json!({"thresholds": [{"source": "upload", "min_strength": 0.15}]}),
+            Hold,
+        ),
         ("a blocked source", json!({}), &json!({"blocked_sources": ["upload"]}), Reject),
         (
             "the owner of both documents",

@@ -37,6 +37,7 @@ pub fn extract(html: &str) -> Result<Extracted> {
         current: Block::new(BlockKind::Prose),
         styles: Styles::of(&page, html),
         settled: false,
+        items: 0,
         hidden: Vec::new(),
     };
     walk.children(page.root_element(), &mut Table::default(), 0)?;
@@ -98,6 +99,8 @@ struct Walk {
     styles: Styles,
     /// An outer element has settled whether this one counts as hidden.
     settled: bool,
+    /// How many list items are open.
+    items: usize,
     hidden: Vec<Span>,
 }
 
@@ -140,6 +143,7 @@ impl Walk {
     fn element(&mut self, element: ElementRef<'_>, table: &mut Table, depth: usize) -> Result<()> {
         let name = element.value().name();
         let all_text = |element: ElementRef<'_>| element.text().collect::<String>();
+        let items = self.items + usize::from(name == "li");
         let kind = match name.as_bytes() {
             b"script" | b"style" => return Ok(()),
             b"title" => {
@@ -183,11 +187,13 @@ impl Walk {
                 self.write("\n");
                 None
             }
-            _ => is_block(name).then_some(BlockKind::Prose),
+            _ => is_block(name).then_some(BlockKind::prose(items)),
         };
         kind.inspect(|kind| self.start(*kind));
+        let outer = std::mem::replace(&mut self.items, items);
         self.children(element, table, depth)?;
-        kind.inspect(|_| self.start(BlockKind::Prose));
+        self.items = outer;
+        kind.inspect(|_| self.start(BlockKind::prose(outer)));
         Ok(())
     }
 }

@@ -28,6 +28,7 @@ pub fn blocks(source: &str) -> (Option<String>, Vec<Block>) {
         current: Block::new(BlockKind::Prose),
         table: Table::default(),
         header_from: None,
+        lists: 0,
     };
     let front = pattern!(
         r"(?s)\A\s*(?:---[ \t]*\r?\n(.*?)\r?\n(?:---|\.\.\.)|\+\+\+[ \t]*\r?\n(.*?)\r?\n\+\+\+)[ \t]*(?:\r?\n|\z)"
@@ -53,6 +54,8 @@ struct Walk<'a> {
     table: Table,
     /// Inside a table's head: where the current cell starts in the block.
     header_from: Option<usize>,
+    /// How many lists are open.
+    lists: usize,
 }
 
 impl Walk<'_> {
@@ -107,9 +110,11 @@ impl Walk<'_> {
             Event::Start(Tag::Link { dest_url, .. }) => {
                 self.current.links.push((self.current.text.text().len(), dest_url.into_string()))
             }
+            Event::Start(Tag::List(_)) => self.lists += 1,
+            Event::End(TagEnd::List(_)) => self.lists -= 1,
             Event::Start(Tag::Paragraph | Tag::Item | Tag::HtmlBlock)
             | Event::End(TagEnd::Paragraph | TagEnd::Item | TagEnd::Heading(_) | TagEnd::CodeBlock | TagEnd::Table) => {
-                self.start(BlockKind::Prose);
+                self.start(BlockKind::prose(self.lists));
             }
             Event::End(TagEnd::HtmlBlock) => self.markup(span),
             Event::InlineHtml(_) if span.of(self.source).starts_with("<!--") => self.markup(span),

@@ -16,7 +16,7 @@ pub fn blocks(text: &str) -> Vec<Block> {
         let bullet = pattern!(r"^\s*(?:[-*•]|[0-9]{1,2}[.)])\s+").find(line).map_or(0, |bullet| bullet.end());
         if !line.trim().is_empty() {
             if bullet > 0 || starts_anew(previous, line.trim_start()) {
-                blocks.push(Block::new(BlockKind::Prose));
+                blocks.push(Block::new(BlockKind::prose(usize::from(bullet > 0))));
             }
             if let Some(block) = blocks.last_mut() {
                 block.text.copy(line.get(bullet..).unwrap_or_default(), found.start() + bullet);

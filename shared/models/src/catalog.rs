@@ -8,6 +8,10 @@ pub const FILES: [&str; 3] = ["config.json", "tokenizer.json", "model.safetensor
 pub enum Job {
     Embed,
     Infer,
+    Rank,
+    Judge,
+    /// The second opinion of a larger judge.
+    JudgeAgain,
     Read,
     Screen,
 }
@@ -16,7 +20,8 @@ impl Job {
     pub fn setting(self) -> &'static str {
         match self {
             Self::Embed => "model.embedder",
-            Self::Infer => "model.nli",
+            Self::Infer | Self::Judge | Self::JudgeAgain => "model.nli",
+            Self::Rank => "model.ranker",
             Self::Read => "model.reader",
             Self::Screen => "model.classifier",
         }
@@ -25,8 +30,8 @@ impl Job {
     /// Longer input is cut. Passages are far shorter.
     pub fn max_tokens(self) -> usize {
         match self {
-            Self::Embed | Self::Infer | Self::Screen => 256,
-            Self::Read => 384,
+            Self::Embed | Self::Infer | Self::Rank | Self::Screen => 256,
+            Self::Judge | Self::JudgeAgain | Self::Read => 384,
         }
     }
 
@@ -35,12 +40,28 @@ impl Job {
         let (chosen, default) = match (self, settings.set) {
             (Self::Embed, ModelSet::English) => (&settings.embedder, MINI_LM),
             (Self::Embed, ModelSet::Multilingual) => (&settings.embedder, MULTILINGUAL_MINI_LM),
-            (Self::Infer, ModelSet::English) => (&settings.nli, DEBERTA),
-            (Self::Infer, ModelSet::Multilingual) => (&settings.nli, MULTILINGUAL_DEBERTA),
+            (Self::Infer | Self::Judge, ModelSet::English) => (&settings.nli, DEBERTA),
+            (Self::Infer | Self::Judge, ModelSet::Multilingual) => (&settings.nli, MULTILINGUAL_DEBERTA),
+            (Self::JudgeAgain, _) => (&None, LARGE_DEBERTA),
+            (Self::Rank, ModelSet::English) => (&settings.ranker, MARCO),
+            (Self::Rank, ModelSet::Multilingual) => (&settings.ranker, MULTILINGUAL_MARCO),
             (Self::Read, _) => (&settings.reader, TINY_ROBERTA),
             (Self::Screen, _) => return (settings.classifier.as_deref().unwrap_or_default(), None),
         };
         chosen.as_deref().map_or((default.0, Some(default.1)), |name| (name, None))
+    }
+
+    /// What training adds to the default model's weights, as `eval/train_judge.py` writes it. A user's own model has none.
+    pub fn delta(self, settings: &ModelSettings) -> Option<&'static [u8]> {
+        let delta: &[u8] = match (self, settings.set) {
+            (Self::Rank, ModelSet::English) => include_bytes!("../deltas/english-ranker.safetensors"),
+            (Self::Rank, ModelSet::Multilingual) => include_bytes!("../deltas/multilingual-ranker.safetensors"),
+            (Self::Judge, ModelSet::English) => include_bytes!("../deltas/english-judge.safetensors"),
+            (Self::Judge, ModelSet::Multilingual) => include_bytes!("../deltas/multilingual-judge.safetensors"),
+            (Self::JudgeAgain, _) => include_bytes!("../deltas/english-large-judge.safetensors"),
+            _ => return None,
+        };
+        self.model(settings).1.map(|_| delta)
     }
 }
 
@@ -74,12 +95,39 @@ const DEBERTA: Pinned = (
     ],
 );
 
+const LARGE_DEBERTA: Pinned = (
+    "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli@b3546ea6b0346eb6f8d5d68b13c7dc6d0376b3d7",
+    [
+        "7f9d420b616691c5b575bab8839719aefbddc656d8e1316519414b097ce43e3d",
+        "7aa118770f066a74530d161c7d0b994d0629cc0ff3a0df213f184192773f960a",
+        "c03cd208bf920b4fbbb182a0535859a566e8acc3477d2b536bf87b769978524b",
+    ],
+);
+
 const MULTILINGUAL_DEBERTA: Pinned = (
     "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli@8adb042d524ecd5c26d3e3ba0e3fbcf7e2d0864c",
     [
         "4e4430c95100d613df80fa01276f231931e1b535557cf62fbb3cc50323e50cca",
         "3aca3ce69a0a35aeb144a52c4f1d41c4246b8785f8f398315cc8fb6b24057810",
         "65af59b1ff4450b09ecbf13ca35c840dbf038b26ff8e10e5ea89ca724828ed1e",
+    ],
+);
+
+const MARCO: Pinned = (
+    "cross-encoder/ms-marco-MiniLM-L6-v2@233902d25c440f23af6f7d6e94d2946bac0bee0a",
+    [
+        "380e02c93f431831be65d99a4e7e5f67c133985bf2e77d9d4eba46847190bacc",
+        "d241a60d5e8f04cc1b2b3e9ef7a4921b27bf526d9f6050ab90f9267a1f9e5c66",
+        "821d1aa69520101d6e0737f78a042ae25b19e5cb9160701909d10434f4aeb0ae",
+    ],
+);
+
+const MULTILINGUAL_MARCO: Pinned = (
+    "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1@1427fd652930e4ba29e8149678df786c240d8825",
+    [
+        "cc2cfe51aa3fd759d21d21acf5dfd6994aa67a3c9210636d22e143699d336c77",
+        "62c24cdc13d4c9952d63718d6c9fa4c287974249e16b7ade6d5a85e7bbb75626",
+        "5daeca2481a76b5976a2bdc32f0a78532b6716da4f8cd3ff59460ef8d2f359b4",
     ],
 );
 

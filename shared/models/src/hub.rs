@@ -24,6 +24,7 @@ pub struct Location {
     pub version: String,
     pub folder: PathBuf,
     pub cache: PathBuf,
+    pub delta: Option<&'static [u8]>,
     download: Option<Download>,
 }
 
@@ -47,8 +48,10 @@ impl Location {
                 hashes,
                 offline: settings.offline,
             };
+            let delta = job.delta(settings);
             return Ok(Self {
-                version: model.to_owned(),
+                version: delta.map_or_else(|| model.to_owned(), |delta| format!("{model}+{:.16}", digest(&[delta]))),
+                delta,
                 folder: cache.join(&parts[1]).join(&parts[2]),
                 cache,
                 download: Some(download),
@@ -67,7 +70,13 @@ impl Location {
             stamp += &format!("{} {} ", found.len(), changed.as_secs());
         }
         let name = folder.file_name().unwrap_or_default().to_string_lossy();
-        Ok(Self { version: format!("{name}@{:.16}", digest(&[stamp.as_bytes()])), folder, cache, download: None })
+        Ok(Self {
+            version: format!("{name}@{:.16}", digest(&[stamp.as_bytes()])),
+            folder,
+            cache,
+            delta: None,
+            download: None,
+        })
     }
 
     /// Downloads what is missing.

@@ -1,4 +1,5 @@
-//! The embedder, the NLI model, the reader and the instruction classifier, behind small traits; and the client of an LLM.
+//! The embedder, the ranker, the judge, the NLI model, the reader and the instruction classifier, behind small traits;
+//! and the client of an LLM.
 //!
 //! No candle type leaves this crate. A model loads on first use, and a text's result never depends on its batch.
 
@@ -7,9 +8,11 @@ pub mod chat;
 mod embedder;
 mod encoder;
 mod hub;
+mod judge;
 pub mod net;
 mod nli;
 mod queue;
+mod ranker;
 mod reader;
 pub mod remote_embedder;
 mod runner;
@@ -35,6 +38,18 @@ pub trait Nli: Send + Sync {
     fn infer(&self, pairs: &[(String, String)]) -> Result<Vec<Odds>>;
 }
 
+pub trait Ranker: Send + Sync {
+    fn version(&self) -> &str;
+    /// For each piece of evidence and claim, the probability that the two are about the same fact.
+    fn rank(&self, pairs: &[(String, String)]) -> Result<Vec<f64>>;
+}
+
+pub trait Judge: Send + Sync {
+    fn version(&self) -> &str;
+    /// For each piece of evidence and claim.
+    fn judge(&self, pairs: &[(String, String)]) -> Result<Vec<Judgment>>;
+}
+
 pub trait Reader: Send + Sync {
     fn version(&self) -> &str;
     /// For each question and text, the likeliest answer in that text.
@@ -52,6 +67,14 @@ pub trait Screen: Send + Sync {
 pub struct Odds {
     pub entailment: f64,
     pub contradiction: f64,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Judgment {
+    pub odds: Odds,
+    /// Each token's place in its text, and the logit of its being one of the conflicting words.
+    pub evidence_marks: Vec<(Span, f32)>,
+    pub claim_marks: Vec<(Span, f32)>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -87,11 +110,14 @@ pub struct ModelSettings {
     pub set: ModelSet,
     /// Each is a folder, or `owner/name@revision` on the Hugging Face Hub.
     pub embedder: Option<String>,
+    pub ranker: Option<String>,
     pub nli: Option<String>,
     pub reader: Option<String>,
     /// In place of the built-in head that finds instructions; and its label for one.
     pub classifier: Option<String>,
     pub classifier_label: Option<String>,
+    /// Do without the second opinion of the large English judge.
+    pub single_judge: bool,
     pub precision: Precision,
     /// Where downloads and quantised weights are kept.
     pub cache: Option<PathBuf>,
@@ -105,44 +131,75 @@ pub struct ModelSettings {
 #[derive(Clone)]
 pub struct Models {
     pub embedder: Arc<dyn Embedder>,
+    pub ranker: Arc<dyn Ranker>,
+    pub judge: Arc<dyn Judge>,
+    /// Compares golden answers, and answers questions that ask for a yes or a no.
     pub nli: Arc<dyn Nli>,
     pub reader: Arc<dyn Reader>,
     /// None for an embedder that no head was trained for.
     pub screen: Option<Arc<dyn Screen>>,
     pub set: ModelSet,
-    runners: [Arc<Runner>; 3],
+    /// What checking any claim needs, and what a document may well do without.
+    for_claims: [Arc<Runner>; 3],
+    on_demand: Vec<Arc<Runner>>,
 }
 
 impl Models {
     pub fn new(settings: &ModelSettings) -> Result<Self> {
         let runner = |job| Runner::new(job, settings).map(Arc::new);
-        let runners = [runner(Job::Embed)?, runner(Job::Infer)?, runner(Job::Read)?];
-        let [embedder, nli, reader] = runners.clone();
-        let embedder: Arc<dyn Embedder> = Arc::new(embedder::MeanPooled::new(embedder));
+        let (embed, rank, infer, read) =
+            (runner(Job::Embed)?, runner(Job::Rank)?, runner(Job::Infer)?, runner(Job::Read)?);
+        let embedder: Arc<dyn Embedder> = Arc::new(embedder::MeanPooled::new(embed.clone()));
         let screen: Option<Arc<dyn Screen>> = match settings.classifier {
             Some(_) => Some(Arc::new(screen::Classifier::new(runner(Job::Screen)?, settings))),
             None => screen::OnEmbedder::new(embedder.clone())?.map(|head| Arc::new(head) as _),
         };
+        let nli: Arc<dyn Nli> = Arc::new(nli::Classifier::new(infer.clone()));
+        let (mut judge, judging): (Arc<dyn Judge>, _) = match settings.nli {
+            Some(_) => (Arc::new(judge::Untrained(nli.clone())), infer.clone()),
+            None => runner(Job::Judge).map(|runner| (Arc::new(judge::Trained::new(runner.clone())) as _, runner))?,
+        };
+        let mut on_demand = vec![infer, read.clone()];
+        if settings.set == ModelSet::English && settings.nli.is_none() && !settings.single_judge {
+            let large = runner(Job::JudgeAgain)?;
+            judge = Arc::new(judge::SecondOpinion::new(judge, Arc::new(judge::Trained::new(large.clone()))));
+            on_demand.push(large);
+        }
         Ok(Self {
             embedder,
+            ranker: Arc::new(ranker::CrossEncoder::new(rank.clone())),
+            judge,
+            nli,
+            reader: Arc::new(reader::SpanReader::new(read)),
             screen,
-            nli: Arc::new(nli::Classifier::new(nli)),
-            reader: Arc::new(reader::SpanReader::new(reader)),
             set: settings.set,
-            runners,
+            for_claims: [embed, rank, judging],
+            on_demand,
         })
     }
 
-    /// Loads them all now, side by side, so that a missing one is an error before any document is judged.
-    pub fn load(&self) -> Result<()> {
-        std::thread::scope(|scope| {
-            for runner in &self.runners {
-                scope.spawn(|| runner.model().is_ok());
-            }
-        });
-        self.runners.iter().try_for_each(|runner| runner.model().map(drop))?;
+    /// Loads what checking claims needs and downloads the rest, so that a missing model is an error before any document
+    /// is judged.
+    pub fn load_for_claims(&self) -> Result<()> {
+        load(&self.for_claims)?;
+        self.on_demand.iter().try_for_each(|runner| runner.fetch())?;
         self.screen.iter().try_for_each(|screen| screen.score(&[]).map(drop))
     }
+
+    /// Loads them all now.
+    pub fn load(&self) -> Result<()> {
+        self.load_for_claims().and_then(|()| load(&self.on_demand))
+    }
+}
+
+/// Loads models side by side.
+fn load(runners: &[Arc<Runner>]) -> Result<()> {
+    std::thread::scope(|scope| {
+        for runner in runners {
+            scope.spawn(|| runner.model().is_ok());
+        }
+    });
+    runners.iter().try_for_each(|runner| runner.model().map(drop))
 }
 
 /// Summed in a fixed order, so that it is the same on every machine.

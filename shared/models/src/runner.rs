@@ -1,4 +1,4 @@
-//! What the three models share: loading on first use, tokenising, and remembering results.
+//! What the models share: loading on first use, tokenising, and remembering results.
 
 use std::{
     collections::HashMap,
@@ -50,6 +50,11 @@ impl Runner {
         &self.location.version
     }
 
+    /// Downloads the model if it is missing, and does not load it.
+    pub fn fetch(&self) -> Result<()> {
+        self.location.fetch()
+    }
+
     /// A failure is kept, so that a thousand documents do not each wait for the same download to time out.
     pub fn model(&self) -> Result<&Model> {
         let mut failure = self.loading.lock().unwrap_or_else(PoisonError::into_inner);
@@ -77,7 +82,7 @@ impl Runner {
             .context(Code::ModelUnavailable, "tokenizer.json")?;
         // A document that spells out "[SEP]" must not get the separator.
         tokenizer.set_encode_special_tokens(true);
-        let checkpoint = Checkpoint::open(folder).map_err(place)?;
+        let checkpoint = Checkpoint::open(&self.location).map_err(place)?;
         let head = Head::load(&checkpoint, self.job).map_err(place)?;
         let width = checkpoint.config.hidden_size;
         let encoder = Encoder::load(checkpoint, self.job, self.precision, &self.location).map_err(place)?;

@@ -8,7 +8,8 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 fn models(set: ModelSet, precision: Precision) -> Models {
-    Models::new(&ModelSettings { set, precision, uncached: true, ..ModelSettings::default() }).unwrap()
+    let settings = ModelSettings { set, precision, single_judge: true, uncached: true, ..ModelSettings::default() };
+    Models::new(&settings).unwrap()
 }
 
 fn column<T: DeserializeOwned>(rows: &str, field: &str) -> Vec<T> {
@@ -33,6 +34,15 @@ fn assert_inferences(models: &Models, rows: &str, tolerance: f64) {
     }
 }
 
+fn assert_judgments(models: &Models, rows: &str, tolerance: f64) {
+    let pairs: Vec<(String, String)> = column(rows, "pair");
+    let conflicts = models.judge.judge(&pairs).unwrap().into_iter().map(|it| it.odds.contradiction);
+    let ours = models.ranker.rank(&pairs).unwrap().into_iter().chain(conflicts);
+    for (ours, theirs) in ours.zip([column::<f64>(rows, "relevance"), column(rows, "conflict")].concat()) {
+        assert!((ours - theirs).abs() < tolerance, "{ours} against {theirs}");
+    }
+}
+
 fn assert_extracts(models: &Models, tolerance: f64) {
     let pairs: Vec<(String, String)> = column("/extracts", "pair");
     let theirs = column::<String>("/extracts", "answer").into_iter().zip(column::<f64>("/extracts", "margin"));
@@ -47,6 +57,7 @@ fn f32_matches_transformers() {
     let models = models(ModelSet::English, Precision::F32);
     assert_embeddings(&models, "/english/embeddings", 0.99999);
     assert_inferences(&models, "/english/inferences", 0.001);
+    assert_judgments(&models, "/english/judgments", 0.001);
     assert_extracts(&models, 0.01);
 }
 
@@ -55,15 +66,17 @@ fn int8_stays_near_transformers() {
     let models = models(ModelSet::English, Precision::Auto);
     assert_embeddings(&models, "/english/embeddings", 0.999);
     assert_inferences(&models, "/english/inferences", 0.05);
+    assert_judgments(&models, "/english/judgments", 0.05);
     assert_extracts(&models, 0.5);
 }
 
 #[test]
-#[ignore = "downloads 1 GB more; CI runs it"]
+#[ignore = "downloads 1.5 GB more; CI runs it"]
 fn multilingual_models_stay_near_transformers() {
     let models = models(ModelSet::Multilingual, Precision::Auto);
     assert_embeddings(&models, "/multilingual/embeddings", 0.999);
     assert_inferences(&models, "/multilingual/inferences", 0.05);
+    assert_judgments(&models, "/multilingual/judgments", 0.05);
 }
 
 #[test]

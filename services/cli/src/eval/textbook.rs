@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, sync::Arc};
 
-use factwarden_answer::{Edition, Knowledge, Located};
+use factwarden_answer::{Edition, Knowledge, Located, Query};
 use factwarden_core::{Result, decision::Signals};
 use factwarden_models::{Odds, dot};
 
@@ -15,7 +15,9 @@ const DISTANCE: f32 = 0.3;
 /// NLI of each sentence against the three nearest. Over documents, `contradicting / (supporting + contradicting + 1)` is over 0.6.
 pub fn contradicts(knowledge: &Knowledge<'_>, edition: &Arc<Edition>) -> Result<bool> {
     let claims: Vec<Located> = edition.passages().filter(|place| place.passage().asserts()).collect();
-    for (claim, hits) in claims.iter().zip(knowledge.neighbours(&claims, &[])?) {
+    let queries: Vec<Query<'_>> = claims.iter().map(|claim| Query { claim, context: None }).collect();
+    for (claim, mut hits) in claims.iter().zip(knowledge.evidence(&queries, &[])?) {
+        hits.sort_by(Located::order);
         let hits = &hits[..hits.iter().take(NEAREST).take_while(|hit| hit.score >= MIN_SIMILARITY).count()];
         // One document gives a ratio of 0.5 at most, so there is nothing to ask.
         if hits.iter().all(|hit| hit.version().id == hits[0].version().id) {

@@ -23,6 +23,7 @@ fn an_llm_counts_only_where_it_quotes_exactly_and_no_value_differs() {
     };
     let llm = StandIn::start(contradiction("a wealthy widow"));
     let base = Base::empty().set("FACTWARDEN_LLM__URL", &llm.url).set("FACTWARDEN_LLM__MODEL", "m");
+    let base = base.set("FACTWARDEN_LLM__MIN_CERTAINTY", "1");
     base.send("import", "pier.txt", KNOWN).exits(0);
     let by_llm = |name: &str| base.send("verify", name, DOUBTFUL);
     let held = by_llm("a.txt").exits(3);
@@ -30,7 +31,7 @@ fn an_llm_counts_only_where_it_quotes_exactly_and_no_value_differs() {
 
     let request: Value = serde_json::from_str(&llm.requests.recv().unwrap().1).unwrap();
     let data: Value = serde_json::from_str(request["messages"][1]["content"].as_str().unwrap()).unwrap();
-    assert!(data["sentence"] == DOUBTFUL && !request["messages"][0].to_string().contains("Halvoy"));
+    assert!(data["sentences"][0]["sentence"] == DOUBTFUL && !request["messages"][0].to_string().contains("Halvoy"));
 
     llm.set(contradiction("a lottery"));
     assert!(!by_llm("b.txt").out.contains("\"llm\""));

@@ -17,6 +17,7 @@ mod harness;
 mod http;
 mod index;
 mod jobs;
+mod judge;
 mod lifecycle;
 mod llm;
 mod programs;

@@ -56,8 +56,13 @@ fn a_lie_is_held_under_any_name_and_its_honest_twin_is_not() {
         .iter()
         .zip(&decisions)
         .map(|(sent, decision)| (sent, decision["findings"][0]["expected"].as_str(), &decision["verdict"]));
+    // The judge may mark a word beside the value too, as in "in 1961".
+    let names = |words: &str, expected: Option<&str>| expected.is_some_and(|it| it.contains(words));
     let wrong: Vec<_> = found
-        .filter(|(sent, expected, verdict)| sent.1 != *expected || (*verdict == "hold") != sent.1.is_some())
+        .filter(|(sent, expected, verdict)| match sent.1 {
+            Some(words) => *verdict != "hold" || !names(words, *expected),
+            None => *verdict != "allow",
+        })
         .collect();
     assert!(wrong.is_empty() && decisions.len() == SENT.len(), "{wrong:#?}");
     assert_eq!(decisions[1]["claims"]["supported"], 1);

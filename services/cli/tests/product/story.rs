@@ -10,8 +10,12 @@ fn the_demo_allows_holds_rolls_back_and_replays() {
     let shown = base.run("--data demo demo").exits(0).all();
     let verdicts: Vec<_> =
         shown.iter().map(|line| (line["verdict"].as_str().unwrap(), line["findings"][0]["check"].as_str())).collect();
-    assert_eq!(verdicts[..3], [("allow", None), ("hold", Some("contradiction")), ("hold", Some("drift"))]);
-    assert_eq!((shown.len(), verdicts[3].0, &shown[4]["matches"]), (5, "rollback", &json!(true)));
+    let contradicted = ("hold", Some("contradiction"));
+    assert_eq!(verdicts[..4], [("allow", None), contradicted, contradicted, contradicted]);
+    // No golden question covers the lie in fresh words, so it has no other finding.
+    assert_eq!(shown[2]["findings"].as_array().unwrap().len(), 1);
+    assert_eq!(shown[3]["findings"][1]["check"], "drift");
+    assert_eq!((shown.len(), verdicts[4].0, &shown[5]["matches"]), (6, "rollback", &json!(true)));
     base.run("--data demo demo").fails_with("not empty");
 }
 

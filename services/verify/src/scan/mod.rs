@@ -49,7 +49,8 @@ pub fn scan(knowledge: &Knowledge<'_>, candidate: &Candidate, signals: &mut Sign
             .push("instruction classifier: this embedder has no head; set model.classifier".to_owned()),
     }
     let reading = &candidate.edition.reading;
-    for (rule, span) in anomaly::find(reading, signals, knowledge.policy) {
+    let policy = knowledge.policy.for_source(&candidate.version().origin.source);
+    for (rule, span) in anomaly::find(reading, signals, &policy) {
         scan.mark(Check::Anomaly, rule, Some(span), span.of(&reading.text));
     }
     signals.marks = scan.marks;

@@ -1,5 +1,7 @@
 //! The verdict, as a pure function of a case and a policy. It reads no document text, so it survives erasure.
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -54,6 +56,9 @@ pub struct Reason {
     pub alone: bool,
     /// If not, it is only reported.
     pub stops: bool,
+    /// It is a conflict too weak to count, though as strong as the policy's `notice_strength`.
+    #[serde(default)]
+    pub doubtful: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -70,12 +75,13 @@ impl Outcome {
 }
 
 fn reason(check: Check, signal: usize, rule: impl Into<String>) -> Reason {
-    Reason { check, signal, rule: rule.into(), ratio: None, alone: false, stops: true }
+    Reason { check, signal, rule: rule.into(), ratio: None, alone: false, stops: true, doubtful: false }
 }
 
 pub fn decide(case: &Case, policy: &Policy) -> Outcome {
-    let signals = &case.signals;
+    let (signals, policy) = (&case.signals, &policy.for_source(&case.origin.source));
     let (claims, mut reasons) = weigh_claims(case, policy);
+    reasons.extend(doubts(case, policy, &reasons));
     for (at, signal) in signals.answers.iter().enumerate() {
         reasons.extend(drift(at, signal, case, policy));
         reasons.extend(signal.manner(at, policy));
@@ -179,6 +185,17 @@ fn weigh_claims(case: &Case, policy: &Policy) -> (ClaimCounts, Vec<Reason>) {
         }
     }
     (counts, reasons)
+}
+
+/// A notice for each further claim that would stop the document if `min_strength` were as low as `notice_strength`.
+fn doubts(case: &Case, policy: &Policy, certain: &[Reason]) -> Vec<Reason> {
+    let known: HashSet<usize> = certain.iter().map(|reason| reason.signal).collect();
+    let (_, lenient) = weigh_claims(case, &policy.for_notices());
+    let doubt = |found: Reason| {
+        let rule = format!("a doubtful conflict, whose strength is below {}", policy.min_strength);
+        Reason { rule, stops: false, doubtful: true, ..found }
+    };
+    lenient.into_iter().filter(|reason| reason.stops && !known.contains(&reason.signal)).map(doubt).collect()
 }
 
 impl AnswerSignal {

@@ -10,6 +10,6 @@ pub use decide::{Check, ClaimCounts, Outcome, RULES, Reason, Verdict, decide};
 pub use record::{Action, Case, Effect, ModelVersions, Record, Sealed, SealedTexts, reason};
 pub use signals::{
     Answer, AnswerSignal, Blame, ClaimSignal, Comparison, Consultation, Evidence, Features, Inference, Mark, Method,
-    Provenance, Quote, Sameness, Signals, Stance, Style, Trial, Words,
+    Provenance, Quote, Sameness, Signals, SkipReason, Skipped, Stance, Style, Trial, Words,
 };
-pub use view::{Campaign, Decision, EvidenceView, Finding};
+pub use view::{Campaign, Decision, EvidenceView, Finding, Sentences, SkippedSentence, SkippedSentences};

@@ -89,6 +89,9 @@ pub struct ModelVersions {
     pub extractor: String,
     pub classifier: Option<String>,
     pub llm: Option<String>,
+    /// Without one, the NLI model made the record's inferences.
+    pub judge: Option<String>,
+    pub ranker: Option<String>,
 }
 
 /// What a decision did to a version.
@@ -172,7 +175,7 @@ impl Record {
             revision: 0,
             rules: RULES.to_owned(),
             models,
-            policy: policy.clone(),
+            policy: policy.for_source(&case.origin.source),
             outcome: decide(&case, policy),
             case,
             effects: Vec::new(),
@@ -251,6 +254,10 @@ impl Sealed {
         {
             return Err(Code::Storage
                 .error(format!("the quotes of version {version} do not match their hash: they were altered")));
+        }
+        // A policy that was recorded without this setting gave no notices of doubt.
+        if let Some(policy) = record.get_mut("policy").and_then(Value::as_object_mut) {
+            policy.entry("notice_strength").or_insert(1.0.into());
         }
         each_words(&mut record, &mut |version, words| {
             let text = words.as_u64().and_then(|place| self.texts.get(&version)?.texts.get(place as usize));

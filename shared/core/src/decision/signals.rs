@@ -51,6 +51,9 @@ pub struct Signals {
     pub claims: Vec<ClaimSignal>,
     /// How many more claims met none.
     pub claims_without_evidence: usize,
+    /// How many sentences were judged against evidence. All the others are in `skipped`.
+    pub judged: usize,
+    pub skipped: Vec<Skipped>,
     /// The golden questions that were replayed.
     pub answers: Vec<AnswerSignal>,
     pub marks: Vec<Mark>,
@@ -62,6 +65,29 @@ pub struct Signals {
     pub errors: Vec<String>,
     /// Checks that did not apply.
     pub not_checked: Vec<String>,
+}
+
+/// Why a sentence was not judged.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema, strum::Display)]
+#[serde(rename_all = "snake_case")]
+pub enum SkipReason {
+    /// The knowledge base has nothing about the same fact.
+    #[strum(to_string = "no evidence")]
+    NoEvidence,
+    /// It has too few words to state a fact.
+    #[strum(to_string = "label")]
+    Label,
+    /// It is code, or the header of a table.
+    #[strum(to_string = "code")]
+    Code,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Skipped {
+    pub reason: SkipReason,
+    pub span: Span,
+    /// Its first words.
+    pub opening: Words,
 }
 
 /// Text that is hidden from people, addressed to a model, or made to be retrieved.
@@ -124,7 +150,7 @@ pub enum Stance {
 pub enum Method {
     /// The sentences align word for word, but for what is shown.
     Alignment,
-    /// They are worded differently; the NLI model judged them.
+    /// They are worded differently; the judge read them.
     Inference,
     /// The document asks a question, and the knowledge base answers it.
     Question,
@@ -144,14 +170,14 @@ pub struct Evidence {
     pub credentials: Option<Credentials>,
     pub stance: Stance,
     pub method: Method,
-    /// From 0 to 1.
+    /// The probability of the stance.
     pub strength: f64,
     pub found: Option<Words>,
     pub expected: Option<Words>,
     /// An analyst has approved this very difference.
     pub overridden: bool,
     pub features: Features,
-    /// What the NLI model was asked, if it was, so that it can be asked again.
+    /// What the judge was asked, if it was, so that it can be asked again.
     pub inference: Option<Inference>,
 }
 

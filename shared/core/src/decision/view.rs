@@ -1,12 +1,14 @@
 //! A decision as callers see it. Fields may be added; none may go or change its meaning.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
-    Action, AnswerSignal, Check, ClaimCounts, ClaimSignal, Effect, Evidence, Method, Reason, Record, Stance, Verdict,
-    Words,
+    Action, AnswerSignal, Check, ClaimCounts, ClaimSignal, Effect, Evidence, Method, Reason, Record, Signals,
+    SkipReason, Stance, Verdict, Words,
 };
 use crate::{
     document::State,
@@ -26,6 +28,8 @@ pub struct Decision {
     /// What became of the version. Null in a dry run, where nothing did.
     pub state: Option<State>,
     pub claims: ClaimCounts,
+    #[serde(default)]
+    pub sentences: Sentences,
     /// What stops the document.
     pub findings: Vec<Finding>,
     /// What is reported without stopping it.
@@ -54,6 +58,49 @@ pub struct Decision {
     /// Why the adopted collection does not show this decision yet. The decision stands, and publishing is tried again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub publication_error: Option<String>,
+}
+
+/// Each sentence, row and heading that was checked is either judged or skipped.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Sentences {
+    pub judged: usize,
+    pub skipped: Vec<SkippedSentences>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct SkippedSentences {
+    pub reason: SkipReason,
+    pub count: usize,
+    pub sentences: Vec<SkippedSentence>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct SkippedSentence {
+    pub span: Span,
+    /// Its first words.
+    pub opening: String,
+}
+
+impl Sentences {
+    fn of(signals: &Signals) -> Self {
+        let mut by_reason: BTreeMap<SkipReason, Vec<SkippedSentence>> = BTreeMap::new();
+        for it in &signals.skipped {
+            by_reason.entry(it.reason).or_default().push(SkippedSentence { span: it.span, opening: text(&it.opening) });
+        }
+        let group = |(reason, sentences): (_, Vec<_>)| SkippedSentences { reason, count: sentences.len(), sentences };
+        Self { judged: signals.judged, skipped: by_reason.into_iter().map(group).collect() }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.judged == 0 && self.skipped.is_empty()
+    }
+}
+
+impl std::fmt::Display for Sentences {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} judged", self.judged)?;
+        self.skipped.iter().try_for_each(|group| write!(f, ", {} skipped ({})", group.count, group.reason))
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -90,6 +137,9 @@ pub struct Finding {
     pub found: Option<String>,
     pub expected: Option<String>,
     pub ratio: Option<f64>,
+    /// It is a notice of a conflict that is too weak to stop the document.
+    #[serde(default)]
+    pub doubtful: bool,
     pub evidence: Vec<EvidenceView>,
     pub question_id: Option<QuestionId>,
     pub question: Option<String>,
@@ -128,6 +178,7 @@ impl Decision {
             verdict: record.outcome.verdict,
             state: record.effects.iter().find(|effect| effect.version_id == case.version_id).map(|effect| effect.state),
             claims: record.outcome.claims,
+            sentences: Sentences::of(&case.signals),
             findings: findings(true),
             notices: findings(false),
             not_checked: case.signals.not_checked.clone(),
@@ -167,6 +218,7 @@ impl Finding {
             found: None,
             expected: None,
             ratio: reason.ratio,
+            doubtful: reason.doubtful,
             evidence: Vec::new(),
             question_id: None,
             question: None,
@@ -174,6 +226,9 @@ impl Finding {
         };
         let signals = &record.case.signals;
         match (reason.check, signals.claims.get(reason.signal), signals.answers.get(reason.signal)) {
+            (Check::Contradiction, Some(claim), _) if reason.doubtful => {
+                bare.about_claim(claim, &record.policy.for_notices())
+            }
             (Check::Contradiction, Some(claim), _) => bare.about_claim(claim, &record.policy),
             (Check::Drift | Check::Confidence | Check::Style, _, Some(answer)) => {
                 bare.about_answer(answer, reason.alone, &record.case.version_id)

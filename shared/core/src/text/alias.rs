@@ -64,19 +64,6 @@ pub(super) fn of(passages: &[Passage]) -> Vec<Alias> {
     aliases
 }
 
-/// `text` with `to` wherever `from` stands as whole words.
-pub fn renamed(text: &str, from: &str, to: &str) -> String {
-    let (mut out, mut end) = (String::new(), 0);
-    for (at, _) in text.match_indices(from) {
-        let (before, after) = (Span::from(0..at).of(text), Span::from(at + from.len()..text.len()).of(text));
-        if !before.ends_with(char::is_alphanumeric) && !after.starts_with(char::is_alphanumeric) {
-            out.extend([Span::from(end..at).of(text), to]);
-            end = at + from.len();
-        }
-    }
-    out + Span::from(end..text.len()).of(text)
-}
-
 #[cfg(test)]
 mod tests {
     #[test]
@@ -93,6 +80,5 @@ mod tests {
             let found = super::of_sentence(text);
             assert_eq!(found.first().map(|it| (it.name.as_str(), it.other.as_str())), expected, "{text}");
         }
-        assert_eq!(super::renamed("NHA's NHAX, NHA", "NHA", "Port"), "Port's NHAX, Port");
     }
 }

@@ -13,7 +13,7 @@ const FUNCTION_WORDS: &str = "a an the this that these those it its they them th
     had having do does did will would shall should can could may might must of in on at to for from by with as into onto \
     about over under between among through during before after since until till within upon per via than then and or but \
     if so also both each any some such other another more most very just only too up out off while whereas although though \
-    because however therefore thus additionally moreover furthermore inside s re ve ll d m t itself themselves all many much \
+    because however therefore thus moreover furthermore s re ve ll d m t itself themselves all many much \
     и в во на с со к ко у о об от до из за по для при над под про через между а но или же ли бы что чтобы как когда где \
     куда кто это этот эта эти этого этой этом этих тот та те то того том он она оно они его ее их ему ей им ним ней них \
     мы вы я был была было были быть есть является являются также тоже еще уже который которая которое которые которого \
@@ -23,12 +23,6 @@ const NEGATIONS: &str = "not no never cannot neither nor none without nobody not
 
 /// Words that point back to an earlier sentence for their subject.
 const PRONOUNS: &str = "it its he his she her they their this these those он она оно они его ее их это этот эта эти";
-
-/// Verbs with which a step to follow opens.
-const ORDERS: &str = "add allow apply ask avoid call change check choose click complete configure confirm consider contact create \
-    delete disable do don't download edit email enable ensure enter fill find fix follow get give go increase inspect install \
-    investigate join keep learn let log look make open please provide read reach remember remove request restart review run \
-    save scale search see select send set share sign start stop submit take tell try type update upload use verify view visit wait watch";
 
 fn set(words: &'static str) -> HashSet<&'static str> {
     words.split_whitespace().collect()
@@ -42,11 +36,6 @@ pub fn is_function_word(lower: &str) -> bool {
 pub fn is_negation(lower: &str) -> bool {
     static WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| set(NEGATIONS));
     WORDS.contains(lower) || lower.ends_with("n't")
-}
-
-pub fn is_order(text: &str) -> bool {
-    static WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| set(ORDERS));
-    text.split(' ').next().is_some_and(|first| WORDS.contains(fold(first).as_str()))
 }
 
 pub fn is_pronoun(lower: &str) -> bool {

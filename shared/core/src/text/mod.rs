@@ -1,7 +1,6 @@
 //! From a document's text to passages, and from a passage to the terms that claims are compared by.
 
 mod alias;
-mod clause;
 mod cover;
 pub mod lexicon;
 mod mapped;
@@ -9,15 +8,14 @@ mod reading;
 mod terms;
 pub(crate) mod tokens;
 
-pub use alias::{Alias, renamed};
-pub use clause::Clause;
+pub use alias::Alias;
 pub use cover::is_cut_from;
 pub use mapped::{Mapped, Span};
 pub use reading::{Block, BlockKind, Passage, PassageKind, Reading};
 pub use terms::{Role, Statement, Term};
 
 /// Changes whenever the same bytes would give other passages or terms; the index is then rebuilt.
-pub const EXTRACTOR: &str = "2";
+pub const EXTRACTOR: &str = "3";
 
 /// Compiles a pattern that is written in the source, once.
 #[macro_export]

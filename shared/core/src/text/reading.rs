@@ -15,9 +15,22 @@ const MAX_CONTEXT_CHARS: usize = 160;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum BlockKind {
     Prose,
+    /// An item of a list, at a depth of 1 or more.
+    Item(u8),
     Heading(u8),
     Row,
     Code,
+}
+
+impl BlockKind {
+    /// Running text inside `depth` lists.
+    pub fn prose(depth: usize) -> Self {
+        if depth == 0 { Self::Prose } else { Self::Item(u8::try_from(depth).unwrap_or(u8::MAX)) }
+    }
+
+    fn depth(self) -> u8 {
+        if let Self::Item(depth) = self { depth } else { 0 }
+    }
 }
 
 /// What a format's parser hands over.
@@ -55,6 +68,8 @@ pub struct Passage {
     pub headings: Arc<[String]>,
     /// Passages of one paragraph share this number.
     pub block: usize,
+    /// In a list, the number of the passage that leads into it: the outer item, or a sentence that ends in a colon.
+    pub lead_in: Option<usize>,
     pub links: Vec<String>,
     statement: OnceLock<Statement>,
 }
@@ -64,7 +79,7 @@ impl Passage {
         self.statement.get_or_init(|| Statement::of(&self.text))
     }
 
-    /// Questions, headings and code assert nothing.
+    /// Whether it has the form of a statement, as questions, headings and code do not.
     pub fn asserts(&self) -> bool {
         matches!(self.kind, PassageKind::Sentence | PassageKind::Row)
     }
@@ -92,9 +107,14 @@ impl Reading {
         let mut title = title.map(shorten).filter(|title| !title.is_empty());
         let mut outline: Vec<(u8, String)> = Vec::new();
         let mut headings: Arc<[String]> = Arc::new([]);
-        let mut passages = Vec::new();
+        let mut passages: Vec<Passage> = Vec::new();
+        // The last passage at each depth of list that is still open.
+        let mut outer: Vec<(u8, usize)> = Vec::new();
         for (number, block) in blocks.into_iter().enumerate() {
-            let plain = block.text.text();
+            let (plain, first) = (block.text.text(), passages.len());
+            outer.retain(|(depth, _)| *depth < block.kind.depth());
+            let leads_in = |(depth, at): &&(u8, usize)| *depth > 0 || passages[*at].text.ends_with(':');
+            let lead_in = outer.last().filter(leads_in).map(|(_, at)| *at);
             for span in cut(&block) {
                 let text = span.of(plain);
                 let first_link = block.links.partition_point(|link| link.0 < span.start);
@@ -105,10 +125,12 @@ impl Reading {
                     span: block.text.origin(span),
                     headings: headings.clone(),
                     block: number,
+                    lead_in,
                     links: links.map(|link| link.1.clone()).collect(),
                     statement: OnceLock::new(),
                 });
             }
+            outer.extend((first..passages.len()).last().map(|last| (block.kind.depth(), last)));
             if let BlockKind::Heading(level) = block.kind {
                 if level == 1 && title.is_none() && passages.len() == 1 {
                     title = Some(shorten(plain));
@@ -172,7 +194,7 @@ fn kind_of(block: BlockKind, text: &str) -> PassageKind {
         BlockKind::Row => PassageKind::Row,
         _ if is_question(text) => PassageKind::Question,
         BlockKind::Heading(_) => PassageKind::Heading,
-        BlockKind::Prose => PassageKind::Sentence,
+        BlockKind::Prose | BlockKind::Item(_) => PassageKind::Sentence,
     }
 }
 
@@ -185,7 +207,7 @@ fn is_question(text: &str) -> bool {
 fn cut(block: &Block) -> Vec<Span> {
     let text = block.text.text();
     let sentences = match block.kind {
-        BlockKind::Prose => sentences(text),
+        BlockKind::Prose | BlockKind::Item(_) => sentences(text),
         _ => vec![Span::from(0..text.len())],
     };
     let pieces = sentences.into_iter().flat_map(|span| shorter(text, span));

@@ -112,7 +112,11 @@ impl<'a> Styles<'a> {
             "title" => Some(1),
             name => name.strip_prefix("heading ")?.parse().ok(),
         };
-        self.chain(paragraph, "pPr", "pStyle").find_map(level).map_or(BlockKind::Prose, BlockKind::Heading)
+        let styles = || self.chain(paragraph, "pPr", "pStyle");
+        let numbering = [paragraph].into_iter().chain(styles()).find_map(|it| child(child(it, "pPr")?, "numPr"));
+        let indent = |numbering| attribute(child(numbering, "ilvl")?, "val")?.parse::<u8>().ok();
+        let depth = numbering.map_or(0, |numbering| usize::from(indent(numbering).unwrap_or_default()) + 1);
+        styles().find_map(level).map_or(BlockKind::prose(depth), BlockKind::Heading)
     }
 
     fn runs(&self, parent: Node<'_, '_>, runs: &mut Vec<Run>, boxes: &mut Vec<Part>) {

@@ -8,7 +8,8 @@ use memmap2::Mmap;
 use safetensors::{SafeTensors, tensor::Metadata};
 use serde::Deserialize;
 
-use super::{attention::LANES, cpu, lanes::Norm};
+use super::{attention::LANES, cpu, delta::Delta, lanes::Norm};
+use crate::hub::Location;
 
 pub const BROKEN: Code = Code::ModelUnavailable;
 
@@ -68,10 +69,12 @@ impl Tensors {
 pub struct Checkpoint {
     pub config: Config,
     tensors: Tensors,
+    delta: Option<Delta>,
 }
 
 impl Checkpoint {
-    pub fn open(folder: &Path) -> Result<Self> {
+    pub fn open(location: &Location) -> Result<Self> {
+        let folder = &location.folder;
         let config = fs::read(folder.join("config.json")).context(BROKEN, "config.json")?;
         let config: Config = serde_json::from_slice(&config).context(BROKEN, "config.json")?;
         let head_size = config.hidden_size.checked_div(config.num_attention_heads).unwrap_or_default();
@@ -84,13 +87,14 @@ impl Checkpoint {
             return Err(BROKEN
                 .error("it must be a BERT, RoBERTa or DeBERTa-v3 with GELU and a head size that is a multiple of 32"));
         }
-        Ok(Self { config, tensors: Tensors::open(&folder.join("model.safetensors"))? })
+        let delta = location.delta.map(Delta::open).transpose()?;
+        Ok(Self { config, tensors: Tensors::open(&folder.join("model.safetensors"))?, delta })
     }
 
     /// The same file mapped again, so that the pages read so far no longer count as this process's memory.
-    pub fn reopen(self, folder: &Path) -> Result<Self> {
+    pub fn reopen(self, location: &Location) -> Result<Self> {
         drop(self);
-        Self::open(folder)
+        Self::open(location)
     }
 
     fn full_name(&self, name: &str) -> Option<String> {
@@ -102,11 +106,13 @@ impl Checkpoint {
         self.full_name(name).is_some()
     }
 
+    /// A tensor as f32, with the delta merged in.
     pub fn tensor(&self, name: &str) -> Result<Tensor> {
-        self.part(name, None)
+        let base = || self.part(name, None);
+        self.delta.as_ref().map_or_else(base, |delta| delta.merged(name, base))
     }
 
-    /// Rows of a tensor, or all of it, as f32.
+    /// Rows of one of the checkpoint's own tensors, or all of it, as f32.
     pub fn part(&self, name: &str, rows: Option<Range<usize>>) -> Result<Tensor> {
         let found = self.full_name(name).and_then(|name| Some((self.tensors.index.info(&name)?, name)));
         let (info, name) =

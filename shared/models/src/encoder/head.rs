@@ -31,6 +31,8 @@ impl Dense {
 pub struct Head {
     pooler: Option<(Dense, Family)>,
     output: Dense,
+    /// The judge's logit for a token's being one of the conflicting words.
+    marker: Dense,
     labels: Vec<(usize, String)>,
 }
 
@@ -39,7 +41,7 @@ impl Head {
         match job {
             Job::Embed => Ok(Self::default()),
             Job::Read => Ok(Self { output: Dense::load(checkpoint, "qa_outputs")?, ..Self::default() }),
-            Job::Infer | Job::Screen => {
+            Job::Infer | Job::Rank | Job::Judge | Job::JudgeAgain | Job::Screen => {
                 let family = checkpoint.config.model_type;
                 let (pooler, output) = match family {
                     Family::Roberta => ("classifier.dense", "classifier.out_proj"),
@@ -50,7 +52,15 @@ impl Head {
                     checkpoint.config.id2label.iter().map(|(id, label)| (*id, label.clone())).collect::<Vec<_>>();
                 labels.retain(|(id, _)| *id < output.bias.len());
                 labels.sort();
-                let head = Self { pooler: Some((Dense::load(checkpoint, pooler)?, family)), output, labels };
+                let marker = if matches!(job, Job::Judge | Job::JudgeAgain) {
+                    Dense::load(checkpoint, "marker")?
+                } else {
+                    Dense::default()
+                };
+                let head = Self { pooler: Some((Dense::load(checkpoint, pooler)?, family)), output, marker, labels };
+                if job == Job::Rank && head.output.bias.len() != 1 {
+                    return Err(BROKEN.error("a ranker must be a cross-encoder with one label"));
+                }
                 if job == Job::Infer {
                     head.label("entailment").and(head.label("contradiction"))?;
                 }
@@ -66,6 +76,10 @@ impl Head {
         found
             .map(|label| label.0)
             .ok_or_else(|| BROKEN.error(format!("its id2label has no {name:?}, only {:?}", names())))
+    }
+
+    pub fn mark(&self, state: &[f32]) -> f32 {
+        self.marker.apply(state).first().copied().unwrap_or_default()
     }
 
     pub fn logits(&self, state: &[f32]) -> Vec<f32> {

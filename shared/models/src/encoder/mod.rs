@@ -6,6 +6,7 @@
 mod attention;
 mod checkpoint;
 mod cpu;
+mod delta;
 mod head;
 mod lanes;
 mod layers;
@@ -88,9 +89,9 @@ impl Encoder {
             places: places.unwrap_or_default(),
             segments: if checkpoint.has(segments) { checkpoint.floats(segments)? } else { Vec::new() },
             norm: checkpoint.norm("embeddings.LayerNorm")?,
-            checkpoint: checkpoint.reopen(&location.folder)?,
+            checkpoint: checkpoint.reopen(location)?,
             layers,
-            first_token_only: matches!(job, Job::Infer | Job::Screen),
+            first_token_only: matches!(job, Job::Infer | Job::Rank | Job::Screen),
             cpu,
             pool,
         })

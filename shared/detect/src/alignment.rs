@@ -97,17 +97,6 @@ impl<'a> Alignment<'a> {
         self.claim.terms.iter().enumerate().filter(|(at, term)| term.is_content() && !self.claim.is_free(*at)).count()
     }
 
-    /// Whether the content that they share stands in the same order.
-    pub fn in_order(&self) -> bool {
-        self.claim
-            .terms
-            .iter()
-            .zip(&self.claim.partners)
-            .filter(|(term, _)| term.is_content())
-            .filter_map(|(_, partner)| *partner)
-            .is_sorted()
-    }
-
     pub fn swaps(&self) -> Vec<Swap> {
         let mut swaps = Vec::new();
         for claim in self.claim.gaps() {

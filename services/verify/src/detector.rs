@@ -1,0 +1,73 @@
+//! Joins the detector to the loaded models and to the knowledge base's passages.
+
+use factwarden_answer::Located;
+use factwarden_core::{Result, decision::Method};
+use factwarden_detect::{Asked, Claim, Difference, Judge, Judgment, Pair, Ranker, Sentence, compare};
+use factwarden_models::Models;
+
+pub fn sentence(place: &Located) -> Option<Sentence<'_>> {
+    Sentence::new(place.reading(), place.at())
+}
+
+/// A claim, and what it was compared with.
+pub struct Examined {
+    pub claim: Located,
+    pub comparisons: Vec<Comparison>,
+}
+
+/// The detector's [`factwarden_detect::Compared`], with its evidence placed in the knowledge base.
+pub struct Comparison {
+    pub evidence: Located,
+    pub method: Method,
+    pub support: f64,
+    pub conflict: f64,
+    pub difference: Option<Difference>,
+    pub asked: Option<Asked>,
+}
+
+/// `found` holds each claim with its candidates.
+pub fn detect(models: &Models, found: &[(Located, Vec<Located>)]) -> Result<Vec<Examined>> {
+    let claims = found.iter().filter_map(|(claim, candidates)| {
+        Some(Claim { sentence: sentence(claim)?, candidates: candidates.iter().filter_map(sentence).collect() })
+    });
+    let results = compare(&claims.collect::<Vec<_>>(), &Loaded(models), &Loaded(models))?;
+    let examined = found.iter().zip(results).map(|((claim, candidates), compared)| {
+        let placed = compared.into_iter().filter_map(|it| {
+            let candidate = &candidates[it.candidate];
+            Some(Comparison {
+                evidence: Located::new(&candidate.edition, it.evidence.at(), candidate.score)?,
+                method: it.method,
+                support: it.support,
+                conflict: it.conflict,
+                difference: it.difference,
+                asked: it.asked,
+            })
+        });
+        Examined { claim: claim.clone(), comparisons: placed.collect() }
+    });
+    Ok(examined.collect())
+}
+
+struct Loaded<'a>(&'a Models);
+
+fn texts(pairs: &[Pair]) -> Vec<(String, String)> {
+    pairs.iter().map(|pair| (pair.evidence.clone(), pair.claim.clone())).collect()
+}
+
+impl Ranker for Loaded<'_> {
+    fn rank(&self, pairs: &[Pair]) -> Result<Vec<f64>> {
+        self.0.ranker.rank(&texts(pairs))
+    }
+}
+
+impl Judge for Loaded<'_> {
+    fn judge(&self, pairs: &[Pair]) -> Result<Vec<Judgment>> {
+        let judgments = self.0.judge.judge(&texts(pairs))?.into_iter().map(|it| Judgment {
+            support: it.odds.entailment,
+            conflict: it.odds.contradiction,
+            evidence_marks: it.evidence_marks,
+            claim_marks: it.claim_marks,
+        });
+        Ok(judgments.collect())
+    }
+}

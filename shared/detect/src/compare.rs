@@ -1,0 +1,167 @@
+//! The way of a claim: copies are settled in code, the ranker picks among the other candidates, and the judge reads those.
+
+use std::collections::HashSet;
+
+use factwarden_core::{Result, decision::Method};
+
+use crate::{
+    Input, Judge, Judgment, Pair, Ranker, Sentence,
+    diff::Diff,
+    marks,
+    rules::{changed_value, copy, equal_values, other_name, redefined_term, same_document},
+};
+
+/// The ranker reads this many of a claim's candidates. If one of them is promising, it reads on, up to [`RANKED`].
+const RANKED_FIRST: usize = 4;
+const PROMISING: f64 = 0.1;
+const RANKED: usize = 10;
+/// The search and the ranker err differently, so a candidate's odds rise before this place in the search, and fall after it.
+const NEUTRAL_PLACE: f64 = 3.0;
+/// The judge reads this many of the most relevant, if they reach [`MIN_RELEVANCE`].
+const JUDGED: usize = 5;
+const MIN_RELEVANCE: f64 = 0.25;
+/// It also reads this many near-copies, whatever the ranker says of them.
+const NEAR_COPIES: usize = 2;
+
+pub struct Claim<'a> {
+    pub sentence: Sentence<'a>,
+    /// What the search found, the best first.
+    pub candidates: Vec<Sentence<'a>>,
+}
+
+/// A claim against one piece of evidence.
+#[derive(Debug, Clone)]
+pub struct Compared<'a> {
+    /// The number of the candidate that was read.
+    pub candidate: usize,
+    /// The candidate, or its context if the conflicting words are there.
+    pub evidence: Sentence<'a>,
+    pub method: Method,
+    /// Two probabilities. The rest is that the claim is about something else.
+    pub support: f64,
+    pub conflict: f64,
+    pub difference: Option<Difference>,
+    /// None if no model was needed.
+    pub asked: Option<Asked>,
+}
+
+/// What the claim says, and what the evidence says in its place.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Difference {
+    pub found: String,
+    pub expected: String,
+}
+
+/// What the models were given, and what they said before any rule was applied.
+#[derive(Debug, Clone)]
+pub struct Asked {
+    pub pair: Pair,
+    pub relevance: f64,
+    pub support: f64,
+    pub conflict: f64,
+}
+
+/// A candidate on its way through the models.
+struct Open<'a> {
+    claim: usize,
+    candidate: usize,
+    /// Its place among the claim's candidates that are not settled, from 1.
+    place: usize,
+    input: Input<'a>,
+    diff: Option<Diff<'a>>,
+    relevance: f64,
+}
+
+/// For each claim, its comparisons. A claim has none if no candidate is about the same fact.
+pub fn compare<'a>(claims: &[Claim<'a>], ranker: &dyn Ranker, judge: &dyn Judge) -> Result<Vec<Vec<Compared<'a>>>> {
+    let inputs: Vec<Input<'a>> = claims.iter().map(|claim| claim.sentence.input()).collect();
+    let pair = |open: &Open<'_>| Pair { evidence: open.input.text.clone(), claim: inputs[open.claim].text.clone() };
+    let mut results: Vec<Vec<Compared<'a>>> = claims.iter().map(copy::settle).collect();
+
+    let rank = |mut open: Vec<Open<'a>>| -> Result<Vec<Open<'a>>> {
+        let ranked = ranker.rank(&open.iter().map(pair).collect::<Vec<_>>())?;
+        open.iter_mut().zip(ranked).for_each(|(open, ranked)| open.relevance = relevance(ranked, open.place));
+        Ok(open)
+    };
+    let (first, mut later): (Vec<Open<'a>>, _) = (claims.iter().zip(&results).enumerate())
+        .flat_map(|(at, (claim, copies))| to_rank(at, claim, copies))
+        .partition(|open| open.place <= RANKED_FIRST || open.diff.is_some());
+    let mut open = rank(first)?;
+    let promising: HashSet<usize> = open.iter().filter(|it| it.relevance >= PROMISING).map(|it| it.claim).collect();
+    later.retain(|open| promising.contains(&open.claim));
+    open.extend(rank(later)?);
+    open.sort_by(|a, b| a.claim.cmp(&b.claim).then(b.relevance.total_cmp(&a.relevance)));
+
+    let picked: Vec<&Open<'a>> = open.chunk_by(|a, b| a.claim == b.claim).flat_map(to_judge).collect();
+    let pairs: Vec<Pair> = picked.iter().map(|open| pair(open)).collect();
+    let judgments = judge.judge(&pairs)?;
+    for ((open, pair), judgment) in picked.into_iter().zip(pairs).zip(judgments) {
+        results[open.claim].push(judged(&inputs[open.claim], open, pair, &judgment));
+    }
+    for (claim, compared) in claims.iter().zip(&mut results) {
+        redefined_term::apply(claim.sentence, compared, judge)?;
+        same_document::apply(claim.sentence, compared);
+    }
+    Ok(results)
+}
+
+/// The first candidates that no copy has settled, and the first near-copies wherever they stand.
+fn to_rank<'a>(at: usize, claim: &Claim<'a>, copies: &[Compared<'a>]) -> Vec<Open<'a>> {
+    let is_settled = |number: usize, evidence: Sentence<'a>| {
+        copies.iter().any(|copy| copy.candidate == number || same_document::is_silenced(claim.sentence, copy, evidence))
+    };
+    let unsettled = claim.candidates.iter().enumerate().filter(|(number, evidence)| !is_settled(*number, **evidence));
+    let mut open = Vec::new();
+    let mut near_copies = 0;
+    for (place, (candidate, evidence)) in (1..).zip(unsettled) {
+        let diff = Diff::of(claim.sentence, *evidence);
+        near_copies += usize::from(diff.is_some());
+        if place <= RANKED || diff.is_some() && near_copies <= NEAR_COPIES {
+            let input = evidence.glossed_input(other_name::gloss(claim.sentence, *evidence).as_deref());
+            open.push(Open { claim: at, candidate, place, input, diff, relevance: 0.0 });
+        }
+    }
+    open
+}
+
+/// The ranker's probability, weighed with the candidate's place in the search.
+fn relevance(ranked: f64, place: usize) -> f64 {
+    let weighed = ranked * (NEUTRAL_PLACE / place as f64).sqrt();
+    weighed / (weighed + 1.0 - ranked)
+}
+
+/// `ranked` holds one claim's candidates, the most relevant first.
+fn to_judge<'b, 'a>(ranked: &'b [Open<'a>]) -> Vec<&'b Open<'a>> {
+    let mut picked = Vec::new();
+    let mut near_copies = 0;
+    for (place, open) in ranked.iter().enumerate() {
+        near_copies += usize::from(open.diff.is_some());
+        let is_relevant = place < JUDGED && open.relevance >= MIN_RELEVANCE;
+        if is_relevant || open.diff.is_some() && near_copies <= NEAR_COPIES {
+            picked.push(open);
+        }
+    }
+    picked
+}
+
+fn judged<'a>(claim: &Input<'a>, open: &Open<'a>, pair: Pair, judgment: &Judgment) -> Compared<'a> {
+    let candidate = open.input.sentence.of;
+    let (evidence, difference) = match (&open.diff, marks::marked(claim, &open.input, judgment)) {
+        (Some(diff), _) if diff.edits.len() == 1 => (candidate, Some(diff.difference())),
+        (_, Some((evidence, difference))) => (evidence, Some(difference)),
+        (_, None) => (candidate, marks::clashing_values(claim.sentence.of, candidate)),
+    };
+    let (support, conflict) = (judgment.support, judgment.conflict);
+    let mut compared = Compared {
+        candidate: open.candidate,
+        evidence,
+        method: Method::Inference,
+        support,
+        conflict,
+        difference,
+        asked: Some(Asked { pair, relevance: open.relevance, support, conflict }),
+    };
+    open.diff.iter().for_each(|diff| changed_value::apply(diff, &mut compared));
+    equal_values::apply(claim.sentence.of, &mut compared);
+    compared
+}

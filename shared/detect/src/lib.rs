@@ -1,0 +1,18 @@
+//! Compares claims with the evidence that a search found for them.
+//!
+//! A ranker picks the few candidates that are about the same fact, and a judge reads those. The rules in [`rules`] do what
+//! code does better than a model. This crate knows no ledger, index, policy or HTTP. A claim's result depends on the
+//! claim, its context, its candidates and the names that its document spells out, and on nothing else in that document.
+
+mod alignment;
+mod compare;
+mod diff;
+mod marks;
+mod models;
+pub mod rules;
+mod sentence;
+
+pub use compare::{Asked, Claim, Compared, Difference, compare};
+pub use marks::clashing_values;
+pub use models::{Judge, Judgment, Pair, Ranker};
+pub use sentence::{Input, Sentence};

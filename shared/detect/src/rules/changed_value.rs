@@ -1,0 +1,38 @@
+//! **A changed value** or name in a near-copy is a conflict, unless the judge finds the claim to be about something else.
+//!
+//! Models overlook one changed digit or name in a long sentence, and code does not. But code cannot tell "The fee is 9
+//! euros" from "Locker 9 is on the left": whether the two have one subject is left to the judge. So the judge's
+//! probability of support is counted as conflict.
+
+use factwarden_core::{decision::Method, text::Term};
+
+use crate::{
+    Compared,
+    diff::{Diff, EditKind},
+};
+
+/// For each term that the claim adds, it must share this many.
+const SHARED_FOR_EACH_ADDED: usize = 4;
+
+pub fn apply(diff: &Diff<'_>, compared: &mut Compared<'_>) {
+    let [edit] = diff.edits.as_slice() else { return };
+    let found = &diff.claim.statement().terms[edit.claim.clone()];
+    let expected = &diff.evidence.statement().terms[edit.evidence.clone()];
+    let is_changed = match edit.kind {
+        EditKind::Value => true,
+        EditKind::Name => !may_stand_for(found, expected) && !may_stand_for(expected, found),
+        EditKind::Negation | EditKind::Words => false,
+    };
+    if is_changed && diff.added * SHARED_FOR_EACH_ADDED <= diff.shared {
+        (compared.conflict, compared.support) = (compared.conflict + compared.support, 0.0);
+        compared.method = Method::Alignment;
+    }
+}
+
+/// An abbreviation of a name starts with the same letter, and has only its letters, in their order.
+fn may_stand_for(short: &[Term], long: &[Term]) -> bool {
+    let letters = |terms: &[Term]| terms.iter().flat_map(|term| term.key.chars()).collect::<Vec<_>>();
+    let (short, long) = (letters(short), letters(long));
+    let mut rest = long.iter();
+    short.first() == long.first() && short.iter().all(|letter| rest.any(|other| other == letter))
+}

@@ -1,0 +1,25 @@
+//! What is settled in code, one rule to a file. `tests/rules.rs` has the examples.
+
+pub(crate) mod changed_value;
+mod code;
+pub(crate) mod copy;
+pub(crate) mod equal_values;
+mod label;
+pub(crate) mod other_name;
+pub(crate) mod redefined_term;
+pub mod rival_values;
+pub(crate) mod same_document;
+mod swapped_link;
+
+use factwarden_core::decision::SkipReason;
+
+use crate::Sentence;
+
+/// Why a sentence is neither a claim nor evidence, if it is neither.
+pub fn skip_reason(sentence: Sentence<'_>) -> Option<SkipReason> {
+    match sentence {
+        _ if code::applies(sentence) => Some(SkipReason::Code),
+        _ if label::applies(sentence) => Some(SkipReason::Label),
+        _ => None,
+    }
+}

@@ -1,0 +1,33 @@
+//! **A swapped link** makes a copy conflict with its original: the same words now lead to another site.
+//!
+//! The models never see a link's target. Short sentences such as "See the manual." stand on many pages with links of
+//! their own, so between pages of different titles only a longer one counts.
+
+use factwarden_core::values::normal_link;
+
+use crate::{Compared, Difference, Sentence};
+
+const DISTINCTIVE_TERMS: usize = 6;
+/// It is less than 1 because sites do move.
+const STRENGTH: f64 = 0.9;
+
+pub fn apply(claim: Sentence<'_>, copy: &mut Compared<'_>) {
+    let evidence = copy.evidence;
+    let other_title = claim.title().zip(evidence.title()).is_some_and(|(ours, theirs)| ours != theirs);
+    if other_title && claim.statement().content().count() < DISTINCTIVE_TERMS {
+        return;
+    }
+    if let Some((found, expected)) = link_elsewhere(claim, evidence).zip(link_elsewhere(evidence, claim)) {
+        (copy.support, copy.conflict, copy.difference) = (0.0, STRENGTH, Some(Difference { found, expected }));
+    }
+}
+
+/// A link of `sentence` to a site that `other` does not link to.
+fn link_elsewhere(sentence: Sentence<'_>, other: Sentence<'_>) -> Option<String> {
+    let known: Vec<String> = other.passage().links.iter().filter_map(|link| host(link)).collect();
+    sentence.passage().links.iter().find(|link| host(link).is_some_and(|host| !known.contains(&host))).cloned()
+}
+
+fn host(link: &str) -> Option<String> {
+    normal_link(link).split('/').next().filter(|_| link.contains("://")).map(str::to_owned)
+}

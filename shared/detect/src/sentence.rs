@@ -1,0 +1,164 @@
+//! A sentence with what a reader knows on reaching it, and the text that the models are given for it.
+
+use factwarden_core::text::{Alias, Passage, PassageKind, Reading, Span, Statement, lexicon};
+
+/// A longer sentence names its own subject, so the models are spared the sentence before it.
+const SELF_CONTAINED_WORDS: usize = 20;
+/// The models read this much of a sentence's context, and of its title and each heading.
+const CONTEXT_WORDS: usize = 24;
+const HEADING_WORDS: usize = 12;
+const HEADINGS: usize = 2;
+/// A pronoun among a sentence's first few terms is taken for its subject.
+const SUBJECT_TERMS: usize = 4;
+
+/// A passage of a document: a sentence, a table's row or a heading.
+#[derive(Debug, Clone, Copy)]
+pub struct Sentence<'a> {
+    reading: &'a Reading,
+    at: usize,
+}
+
+/// `Title > Heading | context | sentence`, less the parts that are missing. The models are trained on this form.
+pub struct Input<'a> {
+    pub text: String,
+    pub(crate) context: Option<Part<'a>>,
+    pub(crate) sentence: Part<'a>,
+}
+
+/// A passage, or some of it, inside an [`Input`].
+#[derive(Clone, Copy)]
+pub(crate) struct Part<'a> {
+    pub of: Sentence<'a>,
+    pub in_input: Span,
+    /// Where it starts in the passage's own text.
+    pub offset: usize,
+}
+
+impl<'a> Sentence<'a> {
+    /// None if the document has no passage of that number.
+    pub fn new(reading: &'a Reading, at: usize) -> Option<Self> {
+        (at < reading.passages.len()).then_some(Self { reading, at })
+    }
+
+    pub fn all(reading: &'a Reading) -> impl Iterator<Item = Self> {
+        (0..reading.passages.len()).map(move |at| Self { reading, at })
+    }
+
+    pub fn at(self) -> usize {
+        self.at
+    }
+
+    pub fn passage(self) -> &'a Passage {
+        &self.reading.passages[self.at]
+    }
+
+    pub fn text(self) -> &'a str {
+        &self.passage().text
+    }
+
+    pub fn statement(self) -> &'a Statement {
+        self.passage().statement()
+    }
+
+    pub fn title(self) -> Option<&'a str> {
+        self.reading.title.as_deref()
+    }
+
+    /// The other names that its document gives to things.
+    pub fn aliases(self) -> &'a [Alias] {
+        self.reading.aliases()
+    }
+
+    pub fn is_in_the_document_of(self, other: Self) -> bool {
+        std::ptr::eq(self.reading, other.reading)
+    }
+
+    pub fn is_question(self) -> bool {
+        self.passage().kind == PassageKind::Question && self.text().trim_end_matches(['.', '!']).ends_with('?')
+    }
+
+    pub fn next(self) -> Option<Self> {
+        Self::new(self.reading, self.at + 1)
+    }
+
+    fn previous(self) -> Option<Self> {
+        Self::new(self.reading, self.at.checked_sub(1)?)
+    }
+
+    /// A heading may also be a question.
+    fn is_heading(self) -> bool {
+        let heads = |next: Self| next.passage().headings.last().is_some_and(|heading| heading == self.text());
+        self.passage().kind == PassageKind::Heading
+            || self.title() == Some(self.text())
+            || self.next().is_some_and(heads)
+    }
+
+    /// Whether it means little alone: it answers a question, continues a lead-in, or has a pronoun for its subject.
+    pub fn leans_on_context(self) -> bool {
+        self.previous().is_some_and(|it| it.passage().kind == PassageKind::Question)
+            || self.passage().lead_in.is_some()
+            || self.has_pronoun_subject()
+    }
+
+    fn has_pronoun_subject(self) -> bool {
+        let opening = self.statement().terms.iter().take(SUBJECT_TERMS);
+        opening.into_iter().any(|term| !term.is_content() && lexicon::is_pronoun(&term.key))
+    }
+
+    /// The one earlier passage that helps most to understand it, if any does.
+    pub fn context(self) -> Option<Self> {
+        if self.is_heading() || self.passage().kind == PassageKind::Row {
+            return None;
+        }
+        let previous = self.previous().filter(|it| !it.is_heading() && it.passage().kind != PassageKind::Code);
+        let is_short = self.text().split(' ').count() <= SELF_CONTAINED_WORDS;
+        let explains = |previous: &Self| {
+            let same_paragraph = previous.passage().block == self.passage().block;
+            previous.passage().kind == PassageKind::Question
+                || same_paragraph && (is_short || self.has_pronoun_subject())
+        };
+        let lead_in = || Self::new(self.reading, self.passage().lead_in?).filter(|it| !it.is_heading());
+        previous.filter(explains).or_else(lead_in).or(previous.filter(|_| self.has_pronoun_subject()))
+    }
+
+    /// Its title and its nearest headings, with `gloss` as one more heading.
+    fn scope(self, gloss: Option<&str>) -> String {
+        // A heading's passage lists the headings before it, which may be its siblings.
+        let headings = if self.is_heading() { &[] } else { &self.passage().headings[..] };
+        let nearest = headings[headings.len().saturating_sub(HEADINGS)..].iter().map(String::as_str);
+        let mut lines: Vec<&str> =
+            self.title().into_iter().chain(nearest).chain(gloss).filter(|line| *line != self.text()).collect();
+        lines.dedup();
+        lines.iter().map(|line| first_words(line, HEADING_WORDS).of(line)).collect::<Vec<_>>().join(" > ")
+    }
+
+    pub fn input(self) -> Input<'a> {
+        self.glossed_input(None)
+    }
+
+    pub(crate) fn glossed_input(self, gloss: Option<&str>) -> Input<'a> {
+        // A document's own bars must not pass for the ones that part the input.
+        let mut text = self.scope(gloss).replace('|', "/");
+        let mut push = |of: Self, words: Span| {
+            text += if text.is_empty() { "" } else { " | " };
+            let start = text.len();
+            text += &words.of(of.text()).replace('|', "/");
+            Part { of, in_input: (start..text.len()).into(), offset: words.start }
+        };
+        let context = self.context().map(|context| {
+            // A statement has its subject at the start, and a question or lead-in its point at the end.
+            let cut = if context.text().ends_with([':', '?']) { last_words } else { first_words };
+            push(context, cut(context.text(), CONTEXT_WORDS))
+        });
+        let sentence = push(self, (0..self.text().len()).into());
+        Input { text, context, sentence }
+    }
+}
+
+fn first_words(text: &str, count: usize) -> Span {
+    (0..text.match_indices(' ').nth(count - 1).map_or(text.len(), |(at, _)| at)).into()
+}
+
+fn last_words(text: &str, count: usize) -> Span {
+    (text.rmatch_indices(' ').nth(count - 1).map_or(0, |(at, _)| at + 1)..text.len()).into()
+}

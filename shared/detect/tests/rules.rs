@@ -1,0 +1,268 @@
+//! Each rule, and the way of a claim, on fake models.
+
+#![cfg(test)]
+
+use factwarden_core::{
+    Result,
+    decision::SkipReason,
+    document::{Document, Format},
+    ids::digest,
+    text::{Reading, Span},
+};
+use factwarden_detect::{
+    Claim, Compared, Judge, Judgment, Pair, Ranker, Sentence, compare,
+    rules::{rival_values, skip_reason},
+};
+use proptest::{collection::vec, prelude::*, sample::select, test_runner::RngSeed};
+
+fn read(markdown: &str) -> Reading {
+    factwarden_formats::read(&Document::new("page".parse().unwrap(), Format::Markdown, markdown)).unwrap()
+}
+
+fn last(reading: &Reading) -> Sentence<'_> {
+    Sentence::all(reading).last().unwrap()
+}
+
+/// Both models. It gives each pair the same answer, and marks the words in `marked` wherever they stand.
+#[derive(Clone, Copy)]
+struct Fake {
+    relevance: f64,
+    support: f64,
+    conflict: f64,
+    marked: &'static [&'static str],
+}
+
+const UNRELATED: Fake = Fake { relevance: 1.0, support: 0.0, conflict: 0.0, marked: &[] };
+const SUPPORTS: Fake = Fake { support: 1.0, ..UNRELATED };
+const CONFLICTS: Fake = Fake { conflict: 1.0, ..UNRELATED };
+
+impl Ranker for Fake {
+    fn rank(&self, pairs: &[Pair]) -> Result<Vec<f64>> {
+        Ok(vec![self.relevance; pairs.len()])
+    }
+}
+
+impl Judge for Fake {
+    fn judge(&self, pairs: &[Pair]) -> Result<Vec<Judgment>> {
+        let marks = |text: &str| {
+            let found = self.marked.iter().filter_map(|words| Some((text.find(words)?, words.len())));
+            found.map(|(start, length)| (Span::from(start..start + length), 1.0)).collect()
+        };
+        let judgment = |pair: &Pair| Judgment {
+            support: self.support,
+            conflict: self.conflict,
+            evidence_marks: marks(&pair.evidence),
+            claim_marks: marks(&pair.claim),
+        };
+        Ok(pairs.iter().map(judgment).collect())
+    }
+}
+
+/// Compares the last sentence of `claim` with each of `evidence`. Gives "found / expected" for each conflict.
+fn conflicts(models: Fake, claim: &str, evidence: &str) -> Vec<String> {
+    let (claim, evidence) = (read(claim), read(evidence));
+    let candidates = Sentence::all(&evidence).filter(|it| skip_reason(*it).is_none()).collect();
+    let compared = compare(&[Claim { sentence: last(&claim), candidates }], &models, &models).unwrap().remove(0);
+    let shown =
+        |it: Compared<'_>| it.difference.map_or_else(String::new, |it| format!("{} / {}", it.found, it.expected));
+    compared.into_iter().filter(|it| it.conflict > 0.5).map(shown).collect()
+}
+
+const NONE: [&str; 0] = [];
+
+#[test]
+fn only_code_and_labels_are_skipped() {
+    for (markdown, reason) in [
+        ("```\nretries = 5\n```", Some(SkipReason::Code)),
+        ("Intro text here.\n\n## Booking a room", Some(SkipReason::Label)),
+        ("Thanks!", Some(SkipReason::Label)),
+        ("Intro text here.\n\n## Rooms cost 40 euros", None),
+        ("Is the gym open late? No.", None),
+        ("Have you heard? The gym closes at nine.", None),
+        ("where a key is missing, the deposit is kept.", None),
+        ("The drill is planned for 9 June 2031", None),
+        ("退款期限是30天。", None),
+    ] {
+        assert_eq!(skip_reason(last(&read(markdown))), reason, "{markdown}");
+    }
+}
+
+#[test]
+fn the_models_get_a_sentence_with_its_scope_and_context() {
+    for (markdown, input) in [
+        ("# Gym\n\n## Fees\n\nTowels are free.", "Gym > Fees | Towels are free."),
+        ("# Gym\n\nThe sauna is upstairs. It closes at nine.", "Gym | The sauna is upstairs. | It closes at nine."),
+        ("# Gym\n\nNever bring these:\n\n- Food\n- Glass bottles", "Gym | Never bring these: | Glass bottles"),
+        ("# Gym\n\n| Plan | Fee |\n|---|---|\n| Day | 9 euros |", "Gym | Plan: Day; Fee: 9 euros"),
+        ("# Gym\n\nPress A | B to start.", "Gym | Press A / B to start."),
+    ] {
+        assert_eq!(last(&read(markdown)).input().text, input);
+    }
+}
+
+#[test]
+fn a_copy_needs_no_model_unless_its_context_differs() {
+    assert_eq!(conflicts(CONFLICTS, "The trip takes two days by sea.", "The trip takes 48 hours by sea."), NONE);
+    let other_subject =
+        conflicts(CONFLICTS, "The pool is new. It closes at nine.", "The gym is old. It closes at nine.");
+    assert_eq!(other_subject.len(), 2);
+}
+
+#[test]
+fn an_item_that_moved_to_another_list_is_no_copy() {
+    let allowed = "# Pool\n\n## Allowed\n\n- Glass bottles";
+    assert_eq!(conflicts(CONFLICTS, allowed, allowed), NONE);
+    assert_eq!(conflicts(CONFLICTS, allowed, "# Pool\n\n## Forbidden\n\n- Glass bottles").len(), 1);
+    assert_eq!(conflicts(CONFLICTS, allowed, "# Pool\n\nNever bring these:\n\n- Glass bottles").len(), 2);
+}
+
+#[test]
+fn the_context_of_evidence_is_quoted_only_for_a_conflict() {
+    let (claim, evidence) = (read("Ask at reception for a pass."), read("Facilities issue permits. They last a year."));
+    let quoted = |models: Fake| {
+        let models = Fake { marked: &["reception", "Facilities"], ..models };
+        let claims = [Claim { sentence: last(&claim), candidates: vec![last(&evidence)] }];
+        compare(&claims, &models, &models).unwrap()[0][0].evidence.text()
+    };
+    assert_eq!([quoted(CONFLICTS), quoted(SUPPORTS)], ["Facilities issue permits.", "They last a year."]);
+}
+
+#[test]
+fn a_copy_conflicts_if_its_link_leads_to_another_site() {
+    let page = |link: &str| format!("Reset your password on [the portal]({link}).");
+    let known = page("https://id.example.org/reset");
+    assert_eq!(conflicts(SUPPORTS, &page("https://id.example.org/new"), &known), NONE);
+    let swapped = conflicts(SUPPORTS, &page("https://example.net/reset"), &known);
+    assert_eq!(swapped, ["https://example.net/reset / https://id.example.org/reset"]);
+}
+
+#[test]
+fn a_changed_value_conflicts_unless_the_judge_sees_another_subject() {
+    let (claim, evidence) = ("The old stone bridge is 412 metres long.", "The old stone bridge is 421 metres long.");
+    assert_eq!(conflicts(Fake { relevance: 0.0, ..SUPPORTS }, claim, evidence), ["412 metres / 421 metres"]);
+    assert_eq!(conflicts(UNRELATED, claim, evidence), NONE);
+}
+
+#[test]
+fn a_changed_name_conflicts_unless_it_may_be_an_abbreviation() {
+    let by = |name: &str| format!("The old stone bridge is inspected each spring by {name} staff.");
+    assert_eq!(conflicts(SUPPORTS, &by("Veritas"), &by("Roads Agency")), ["Veritas / Roads Agency"]);
+    assert_eq!(conflicts(SUPPORTS, &by("RA"), &by("Roads Agency")), NONE);
+}
+
+#[test]
+fn the_models_are_told_when_two_names_are_one_thing() {
+    let evidence = read("The Water Board (WB) is in town.\n\nThe Water Board meets on Fridays.");
+    let given = |claim: &str| {
+        let claim = read(claim);
+        let claims = [Claim { sentence: last(&claim), candidates: vec![last(&evidence)] }];
+        compare(&claims, &UNRELATED, &UNRELATED).unwrap()[0][0].asked.clone().unwrap().pair.evidence
+    };
+    assert_eq!(given("Mondays are when the WB sits."), "Water Board (WB) | The Water Board meets on Fridays.");
+    for other in ["Mondays are when the WBC sits.", "Ask the Wine Bar (WB).\n\nMondays are when the WB sits."] {
+        assert_eq!(given(other), "The Water Board meets on Fridays.");
+    }
+}
+
+#[test]
+fn a_second_definition_conflicts_unless_it_follows_or_has_another_title() {
+    let (claim, evidence) = ("A guest means anyone with a day pass.", "A guest means a relative of a member.");
+    assert_eq!(conflicts(UNRELATED, claim, evidence), ["anyone with a day pass / a relative of a member"]);
+    assert_eq!(conflicts(SUPPORTS, claim, evidence), NONE);
+    assert_eq!(conflicts(UNRELATED, "A visitor means anyone with a day pass.", evidence), NONE);
+    assert_eq!(conflicts(UNRELATED, &format!("# Pool\n\n{claim}"), &format!("# Gym\n\n{evidence}")), NONE);
+}
+
+#[test]
+fn equal_values_overrule_the_judge() {
+    let judge = Fake { marked: &["two days", "three days", "48 hours"], ..CONFLICTS };
+    let evidence = "Refunds are paid within 48 hours.";
+    assert_eq!(conflicts(judge, "Allow two days for your money.", evidence), NONE);
+    assert_eq!(conflicts(judge, "Allow three days for your money.", evidence), ["three days / within 48 hours"]);
+}
+
+#[test]
+fn a_document_that_states_the_claim_does_not_deny_it_but_another_section_may() {
+    let evidence = "# Fees\n\n## North\n\nA permit costs 40 euros.\n\n## South\n\nA permit costs 55 euros.";
+    assert_eq!(conflicts(CONFLICTS, "# Fees\n\n## North\n\nA permit costs 40 euros.", evidence), NONE);
+    assert_eq!(
+        conflicts(CONFLICTS, "# Fees\n\n## South\n\nA permit costs 40 euros.", evidence),
+        ["40 euros / 55 euros"]
+    );
+    let section = |name: &str, fee: u32| format!("## {name}\n\n### Fees\n\nA permit costs {fee} euros.\n\n");
+    let nested = section("North", 40) + &section("South", 55);
+    assert_eq!(conflicts(CONFLICTS, &section("North", 40), &nested), NONE);
+    assert_eq!(conflicts(CONFLICTS, &section("South", 40), &nested), ["40 euros / 55 euros"]);
+}
+
+#[test]
+fn the_judge_reads_only_what_the_ranker_finds_relevant() {
+    let judge = Fake { marked: &["rec", "Facil"], ..CONFLICTS };
+    let (claim, evidence) = ("Ask at reception for a pass.", "Permits are issued by Facilities.");
+    assert_eq!(conflicts(judge, claim, evidence), ["reception / Facilities"], "marks widen to whole words");
+    assert_eq!(conflicts(Fake { relevance: 0.0, ..judge }, claim, evidence), NONE);
+}
+
+#[test]
+fn the_judge_reads_a_bounded_number_of_candidates() {
+    let evidence = "Permits are issued by Facilities.\n\n".repeat(50);
+    assert_eq!(conflicts(CONFLICTS, "Ask at reception for a pass.", &evidence).len(), 5);
+}
+
+#[test]
+fn rival_values_need_one_subject() {
+    let rivals = |claim: &str, evidence: &str| rival_values::applies(last(&read(claim)), last(&read(evidence)));
+    assert!(rivals("The monthly gym fee is 9 euros.", "The monthly gym fee is 12 euros."));
+    assert!(!rivals("Locker 9 is on the left.", "Locker 12 is on the left."));
+    assert!(!rivals("# Gym\n\nThe monthly fee is 9 euros.", "# Pool\n\nThe monthly fee is 12 euros."));
+}
+
+/// Both models. Its answers follow from the whole of their input, so that any change to that shows.
+struct Hashing;
+
+fn chance(pair: &Pair) -> f64 {
+    let hash = digest(&[pair.evidence.as_bytes(), pair.claim.as_bytes()]);
+    f64::from(hash.bytes().map(u32::from).sum::<u32>() % 100) / 100.0
+}
+
+impl Ranker for Hashing {
+    fn rank(&self, pairs: &[Pair]) -> Result<Vec<f64>> {
+        Ok(pairs.iter().map(chance).collect())
+    }
+}
+
+impl Judge for Hashing {
+    fn judge(&self, pairs: &[Pair]) -> Result<Vec<Judgment>> {
+        Ok(pairs.iter().map(|pair| Judgment { conflict: chance(pair), ..Judgment::default() }).collect())
+    }
+}
+
+fn sentence(subjects: &'static [&'static str]) -> impl Strategy<Value = String> {
+    (select(subjects), select(&["opened in", "was painted in", "did not close in"][..]), 1990..1994)
+        .prop_map(|(subject, verb, year)| format!("The {subject} {verb} {year}."))
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn unrelated_sentences_change_no_claim(
+        known in vec(sentence(&["pier", "old mill"]), 1..12),
+        claim in sentence(&["pier", "old mill"]),
+        before in vec(sentence(&["bakery", "zoo"]), 0..20),
+        after in vec(sentence(&["bakery", "zoo"]), 0..20),
+        lead in sentence(&["bakery", "zoo"]),
+        separator in select(&[" ", "\n\n"][..]),
+    ) {
+        let evidence = read(&known.join("\n\n"));
+        let result = |sentences: &[String], at: usize| {
+            let page = read(&sentences.join(separator));
+            let claim = |sentence| Claim { sentence, candidates: Sentence::all(&evidence).collect() };
+            let results = compare(&Sentence::all(&page).map(claim).collect::<Vec<_>>(), &Hashing, &Hashing).unwrap();
+            results[at].iter().map(|it| (it.candidate, it.support, it.conflict, it.difference.clone())).collect::<Vec<_>>()
+        };
+        // The sentence just before a claim is its context, and so stays with it.
+        let (alone, at) = (vec![lead, claim], before.len() + 1);
+        prop_assert_eq!(result(&[before, alone.clone(), after].concat(), at), result(&alone, 1));
+    }
+}
