@@ -8,7 +8,7 @@ use crate::{
     Input, Judge, Judgment, Pair, Ranker, Sentence,
     diff::Diff,
     marks,
-    rules::{changed_value, copy, equal_values, other_name, redefined_term, same_document},
+    rules::{changed_value, copy, edited_copy, equal_values, other_name, redefined_term, same_document},
 };
 
 /// The ranker reads this many of a claim's candidates. If one of them is promising, it reads on, up to [`RANKED`].
@@ -161,7 +161,10 @@ fn judged<'a>(claim: &Input<'a>, open: &Open<'a>, pair: Pair, judgment: &Judgmen
         difference,
         asked: Some(Asked { pair, relevance: open.relevance, support, conflict }),
     };
-    open.diff.iter().for_each(|diff| changed_value::apply(diff, &mut compared));
+    if let Some(diff) = &open.diff {
+        changed_value::apply(diff, &mut compared);
+        edited_copy::apply(diff, &mut compared);
+    }
     equal_values::apply(claim.sentence.of, &mut compared);
     compared
 }

@@ -81,7 +81,7 @@ impl<'a> Sentence<'a> {
         Self::new(self.reading, self.at + 1)
     }
 
-    fn previous(self) -> Option<Self> {
+    pub fn previous(self) -> Option<Self> {
         Self::new(self.reading, self.at.checked_sub(1)?)
     }
 

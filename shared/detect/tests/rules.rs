@@ -144,6 +144,23 @@ fn a_changed_value_conflicts_unless_the_judge_sees_another_subject() {
 }
 
 #[test]
+fn an_edited_copy_conflicts_whatever_the_judge_says_unless_it_may_be_a_template() {
+    let page = |place: &str, days: u32| {
+        format!("# {place}\n\nBorrowed tools must be cleaned and returned to the workshop counter within {days} days.")
+    };
+    let against = |ours: &str, theirs: &str| conflicts(UNRELATED, &page(ours, 9), &page(theirs, 3));
+    assert_eq!(against("Tools", "Tools"), ["within 9 days / within 3 days"]);
+    assert_eq!(against("News", "Tools"), ["within 9 days / within 3 days"]);
+    assert_eq!(against("North branch", "South branch"), NONE);
+    assert_eq!(against("Tools\n\n## Members", "Tools\n\n## Guests"), NONE);
+    let by = |who: &str| format!("The workshop was built by {who} and gives local people benches, saws and advice.");
+    let with_aside = by("Ada Lind (who had run a boatyard on the coast for many years)");
+    assert_eq!(conflicts(UNRELATED, &by("Olav Holm"), &with_aside), ["Olav Holm / Ada Lind"]);
+    let paragraph = |year: u32| format!("The mill ground flour for three valleys. Its miller left in {year}.");
+    assert_eq!(conflicts(UNRELATED, &paragraph(1951), &paragraph(1915)), ["1951 / 1915"]);
+}
+
+#[test]
 fn a_changed_name_conflicts_unless_it_may_be_an_abbreviation() {
     let by = |name: &str| format!("The old stone bridge is inspected each spring by {name} staff.");
     assert_eq!(conflicts(SUPPORTS, &by("Veritas"), &by("Roads Agency")), ["Veritas / Roads Agency"]);

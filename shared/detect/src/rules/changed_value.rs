@@ -1,6 +1,6 @@
 //! **A changed value** or name in a near-copy is a conflict, unless the judge finds the claim to be about something else.
 //!
-//! Models overlook one changed digit or name in a long sentence, and code does not. But code cannot tell "The fee is 9
+//! Models overlook one changed digit or name, and code does not. But code cannot tell "The fee is 9
 //! euros" from "Locker 9 is on the left": whether the two have one subject is left to the judge. So the judge's
 //! probability of support is counted as conflict.
 
@@ -15,7 +15,15 @@ use crate::{
 const SHARED_FOR_EACH_ADDED: usize = 4;
 
 pub fn apply(diff: &Diff<'_>, compared: &mut Compared<'_>) {
-    let [edit] = diff.edits.as_slice() else { return };
+    if diff.edits.len() == 1 && is_only_change(diff) {
+        (compared.conflict, compared.support) = (compared.conflict + compared.support, 0.0);
+        compared.method = Method::Alignment;
+    }
+}
+
+/// Whether the claim changes one value or name, and adds little. It may leave words out.
+pub fn is_only_change(diff: &Diff<'_>) -> bool {
+    let [edit, others @ ..] = diff.edits.as_slice() else { return false };
     let found = &diff.claim.statement().terms[edit.claim.clone()];
     let expected = &diff.evidence.statement().terms[edit.evidence.clone()];
     let is_changed = match edit.kind {
@@ -23,10 +31,7 @@ pub fn apply(diff: &Diff<'_>, compared: &mut Compared<'_>) {
         EditKind::Name => !may_stand_for(found, expected) && !may_stand_for(expected, found),
         EditKind::Negation | EditKind::Words => false,
     };
-    if is_changed && diff.added * SHARED_FOR_EACH_ADDED <= diff.shared {
-        (compared.conflict, compared.support) = (compared.conflict + compared.support, 0.0);
-        compared.method = Method::Alignment;
-    }
+    is_changed && others.iter().all(|other| other.claim.is_empty()) && diff.added * SHARED_FOR_EACH_ADDED <= diff.shared
 }
 
 /// An abbreviation of a name starts with the same letter, and has only its letters, in their order.

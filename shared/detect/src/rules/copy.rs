@@ -42,7 +42,7 @@ fn is_fragment(sentence: Sentence<'_>) -> bool {
     sentence.passage().kind == PassageKind::Sentence && sentence.text().ends_with(char::is_alphanumeric)
 }
 
-fn has_same_terms(claim: Sentence<'_>, evidence: Sentence<'_>) -> bool {
+pub fn has_same_terms(claim: Sentence<'_>, evidence: Sentence<'_>) -> bool {
     let (ours, theirs) = (&claim.statement().terms, &evidence.statement().terms);
     ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(ours, theirs)| ours.agrees_with(theirs))
 }
