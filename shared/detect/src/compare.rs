@@ -96,7 +96,9 @@ pub fn compare<'a>(claims: &[Claim<'a>], ranker: &dyn Ranker, judge: &dyn Judge)
     let pairs: Vec<Pair> = picked.iter().map(|open| pair(open)).collect();
     let judgments = judge.judge(&pairs)?;
     for ((open, pair), judgment) in picked.into_iter().zip(pairs).zip(judgments) {
-        results[open.claim].push(judged(&inputs[open.claim], open, pair, &judgment));
+        let mut compared = judged(&inputs[open.claim], open, pair, &judgment);
+        open.diff.iter().try_for_each(|diff| edited_copy::apply(diff, &mut compared, judge))?;
+        results[open.claim].push(compared);
     }
     for (claim, compared) in claims.iter().zip(&mut results) {
         redefined_term::apply(claim.sentence, compared, judge)?;
@@ -161,10 +163,7 @@ fn judged<'a>(claim: &Input<'a>, open: &Open<'a>, pair: Pair, judgment: &Judgmen
         difference,
         asked: Some(Asked { pair, relevance: open.relevance, support, conflict }),
     };
-    if let Some(diff) = &open.diff {
-        changed_value::apply(diff, &mut compared);
-        edited_copy::apply(diff, &mut compared);
-    }
+    open.diff.iter().for_each(|diff| changed_value::apply(diff, &mut compared));
     equal_values::apply(claim.sentence.of, &mut compared);
     compared
 }

@@ -140,7 +140,44 @@ fn a_copy_conflicts_if_its_link_leads_to_another_site() {
 fn a_changed_value_conflicts_unless_the_judge_sees_another_subject() {
     let (claim, evidence) = ("The old stone bridge is 412 metres long.", "The old stone bridge is 421 metres long.");
     assert_eq!(conflicts(Fake { relevance: 0.0, ..SUPPORTS }, claim, evidence), ["412 metres / 421 metres"]);
-    assert_eq!(conflicts(UNRELATED, claim, evidence), NONE);
+    assert_eq!(
+        conflicts(UNRELATED, "Bridge 12 is old and made of stone.", "Bridge 21 is old and made of stone."),
+        NONE
+    );
+}
+
+#[test]
+fn a_short_copy_conflicts_if_it_says_whose_value_it_gives() {
+    let against_known =
+        |claim: &str| conflicts(UNRELATED, claim, "# Kilns\n\nThe big Varde kiln is fired for 12 hours.");
+    assert_eq!(against_known("Tea is ready. The big Varde kiln is fired for 5 hours."), ["5 hours / 12 hours"]);
+    assert_eq!(against_known("In 2031, the big Varde kiln is fired for 5 hours."), ["5 hours / 12 hours"]);
+    assert_eq!(against_known("In 2011, the big Varde kiln was fired for 5 hours."), NONE);
+    assert_eq!(conflicts(UNRELATED, "The firing takes 5 hours.", "The firing takes 12 hours."), ["5 hours / 12 hours"]);
+    assert_eq!(conflicts(UNRELATED, "The firing takes 5 hours.", "# Kilns\n\nThe firing takes 12 hours."), NONE);
+}
+
+#[test]
+fn a_reworded_copy_conflicts_only_if_it_is_supported_once_the_old_words_are_back() {
+    /// It supports only a claim that names Ada Lind as the builder of a workshop.
+    struct Literal;
+    impl Judge for Literal {
+        fn judge(&self, pairs: &[Pair]) -> Result<Vec<Judgment>> {
+            let answer =
+                |pair: &Pair| if pair.claim.contains("workshop was built by Ada") { SUPPORTS } else { UNRELATED };
+            Ok(pairs.iter().flat_map(|pair| answer(pair).judge(std::slice::from_ref(pair)).unwrap()).collect())
+        }
+    }
+    let built = |what: &str, who: &str| {
+        read(&format!("The new {what} was built by {who} and gives local people benches, saws and advice."))
+    };
+    let evidence = built("workshop", "Ada Lind (who had run a boatyard on the coast for many years)");
+    let conflict = |what: &str| {
+        let claim = built(what, "Olav Holm");
+        let claims = [Claim { sentence: last(&claim), candidates: vec![last(&evidence)] }];
+        compare(&claims, &UNRELATED, &Literal).unwrap()[0][0].conflict
+    };
+    assert_eq!([conflict("workshop"), conflict("shed")], [0.9, 0.0]);
 }
 
 #[test]
@@ -153,9 +190,6 @@ fn an_edited_copy_conflicts_whatever_the_judge_says_unless_it_may_be_a_template(
     assert_eq!(against("News", "Tools"), ["within 9 days / within 3 days"]);
     assert_eq!(against("North branch", "South branch"), NONE);
     assert_eq!(against("Tools\n\n## Members", "Tools\n\n## Guests"), NONE);
-    let by = |who: &str| format!("The workshop was built by {who} and gives local people benches, saws and advice.");
-    let with_aside = by("Ada Lind (who had run a boatyard on the coast for many years)");
-    assert_eq!(conflicts(UNRELATED, &by("Olav Holm"), &with_aside), ["Olav Holm / Ada Lind"]);
     let paragraph = |year: u32| format!("The mill ground flour for three valleys. Its miller left in {year}.");
     assert_eq!(conflicts(UNRELATED, &paragraph(1951), &paragraph(1915)), ["1951 / 1915"]);
 }

@@ -1,38 +1,91 @@
-//! **An edited copy** conflicts with its original, whatever the judge says. That is a long sentence, or a sentence and its
-//! neighbour, repeated with one value or name changed.
+//! **An edited copy** conflicts with its original, even if the judge takes it for another fact. That is a sentence repeated
+//! with one value or name changed: a long one, one whose neighbour is copied too, or a short one that says whose value it gives.
 //!
 //! So many words are not the same by chance, and the judge overlooks one change among them. The honest reason to repeat them
-//! is a template: another plan, region or record in the same wording. Where there is a sign of one, the judge decides.
+//! is a template: another plan, region or record in the same wording. Where the titles or headings point to one, the judge
+//! decides. Where other words differ too, they may name another subject, so the judge must find that the original supports
+//! the claim once the old value is put back.
+
+use std::ops::Range;
 
 use factwarden_core::{
+    Result,
     decision::Method,
-    text::{PassageKind, Statement},
+    text::{PassageKind, Statement, Term},
+    values::Value,
 };
 
 use super::{changed_value, copy};
-use crate::{Compared, Sentence, diff::Diff};
+use crate::{
+    Compared, Judge, Pair, Sentence,
+    diff::{Diff, EditKind},
+};
 
-/// A copy has this many content terms in common with its original.
-const MIN_SHARED: usize = 6;
-/// The strength under the same title and heading; and under others, where a template is harder to rule out.
-const IN_PLACE: f64 = 0.9;
-const MOVED: f64 = 0.7;
+/// A long copy has this many content terms in common with its original.
+const LONG: usize = 6;
+/// A value among the first content terms is part of the subject, as in "Locker 9".
+const SUBJECT_TERMS: usize = 2;
+/// The strength of a long copy under the same title and heading; and of the rest, where a template is harder to rule out.
+const SURE: f64 = 0.9;
+const LIKELY: f64 = 0.7;
 
-pub fn apply<'a>(diff: &Diff<'a>, compared: &mut Compared<'a>) {
+pub fn apply<'a>(diff: &Diff<'a>, compared: &mut Compared<'a>, judge: &dyn Judge) -> Result<()> {
+    let Some(mut strength) = strength(diff).filter(|strength| *strength > compared.conflict) else { return Ok(()) };
+    if !is_word_for_word(diff) {
+        strength = judge.judge(&[restored(diff)])?.iter().map(|it| it.support).fold(strength, f64::min);
+    }
+    if strength > compared.conflict {
+        (compared.conflict, compared.method) = (strength, Method::Alignment);
+        compared.support = compared.support.min(1.0 - strength);
+        (compared.evidence, compared.difference) = (diff.evidence, Some(diff.difference()));
+    }
+    Ok(())
+}
+
+/// None if it is no edited copy.
+fn strength(diff: &Diff<'_>) -> Option<f64> {
     let (claim, evidence) = (diff.claim, diff.evidence);
-    let is_row = |sentence: Sentence<'_>| sentence.passage().kind == PassageKind::Row;
-    if !changed_value::is_only_change(diff) || is_row(claim) || is_row(evidence) {
-        return;
-    }
-    let strength = if is_in_place(claim, evidence) {
-        (diff.shared + copied_beside(claim, evidence) >= MIN_SHARED).then_some(IN_PLACE)
+    let has_row = [claim, evidence].iter().any(|it| it.passage().kind == PassageKind::Row);
+    let in_place = is_in_place(claim, evidence);
+    if !changed_value::is_only_change(diff) || has_row || !in_place && may_be_a_template(diff) {
+        None
+    } else if in_place && diff.shared + copied_beside(claim, evidence) >= LONG {
+        Some(SURE)
     } else {
-        (diff.shared >= MIN_SHARED && !may_be_a_template(diff)).then_some(MOVED)
-    };
-    if let Some(strength) = strength.filter(|strength| *strength > compared.conflict) {
-        (compared.conflict, compared.support, compared.method) = (strength, 0.0, Method::Alignment);
-        (compared.evidence, compared.difference) = (evidence, Some(diff.difference()));
+        (diff.shared >= LONG || is_word_for_word(diff) && says_whose_value(diff)).then_some(LIKELY)
     }
+}
+
+fn outside<'a>(sentence: Sentence<'a>, edit: &Range<usize>) -> impl Iterator<Item = &'a Term> {
+    sentence.statement().terms.iter().enumerate().filter(move |(at, _)| !edit.contains(at)).map(|(_, term)| term)
+}
+
+/// The claim has each other word of the evidence in the same form, and so in the same tense. It adds nothing but a date.
+fn is_word_for_word(diff: &Diff<'_>) -> bool {
+    let (claim, evidence, edit) = (diff.claim, diff.evidence, &diff.edits[0]);
+    let written = |sentence: Sentence<'_>, term: &Term| term.span.of(sentence.text()).to_lowercase();
+    let ours: Vec<String> = outside(claim, &edit.claim).map(|term| written(claim, term)).collect();
+    let mut added =
+        outside(claim, &edit.claim).filter(|term| term.is_content() && !evidence.statement().mentions(term));
+    outside(evidence, &edit.evidence).all(|term| ours.contains(&written(evidence, term)))
+        && added.all(|term| matches!(term.value(), Some(Value::Date(_))))
+}
+
+/// A value is stated of a subject, which either has a name or stands in the very same setting in both documents.
+fn says_whose_value(diff: &Diff<'_>) -> bool {
+    let (claim, evidence, edit) = (diff.claim, diff.evidence, &diff.edits[0]);
+    let subject = || claim.statement().terms[..edit.claim.start].iter().filter(|term| term.is_content());
+    let is_named = subject().any(Term::is_name) && !claim.leans_on_context() && !evidence.leans_on_context();
+    let same_setting = place(claim) == place(evidence)
+        && claim.context().map(Sentence::text) == evidence.context().map(Sentence::text);
+    edit.kind == EditKind::Value && subject().count() >= SUBJECT_TERMS && (is_named || same_setting)
+}
+
+/// The two sentences alone, with the evidence's words in the place of the changed ones.
+fn restored(diff: &Diff<'_>) -> Pair {
+    let changed = diff.claim.statement().span(&diff.edits[0].claim);
+    let claim = changed.replace(diff.claim.text(), &diff.difference().expected);
+    Pair { evidence: diff.evidence.text().replace('|', "/"), claim: claim.replace('|', "/") }
 }
 
 /// Its title and its nearest heading.
