@@ -36,6 +36,15 @@ RECIPES = {
         NAMES["MULTILINGUAL_MARCO"], True, 6, 16, 8e-4, 500, english_lines=80, is_multilingual=True, mined_step=4
     ),
     "multilingual-judge": Recipe(
-        NAMES["MULTILINGUAL_DEBERTA"], False, 6, 16, 6e-4, 200, english_lines=80, is_multilingual=True, mined_step=4
+        NAMES["MULTILINGUAL_DEBERTA"],
+        False,
+        6,
+        16,
+        6e-4,
+        200,
+        english_lines=80,
+        is_multilingual=True,
+        mined_step=4,
+        honest_weight=5,
     ),
 }
