@@ -1,6 +1,6 @@
 //! From the judge's marks on tokens to the words that conflict.
 
-use factwarden_core::text::Span;
+use factwarden_core::text::{Role, Span, Statement};
 
 use crate::{Difference, Input, Judgment, Sentence, diff::clash, sentence::Part};
 
@@ -12,7 +12,18 @@ pub fn marked<'a>(claim: &Input<'a>, evidence: &Input<'a>, judgment: &Judgment) 
     let in_context = evidence.context.and_then(run).filter(|it| it.logit > 0.0 && judgment.conflict > judgment.support);
     let runs = in_context.into_iter().chain(run(evidence.sentence));
     let expected = runs.max_by(|a, b| a.logit.total_cmp(&b.logit))?;
-    Some((expected.sentence, Difference { found: found.words.to_owned(), expected: expected.words.to_owned() }))
+    let whole = || Difference { found: found.words.to_owned(), expected: expected.words.to_owned() };
+    Some((expected.sentence, values_alone(found.words, expected.words).unwrap_or_else(whole)))
+}
+
+/// Where each side is a value with small words around it, as "in 1932" is, and the values clash, only those are shown.
+fn values_alone(found: &str, expected: &str) -> Option<Difference> {
+    let only_term = |words: &str| {
+        let mut terms = Statement::of(words).terms.into_iter().filter(|term| term.role != Role::Function);
+        terms.next().filter(|_| terms.next().is_none())
+    };
+    let (ours, theirs) = only_term(found).zip(only_term(expected)).filter(|(ours, theirs)| clash(ours, theirs))?;
+    Some(Difference { found: ours.span.of(found).to_owned(), expected: theirs.span.of(expected).to_owned() })
 }
 
 /// A value of the claim that the evidence lacks, and the evidence's value of that kind.

@@ -225,6 +225,12 @@ fn a_second_definition_conflicts_unless_it_follows_or_has_another_title() {
 }
 
 #[test]
+fn clashing_values_are_shown_without_the_small_words_around_them() {
+    let judge = Fake { marked: &["1951", "in 1915"], ..CONFLICTS };
+    assert_eq!(conflicts(judge, "Flour was last ground here 1951.", "The mill closed in 1915."), ["1951 / 1915"]);
+}
+
+#[test]
 fn equal_values_overrule_the_judge() {
     let judge = Fake { marked: &["two days", "three days", "48 hours"], ..CONFLICTS };
     let evidence = "Refunds are paid within 48 hours.";
