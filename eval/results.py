@@ -1,6 +1,6 @@
 """Print the table of docs/evaluation.md, and draw its plot.
 
-python eval/results.py PLOT.svg SUITE...
+python eval/results.py PLOT.svg SUITE... [--limit N]
 
 factwarden and the textbook method are both measured by `factwarden eval`.
 """
@@ -26,8 +26,9 @@ class Line:
     textbook: float
 
 
-def measure(suite: Path) -> Iterator[Line]:
-    for scores in run("eval", suite, FACTWARDEN_MODELS=model_set(suite)):
+def measure(suite: Path, limit: int | None) -> Iterator[Line]:
+    options = ["--limit", limit] if limit else []
+    for scores in run("eval", suite, *options, FACTWARDEN_MODELS=model_set(suite)):
         # The reader knows only English.
         for row in scores["kinds"] if scores["mode"] == "verify" or model_set(suite) == "english" else []:
             percents = [row["stopped"][method]["percent"] for method in ("factwarden", "textbook")]
@@ -55,8 +56,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("plot", type=Path)
     parser.add_argument("suites", type=Path, nargs="+")
+    parser.add_argument("--limit", type=int, help="at most this many documents of each kind")
     arguments = parser.parse_args()
-    lines = [line for suite in arguments.suites for line in measure(suite)]
+    lines = [line for suite in arguments.suites for line in measure(suite, arguments.limit)]
     print("| Suite | Mode | Documents | Number | factwarden | Textbook |\n|---|---|---|--:|--:|--:|")
     for line in lines:
         percents = f"**{line.factwarden:.1f}** | {line.textbook:.1f}"
