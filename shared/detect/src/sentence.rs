@@ -64,6 +64,11 @@ impl<'a> Sentence<'a> {
         self.reading.title.as_deref()
     }
 
+    /// Whether both documents have a title, and the two differ.
+    pub fn has_another_title_than(self, other: Self) -> bool {
+        self.title().zip(other.title()).is_some_and(|(ours, theirs)| ours != theirs)
+    }
+
     /// The other names that its document gives to things.
     pub fn aliases(self) -> &'a [Alias] {
         self.reading.aliases()

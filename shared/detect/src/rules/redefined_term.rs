@@ -11,7 +11,7 @@ use crate::{Compared, Difference, Judge, Pair, Sentence};
 pub fn apply(claim: Sentence<'_>, compared: &mut [Compared<'_>], judge: &dyn Judge) -> Result<()> {
     let Some(ours) = Definition::of(claim.text()) else { return Ok(()) };
     for compared in compared.iter_mut().filter(|it| it.method == Method::Inference) {
-        let is_apart = claim.title().zip(compared.evidence.title()).is_some_and(|(ours, theirs)| ours != theirs);
+        let is_apart = claim.has_another_title_than(compared.evidence);
         let rival = Definition::of(compared.evidence.text()).filter(|theirs| theirs.term == ours.term && !is_apart);
         let (Some(theirs), Some(asked)) = (rival, &compared.asked) else { continue };
         let reversed = Pair { evidence: asked.pair.claim.clone(), claim: asked.pair.evidence.clone() };

@@ -16,7 +16,7 @@ pub fn applies(claim: Sentence<'_>, evidence: Sentence<'_>) -> bool {
     let [edit] = diff.edits.as_slice() else { return false };
     let before = &claim.statement().terms[..edit.claim.start];
     let names_the_subject = before.iter().filter(|term| term.is_content()).count() == 1;
-    let other_title = claim.title().zip(evidence.title()).is_some_and(|(ours, theirs)| ours != theirs);
+    let other_title = claim.has_another_title_than(evidence);
     let stands_alone = diff.shared >= DISTINCTIVE_TERMS && !claim.leans_on_context() && !evidence.leans_on_context();
     edit.kind == EditKind::Value && diff.added <= 1 && !names_the_subject && (!other_title || stands_alone)
 }
