@@ -1,6 +1,6 @@
 """Trains the rankers and the judges, and writes their deltas to shared/models/deltas. See judge/README.md.
 
-    pip install torch numpy tokenizers safetensors huggingface_hub
+    pip install torch numpy "tokenizers<1" safetensors huggingface_hub
     python eval/train_judge.py WORK_FOLDER
 
 A run that was stopped goes on where it was.
@@ -12,43 +12,56 @@ from dataclasses import replace
 from pathlib import Path
 
 import torch
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 
-from judge import corpus, pairs, sources
+from judge import corpus, pairs, sources, variations
 from judge.batches import Batch, batches
 from judge.calibration import calibrate, summary
 from judge.network import Network
-from judge.recipes import RECIPES, Recipe
+from judge.recipes import RECIPES, Recipe, Stage
 from judge.training import predict, train
 
 DELTAS = Path(__file__).resolve().parent.parent / "shared/models/deltas"
-HELD_OUT_REAL_PAIRS = 200
+# The held-out knowledge bases give this many times fewer variations.
+HELD_OUT_FEWER = 6
 
 
-def examples(recipe: Recipe, data: corpus.Corpus, rounds: tuple[int, ...], held_out: bool) -> list[Batch]:
+def examples(recipe: Recipe, stage: Stage, data: corpus.Corpus, held_out: bool) -> list[Batch]:
     def is_wanted(item: corpus.Item) -> bool:
-        if item.round not in rounds or corpus.is_held_out(item.kb) != held_out:
+        if corpus.is_held_out(item.kb) != held_out:
             return False
         if item.language != "en":
             return recipe.is_multilingual
         return recipe.english_lines is None or item.line < recipe.english_lines
 
-    chance = random.Random(sum(rounds))
-    items = list(filter(is_wanted, data.items))
+    chance = random.Random(sum(stage.rounds))
+    wanted = list(filter(is_wanted, data.items))
+    items = [item for item in wanted if item.round in stage.rounds]
     kbs = [kb for kb in sources.SOURCES if corpus.is_held_out(kb) == held_out]
-    real = list(pairs.real_pairs(data, kbs, HELD_OUT_REAL_PAIRS if held_out else recipe.real_pairs, chance))
-    made = (pairs.for_ranker if recipe.is_ranker else pairs.for_judge)(data, items, real, chance)
-    mined = list(pairs.mined(data, kbs if 2 in rounds else [], recipe.is_ranker))
-    return batches(recipe, [*made, *mined[:: recipe.mined_step]], chance)
+    real = list(pairs.real_pairs(data, kbs, stage.real_pairs, chance))
+    made = list((pairs.for_ranker if recipe.is_ranker else pairs.for_judge)(data, items, real, chance))
+    if stage.neighbours < 1 and not held_out:
+        made = [pair for pair in made if pair.kind != "neighbour" or chance.random() < stage.neighbours]
+    if stage.mined_step:
+        made += list(pairs.mined(data, kbs, recipe.is_ranker))[:: stage.mined_step]
+    if stage.variations:
+        count = stage.variations // (HELD_OUT_FEWER if held_out else 1)
+        made += variations.edited_copies(data, kbs, count, chance)
+        made += variations.reversed_items([item for item in wanted if item.kb in kbs], count // 2, chance)
+    return batches(recipe, made, chance)
 
 
-def make(recipe: Recipe, data: corpus.Corpus, checkpoints: Path, delta: Path) -> None:
+def make(recipe: Recipe, data: corpus.Corpus, checkpoints: Path, delta: Path, start: Path | None) -> None:
+    """With a delta to `start` from, only the last stage is trained."""
     torch.manual_seed(1)
     network = Network(recipe.model, recipe.tuned_layers, recipe.rank)
-    for stage, rounds in enumerate(recipe.stages, 1):
-        checkpoint = checkpoints.with_name(f"{checkpoints.name}-{stage}.checkpoint")
-        train(network, examples(recipe, data, rounds, held_out=False), recipe.learning_rate, checkpoint)
-    held_out = examples(recipe, data, (1, 2), held_out=True)
+    stages = list(enumerate(recipe.stages, 1))
+    if start:
+        network.load_delta(load_file(start))
+    for number, stage in stages[-1:] if start else stages:
+        checkpoint = checkpoints.with_name(f"{checkpoints.name}-{number}.checkpoint")
+        train(network, examples(recipe, stage, data, held_out=False), stage.learning_rate, checkpoint)
+    held_out = examples(recipe, recipe.stages[-1], data, held_out=True)
     labelled = [pair for batch in held_out for pair in batch.pairs]
     # The logits are kept, so that another calibration takes no time.
     kept = checkpoint.with_suffix(".logits")
@@ -63,6 +76,7 @@ def main() -> None:
     parser.add_argument("work", type=Path, help="a folder for the public sources and the checkpoints")
     parser.add_argument("--only", action="append", choices=RECIPES, help="train only this model (may be repeated)")
     parser.add_argument("--stages", type=int, help="stop after this many stages")
+    parser.add_argument("--start", type=Path, help="train only the last stage, from the deltas in this folder")
     parser.add_argument("--out", type=Path, default=DELTAS, help="the folder for the deltas")
     parser.add_argument("--inputs", type=Path, help="the built example `inputs` of factwarden-detect")
     args = parser.parse_args()
@@ -71,7 +85,8 @@ def main() -> None:
     for name in args.only or RECIPES:
         print(name)
         recipe = replace(RECIPES[name], stages=RECIPES[name].stages[: args.stages])
-        make(recipe, data, args.work / name, args.out / f"{name}.safetensors")
+        file = f"{name}.safetensors"
+        make(recipe, data, args.work / name, args.out / file, args.start and args.start / file)
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ def is_held_out(kb: str) -> bool:
 class Item:
     file: str
     line: int
-    # 1 if it was written before hard negatives were mined, and else 2.
+    # The stage of training that it was written for.
     round: int
     kb: str
     language: str

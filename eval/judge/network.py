@@ -151,12 +151,20 @@ class Network(nn.Module):
         pooled = functional.gelu(pooled) if self.relative else pooled.tanh()
         return self.classifier(pooled.float()), self.marker(states.float())[..., 0]
 
-    def delta(self) -> dict[str, Tensor]:
-        """What was trained, under the names that the binary looks for."""
+    def trained(self) -> dict[str, Tensor]:
+        """What is trained, under the names that the binary looks for."""
         tensors: dict[str, Tensor] = {}
         for layer in self.modules():
             if isinstance(layer, Adapted) and layer.rank:
                 tensors |= {f"{layer.name}.weight.down": layer.down, f"{layer.name}.weight.up": layer.up}
         for name, head in ((self.classifier_name, self.classifier), ("marker", self.marker)):
             tensors |= {f"{name}.weight": head.weight, f"{name}.bias": head.bias}
-        return {name: tensor.detach().half().contiguous() for name, tensor in tensors.items()}
+        return tensors
+
+    def delta(self) -> dict[str, Tensor]:
+        return {name: tensor.detach().half().contiguous() for name, tensor in self.trained().items()}
+
+    @torch.no_grad()
+    def load_delta(self, delta: dict[str, Tensor]) -> None:
+        for name, tensor in self.trained().items():
+            tensor.copy_(delta[name])

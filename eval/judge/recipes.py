@@ -6,45 +6,68 @@ from pinned import NAMES
 
 
 @dataclass(frozen=True)
+class Stage:
+    """One pass over some of the data."""
+
+    # The rounds of items that it reads.
+    rounds: tuple[int, ...]
+    learning_rate: float
+    # How many pairs of real sentences it draws.
+    real_pairs: int
+    # Every so-manyth mined pair is read, if any is.
+    mined_step: int | None = None
+    # How many real sentences are edited. Half as many items are reversed. See variations.py.
+    variations: int = 0
+    # The share of the items' neighbours that is read.
+    neighbours: float = 1.0
+
+
+@dataclass(frozen=True)
 class Recipe:
     model: str
     is_ranker: bool
     # How many of the top layers get adapters, and of what rank.
     tuned_layers: int
     rank: int
-    learning_rate: float
-    # How many pairs of real sentences each stage draws.
-    real_pairs: int
-    # The rounds of items that each stage of training reads. The mined pairs belong to round 2.
-    stages: tuple[tuple[int, ...], ...] = ((1, 2),)
+    stages: tuple[Stage, ...]
     # How many English items are read from the start of each file, if not all.
     english_lines: int | None = None
     is_multilingual: bool = False
-    # Every so-manyth mined pair is read.
-    mined_step: int = 1
     # In calibration, an honest pair counts this many times: conflicts are rarer in use than among the items.
     honest_weight: float = 1.0
 
 
-# Hard negatives were mined with the models of the first stage.
-TWO_STAGES = ((1,), (2,))
+def two_stages(learning_rate: float, real_pairs: int) -> tuple[Stage, ...]:
+    """Hard negatives were mined with the models of the first stage, and are read in the second."""
+    return Stage((1,), learning_rate, real_pairs), Stage((2,), learning_rate, real_pairs, mined_step=1)
+
+
+def three_stages(learning_rate: float, real_pairs: int) -> tuple[Stage, ...]:
+    last = Stage((3,), learning_rate * 0.6, real_pairs=60, mined_step=4, variations=200, neighbours=0.65)
+    return *two_stages(learning_rate, real_pairs), last
+
+
 RECIPES = {
-    "english-ranker": Recipe(NAMES["MARCO"], True, 6, 32, 8e-4, 2000, TWO_STAGES),
-    "english-judge": Recipe(NAMES["DEBERTA"], False, 8, 16, 6e-4, 500, TWO_STAGES),
-    "english-large-judge": Recipe(NAMES["LARGE_DEBERTA"], False, 12, 16, 4e-4, 300, TWO_STAGES, honest_weight=3),
+    "english-ranker": Recipe(NAMES["MARCO"], True, 6, 32, two_stages(8e-4, 2000)),
+    "english-judge": Recipe(NAMES["DEBERTA"], False, 8, 16, three_stages(6e-4, 500)),
+    "english-large-judge": Recipe(NAMES["LARGE_DEBERTA"], False, 12, 16, three_stages(4e-4, 300), honest_weight=3),
     "multilingual-ranker": Recipe(
-        NAMES["MULTILINGUAL_MARCO"], True, 6, 16, 8e-4, 500, english_lines=80, is_multilingual=True, mined_step=4
+        NAMES["MULTILINGUAL_MARCO"],
+        True,
+        6,
+        16,
+        (Stage((1, 2), 8e-4, real_pairs=500, mined_step=4),),
+        english_lines=80,
+        is_multilingual=True,
     ),
     "multilingual-judge": Recipe(
         NAMES["MULTILINGUAL_DEBERTA"],
         False,
         6,
         16,
-        6e-4,
-        200,
+        (Stage((1, 2), 6e-4, real_pairs=200, mined_step=4),),
         english_lines=80,
         is_multilingual=True,
-        mined_step=4,
         honest_weight=5,
     ),
 }
