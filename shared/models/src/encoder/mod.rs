@@ -68,13 +68,14 @@ impl Encoder {
             && Linear::packs(config.hidden_size)
             && Linear::packs(config.intermediate_size);
         let name = format!("{:.24}-{reach}.{}", digest(&[location.version.as_bytes()]), layers::LAYOUT);
+        let path = location.cache.join("quantised").join(name);
         let layers = pool.install(|| {
-            let prepared = int8
-                .then(|| layers::prepared(&checkpoint, reach, &location.cache.join("quantised").join(name)))
-                .transpose()?;
-            (0..config.num_hidden_layers)
-                .map(|layer| Layer::load(&checkpoint, prepared.as_ref(), layer, reach))
-                .collect::<Result<_>>()
+            // The prepared file is mapped anew for each layer, so that the layers already copied do not count twice.
+            let load = |layer| {
+                let prepared = int8.then(|| layers::prepared(&checkpoint, reach, &path)).transpose()?;
+                Layer::load(&checkpoint, prepared.as_ref(), layer, reach)
+            };
+            (0..config.num_hidden_layers).map(load).collect::<Result<_>>()
         })?;
         let places = match config.model_type {
             Family::Deberta => None,
