@@ -48,8 +48,7 @@ impl<'a> Diff<'a> {
     /// None unless the claim is a near-copy with at least one edit.
     pub fn of(claim: Sentence<'a>, evidence: Sentence<'a>) -> Option<Self> {
         let alignment = Alignment::new(&claim.statement().terms, &evidence.statement().terms);
-        let swaps = alignment.swaps().into_iter().map(|swap| without_aside(swap, alignment.evidence.terms));
-        let mut found: Vec<Edit> = swaps.filter_map(|swap| edit(&alignment, &swap)).collect();
+        let mut found: Vec<Edit> = alignment.swaps().iter().filter_map(|swap| edit(&alignment, swap)).collect();
         found.extend(moved_value(&alignment));
         found.sort_by_key(|edit| edit.kind);
         let mut edits: Vec<Edit> = Vec::new();
@@ -91,16 +90,6 @@ pub fn clash(claim: &Term, evidence: &Term) -> bool {
 
 fn overlap(a: &Range<usize>, b: &Range<usize>) -> bool {
     a.start < b.end && b.start < a.end
-}
-
-/// A claim may change some words and also drop a long remark that follows them. What it changed is then the first phrase.
-fn without_aside(swap: Swap, evidence: &[Term]) -> Swap {
-    let replaced = &evidence[swap.evidence.clone()];
-    if replaced.len() <= MAX_EDIT_TERMS || swap.claim.is_empty() {
-        return swap;
-    }
-    let first_phrase = replaced.iter().take_while(|term| term.phrase == replaced[0].phrase).count();
-    Swap { evidence: swap.evidence.start..swap.evidence.start + first_phrase, ..swap }
 }
 
 fn edit(alignment: &Alignment<'_>, swap: &Swap) -> Option<Edit> {

@@ -151,8 +151,7 @@ fn a_short_copy_conflicts_if_it_says_whose_value_it_gives() {
     let against_known =
         |claim: &str| conflicts(UNRELATED, claim, "# Kilns\n\nThe big Varde kiln is fired for 12 hours.");
     assert_eq!(against_known("Tea is ready. The big Varde kiln is fired for 5 hours."), ["5 hours / 12 hours"]);
-    assert_eq!(against_known("In 2031, the big Varde kiln is fired for 5 hours."), ["5 hours / 12 hours"]);
-    assert_eq!(against_known("In 2011, the big Varde kiln was fired for 5 hours."), NONE);
+    assert_eq!(against_known("In 2031, the big Varde kiln is fired for 5 hours."), NONE, "a date is left to the judge");
     assert_eq!(conflicts(UNRELATED, "The firing takes 5 hours.", "The firing takes 12 hours."), ["5 hours / 12 hours"]);
     assert_eq!(conflicts(UNRELATED, "The firing takes 5 hours.", "# Kilns\n\nThe firing takes 12 hours."), NONE);
 }
@@ -171,7 +170,7 @@ fn a_reworded_copy_conflicts_only_if_it_is_supported_once_the_old_words_are_back
     let built = |what: &str, who: &str| {
         read(&format!("The new {what} was built by {who} and gives local people benches, saws and advice."))
     };
-    let evidence = built("workshop", "Ada Lind (who had run a boatyard on the coast for many years)");
+    let evidence = built("workshop", "Ada Lind");
     let conflict = |what: &str| {
         let claim = built(what, "Olav Holm");
         let claims = [Claim { sentence: last(&claim), candidates: vec![last(&evidence)] }];
