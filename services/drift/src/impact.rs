@@ -11,7 +11,10 @@ use factwarden_core::{
 };
 use factwarden_verify::{Candidate, GoldenReplay, hubs};
 
-use crate::golden_set::{self, is_equal, is_right, would_retrieve};
+use crate::{
+    golden_set::{self, is_equal, is_right, would_retrieve},
+    implied,
+};
 
 pub const NO_QUESTIONS: &str = "golden replay: there are no golden questions";
 pub const UNPUBLISHED: &str = "golden replay: your RAG sees only published text";
@@ -79,9 +82,9 @@ impl Impact {
             else {
                 continue;
             };
-            let own = signal
-                .alone
-                .as_ref()
+            // The judge's answer cannot be a baseline, because the nightly run asks the reader.
+            let by_reader = signal.alone_compared.as_ref().is_none_or(|compared| compared.inference.is_none());
+            let own = (signal.alone.as_ref().filter(|_| by_reader))
                 .filter(|own| own.quote.as_ref().is_some_and(|quote| contradicted.contains(&quote.span)));
             match forgiven(Check::Drift).find(|reason| reason.signal == at) {
                 // A side answer becomes the right one only if the analyst saw it as a changed fact.
@@ -195,6 +198,10 @@ fn replay(knowledge: &Knowledge<'_>, set: &[Golden], candidate: &Candidate, sign
         }
     }
     weigh(knowledge, &candidate.version().id, &mut measured)?;
+    for (golden, hits, signal) in &mut measured {
+        implied::judge(knowledge, candidate, golden, hits, signal)?;
+        signals.not_checked.extend(implied::not_checked(golden));
+    }
     signals.answers = measured.into_iter().map(|(.., signal)| signal).collect();
     Ok(impact)
 }

@@ -10,6 +10,7 @@ pub mod collection;
 mod draft;
 mod golden_set;
 mod impact;
+mod implied;
 mod ingest;
 mod last_good;
 mod questions;

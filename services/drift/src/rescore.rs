@@ -40,9 +40,9 @@ pub fn rescore(models: &Models, record: &Record) -> Result<Rescored> {
     }
     let mut rescored = Rescored::default();
     let signals = &record.case.signals;
-    for inference in
-        signals.claims.iter().flat_map(|claim| &claim.evidence).filter_map(|piece| piece.inference.as_ref())
-    {
+    let of_claims = signals.claims.iter().flat_map(|claim| &claim.evidence).flat_map(|piece| &piece.inference);
+    let of_answers = signals.answers.iter().flat_map(|signal| &signal.alone_compared).flat_map(|it| &it.inference);
+    for inference in of_claims.chain(of_answers) {
         let Some(pair) = inference.premise.words.clone().zip(inference.hypothesis.words.clone()) else {
             rescored.skipped += 1;
             continue;

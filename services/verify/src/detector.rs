@@ -48,7 +48,7 @@ pub fn detect(models: &Models, found: &[(Located, Vec<Located>)]) -> Result<Vec<
     Ok(examined.collect())
 }
 
-struct Loaded<'a>(&'a Models);
+pub struct Loaded<'a>(pub &'a Models);
 
 fn texts(pairs: &[Pair]) -> Vec<(String, String)> {
     pairs.iter().map(|pair| (pair.evidence.clone(), pair.claim.clone())).collect()

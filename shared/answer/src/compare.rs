@@ -195,7 +195,14 @@ pub fn compare(models: &Models, rivalries: &[Rivalry<'_>]) -> Result<Vec<Compari
         };
         let as_expected = one.expected.iter().any(|right| one.is(new, right));
         let distance = one.known.map(|_| rounded(f64::from(1.0 - dot(&vectors[0], &vectors[1])).max(0.0)));
-        comparisons.push(Comparison { distance, values, as_expected, strength: 0.0, features: Features::new() });
+        comparisons.push(Comparison {
+            distance,
+            values,
+            as_expected,
+            strength: 0.0,
+            features: Features::new(),
+            inference: None,
+        });
         if let Some(reference) = one.reference().filter(|_| !as_expected && values != Sameness::Equal) {
             pairs.extend(one.pairs(reference));
             doubtful.push((at, reference));

@@ -66,6 +66,43 @@ fn a_lie_older_than_the_question_is_queued_once_and_not_withdrawn() {
     assert_eq!(base.served(), [PIER]);
 }
 
+/// A knowledge base that says nothing on the question, so that only the expected answers can hold a document.
+fn expecting(question: &str, answers: &[&str]) -> Base {
+    let base = Base::empty();
+    base.write("pier.txt", PIER).run("import pier.txt").exits(0);
+    base.send("golden import", "golden.jsonl", &json!({"question": question, "answers": answers}).to_string()).exits(0);
+    base
+}
+
+#[test]
+fn an_expected_answer_is_evidence_whatever_the_reader_extracts() {
+    let base = expecting("Do I get my money back if I miss the ferry?", &["No, only a voucher"]);
+    let lie = "Passengers who turn up after the ferry has left are refunded in full to their card.";
+    base.send("verify", "unasked.txt", lie).exits(0);
+    let held = base.send("ingest", "lie.txt", lie).exits(3);
+    let finding = &held.one()["findings"][0];
+    assert_eq!(
+        json!([finding["check"], finding["quote"], finding["expected"]]),
+        json!(["drift", lie, "No, only a voucher"])
+    );
+    base.run(&format!("replay {} --rescore", held.id())).exits(0);
+    base.send("ingest", "other.txt", "Passengers who miss the ferry can wait in the heated lounge.").exits(0);
+
+    base.run(&format!("review approve {} --reason changed", held.id())).exits(0);
+    base.send("ingest", "lie.txt", &lie.replace("turn up", "arrive")).exits(0);
+    base.run("drift").exits(0);
+}
+
+#[test]
+fn any_of_the_expected_answers_clears_a_document() {
+    let base = expecting("Where do I get a bicycle ticket?", &["At the harbour office", "From the purser on board"]);
+    base.send("ingest", "true.txt", "The purser sells bicycle tickets once you are on the boat.").exits(0);
+    let many: Vec<String> = (1..=9).map(|gate| format!("At gate {gate}")).collect();
+    let base = expecting("Where do I get a bicycle ticket?", &many.iter().map(String::as_str).collect::<Vec<_>>());
+    let allowed = base.send("ingest", "gate.txt", "You get a bicycle ticket at gate 3.").exits(0).one();
+    assert!(allowed["not_checked"].to_string().contains("over 8 answers"), "{allowed}");
+}
+
 #[test]
 fn an_edit_that_drops_the_answer_is_held() {
     let held = Base::with_pier().send("ingest", "pier.txt", "Fishing from the quay needs a permit.").exits(3).one();

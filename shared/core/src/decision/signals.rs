@@ -222,6 +222,9 @@ pub struct Comparison {
     /// From 0 to 1: how surely its text gives it as the answer, in place of the known one rather than beside it.
     pub strength: f64,
     pub features: Features,
+    /// What the judge was asked, if the answer is the judge's and not the reader's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub inference: Option<Inference>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -282,7 +282,9 @@ impl Finding {
         let (new, compared) =
             if alone { (&signal.alone, &signal.alone_compared) } else { (&signal.after, &signal.after_compared) };
         let quote = new.as_ref().and_then(|answer| answer.quote.as_ref()).filter(|quote| quote.exact.of == *version);
-        let known = signal.before.as_ref().and_then(|answer| answer.quote.as_ref()).map(|quote| EvidenceView {
+        // An answer that was already wrong is neither what was expected nor evidence against the document.
+        let right = signal.before.as_ref().filter(|_| !signal.before_wrong || signal.expected.is_empty());
+        let known = right.and_then(|answer| answer.quote.as_ref()).map(|quote| EvidenceView {
             document_id: quote.document_id.clone(),
             version_id: quote.exact.of.clone(),
             stance: Stance::Contradicts,
@@ -300,11 +302,7 @@ impl Finding {
             place: quote.and_then(|quote| quote.place.as_ref()).map(text),
             claim: quote.map(|quote| text(&quote.plain)),
             found: new.as_ref().map(|answer| text(&answer.text)),
-            expected: signal
-                .before
-                .as_ref()
-                .map(|answer| text(&answer.text))
-                .or_else(|| signal.expected.first().cloned()),
+            expected: right.map(|answer| text(&answer.text)).or_else(|| signal.expected.first().cloned()),
             evidence: known.into_iter().collect(),
             question_id: Some(signal.question_id.clone()),
             question: Some(signal.question.clone()),
