@@ -273,8 +273,16 @@ pub struct Ruling {
 
 #[derive(Subcommand)]
 pub enum Golden {
-    /// Add questions from JSONL, JSON, YAML, CSV, xlsx or a plain list, and take their baseline
-    Import { file: PathBuf },
+    /// Add questions from JSONL, JSON, YAML, CSV, xlsx or a plain list; an edited one keeps its baseline
+    Import {
+        file: PathBuf,
+        /// Let a known question that comes with no answers lose its own
+        #[arg(long)]
+        clear_answers: bool,
+        /// Why, for the golden set's history
+        #[arg(long)]
+        reason: Option<String>,
+    },
     /// Show the questions, with today's answers
     List,
     /// Propose questions for the documents that none protects; with --json, `golden import` reads them
@@ -297,11 +305,37 @@ pub enum Golden {
     Accept {
         #[arg(required = true, value_name = "ID")]
         ids: Vec<QuestionId>,
+        /// Refuse unless this is today's answer
+        #[arg(long)]
+        answer: Option<String>,
+        /// Why, for the golden set's history
+        #[arg(long)]
+        reason: Option<String>,
     },
     /// Remove questions
     Remove {
         #[arg(required = true, value_name = "ID")]
         ids: Vec<QuestionId>,
+        /// Take their words out of the history too; this cannot be undone
+        #[arg(long)]
+        erase: bool,
+        /// Why, for the golden set's history
+        #[arg(long)]
+        reason: Option<String>,
+    },
+    /// Undo the last edit, acceptance or removal of each question
+    Undo {
+        #[arg(required = true, value_name = "ID")]
+        ids: Vec<QuestionId>,
+        /// Why, for the golden set's history
+        #[arg(long)]
+        reason: Option<String>,
+    },
+    /// Show who changed the questions and their baselines, and why
+    History {
+        id: Option<QuestionId>,
+        #[arg(long, default_value_t = 50)]
+        limit: usize,
     },
 }
 

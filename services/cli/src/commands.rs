@@ -8,7 +8,6 @@ use factwarden_drift::{
     api::{self, ById, Reason},
     replay_export,
 };
-use factwarden_formats::golden::MAX_GOLDEN_BYTES;
 use factwarden_http::{Nothing, Operation};
 use factwarden_models::Models;
 use factwarden_report::{GetReport, Mailer, ReportQuery, count};
@@ -19,11 +18,11 @@ use factwarden_verify::{
 };
 
 use crate::{
-    arguments::{Arguments, Command, Decisions, Golden, Keys, Replaying, Review, Ruling},
+    arguments::{Arguments, Command, Decisions, Keys, Replaying, Review, Ruling},
     backup, bench, collection, demo,
     documents::{self, SIDE_BY_SIDE, flags},
-    eval, gate, guard,
-    inputs::{extension, read_up_to},
+    eval, gate, golden, guard,
+    inputs::read_up_to,
     render, serve,
     settings::{self, Settings},
     sign,
@@ -100,7 +99,7 @@ pub fn run(Arguments { global, command }: Arguments, terminal: &Terminal) -> Res
             let hits = open()?.call::<api::Find>(api::SearchQuery { question, limit: Some(limit) }, NONE)?;
             listed(terminal, &hits, render::hit, "The knowledge base has no live documents.")
         }
-        Command::Golden(command) => golden(&open()?, terminal, command),
+        Command::Golden(command) => golden::run(&open()?, terminal, command),
         Command::Drift { dry_run } => drift(&open()?, terminal, dry_run),
         Command::Review(Review::List) => {
             listed(terminal, &open()?.call::<api::Queue>(NONE, NONE)?, render::decision, "Nothing waits for review.")
@@ -146,7 +145,7 @@ pub fn run(Arguments { global, command }: Arguments, terminal: &Terminal) -> Res
     }
 }
 
-fn listed<T: serde::Serialize>(
+pub fn listed<T: serde::Serialize>(
     terminal: &Terminal,
     items: &[T],
     render: impl Fn(&T) -> Lines,
@@ -160,51 +159,6 @@ fn listed<T: serde::Serialize>(
 
 fn rule<O: Operation<Query = ById, Body = Reason>>(target: &Target, ruling: Ruling) -> Result<O::Reply> {
     target.call::<O>(ById { id: ruling.decision }, Reason { reason: ruling.why.reason })
-}
-
-fn golden(target: &Target, terminal: &Terminal, command: Golden) -> Result<Status> {
-    match command {
-        Golden::Import { file } => {
-            let bytes = read_up_to(&file, MAX_GOLDEN_BYTES)?;
-            let format = if file == Path::new("-") { "jsonl".to_owned() } else { extension(&file) };
-            let set = factwarden_formats::golden::read(&format, &bytes).map_err(|error| error.at(file.display()))?;
-            set.skipped.iter().for_each(|what| terminal.remark(format!("Skipped {what}")));
-            let set = target.call::<api::ImportGolden>(NONE, set.questions)?;
-            terminal.remark(format!("Took the baseline of {}.", count(set.len(), "golden question")));
-            let off = set.iter().filter(|golden| golden.as_expected == Some(false) || golden.answer.is_none()).count();
-            if off > 0 {
-                terminal.remark(format!(
-                    "For {off} of them the knowledge base gives no answer, or not the expected one; see `golden list`."
-                ));
-            }
-            terminal.show_all(&set, |_| Lines::default())
-        }
-        Golden::List => listed(
-            terminal,
-            &target.call::<api::ListGolden>(NONE, NONE)?,
-            render::golden,
-            "There are no golden questions.",
-        ),
-        Golden::Draft { limit } => listed(
-            terminal,
-            &target.call::<api::DraftGolden>(api::Limit { limit: Some(limit) }, NONE)?,
-            render::draft,
-            "No unprotected document gave a question.",
-        ),
-        Golden::Accept { ids } => terminal.show_all(&target.call::<api::AcceptGolden>(NONE, ids)?, render::golden),
-        Golden::Remove { ids } => terminal.show_all(&target.call::<api::RemoveGolden>(NONE, ids)?, |golden| {
-            Lines::default().line(format!("Removed: {}", golden.question))
-        }),
-        Golden::Asked { times, promote } => guard::asked(target, terminal, times, promote),
-        Golden::Coverage => {
-            let documents = target.call::<api::GoldenCoverage>(NONE, NONE)?;
-            let bare = documents.iter().filter(|document| document.questions == 0).count();
-            terminal.remark(format!("No question protects {bare} of the {}.", count(documents.len(), "live document")));
-            terminal.show_all(&documents, |document| {
-                Lines::default().lines((document.questions == 0).then_some(&document.document_id.as_str()))
-            })
-        }
-    }
 }
 
 fn report(target: &Target, settings: &Settings, terminal: &Terminal, out: Option<&Path>, send: bool) -> Result<Status> {

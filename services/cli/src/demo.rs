@@ -56,7 +56,7 @@ pub fn run(settings: Settings, data: Option<PathBuf>, terminal: &Terminal) -> Re
     step("A ferry company's knowledge base is imported as the trusted baseline")?;
     let pages = import(CORPUS, "handbook")?.len();
     let golden = target.call::<api::ImportGolden>(
-        Nothing {},
+        api::Importing::default(),
         factwarden_formats::golden::read("jsonl", GOLDEN.as_bytes())?.questions,
     )?;
     terminal.say(Lines::default().line(format!(

@@ -119,7 +119,9 @@ pub fn asked(target: &Target, terminal: &Terminal, times: u64, promote: bool) ->
     } else if promote {
         let questions =
             frequent.into_iter().map(|it| Question { id: None, question: it.question, answers: Vec::new() });
-        let added = target.call::<factwarden_drift::api::ImportGolden>(Nothing {}, questions.collect())?;
+        let query =
+            factwarden_drift::api::Importing { reason: Some("Users often ask it.".into()), clear_answers: false };
+        let added = target.call::<factwarden_drift::api::ImportGolden>(query, questions.collect())?;
         terminal.remark(format!("Took today's answers to {} as their baseline.", count(added.len(), "question")));
     }
     Ok(Status::Done)

@@ -11,6 +11,7 @@ mod demo;
 mod documents;
 mod eval;
 mod gate;
+mod golden;
 mod guard;
 mod inputs;
 mod render;

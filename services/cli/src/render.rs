@@ -6,14 +6,14 @@ use factwarden_core::{
     decision::{Check, Decision, Finding, Stance, Verdict},
     trust::SourceScore,
 };
-use factwarden_drift::{Draft, GoldenView, Replayed, api::Checked};
+use factwarden_drift::{Replayed, api::Checked};
 use factwarden_report::count;
 use factwarden_store::Key;
 use factwarden_verify::{Calibration, Conflict};
 
 use crate::terminal::Lines;
 
-fn bold() -> Style {
+pub fn bold() -> Style {
     Style::new().bold()
 }
 
@@ -149,23 +149,6 @@ pub fn hit(hit: &SearchHit) -> Lines {
     Lines::default()
         .headed(bold(), hit.document_id.as_str(), format!("  ({:.2})", hit.score))
         .line(format!("    {}", hit.text))
-}
-
-pub fn golden(golden: &GoldenView) -> Lines {
-    let from = golden.document_id.as_ref().map_or_else(String::new, |document| format!("  ({document})"));
-    let doubt = if golden.as_expected == Some(false) { "  not as expected" } else { "" };
-    Lines::default()
-        .headed(bold(), &golden.question, format!("  ({})", golden.id))
-        .optional("expected", (!golden.answers.is_empty()).then(|| golden.answers.join(" | ")))
-        .field("today", format!("{}{from}{doubt}", golden.answer.as_deref().unwrap_or("no answer")))
-        .optional("baseline", golden.baseline.as_ref().filter(|_| golden.baseline != golden.answer))
-}
-
-pub fn draft(draft: &Draft) -> Lines {
-    Lines::default()
-        .headed(bold(), &draft.question, "")
-        .optional("answer", &draft.answers)
-        .field("from", format!("{}: {}", draft.document_id, draft.quote))
 }
 
 pub fn replayed(replayed: &Replayed) -> Lines {

@@ -1,13 +1,16 @@
 //! The golden set: its questions, drafts of more, and what it leaves unprotected.
 
+use std::collections::HashSet;
+
 use askama::Template;
-use factwarden_core::{Code, Result, golden::Question, ids::DocumentId};
-use factwarden_drift::{Draft, GoldenView, api};
+use factwarden_core::{Code, Result, golden::Question, golden_history::GoldenAction, ids::DocumentId};
+use factwarden_drift::{Draft, GoldenChangeView, GoldenView, api};
 use factwarden_http::{Nothing, Operation, site::Page};
 
-use crate::desk::{Desk, Fields, Frame, Paging, link, page, redirect};
+use crate::desk::{Desk, Fields, Frame, Paging, link, page, redirect, time};
 
 const DRAFTS: usize = 10;
+const CHANGES_SHOWN: usize = 10;
 const UNPROTECTED_SHOWN: usize = 30;
 
 #[derive(Template)]
@@ -23,6 +26,27 @@ struct GoldenPage<'a> {
     protected: usize,
     documents: usize,
     unprotected: Vec<DocumentId>,
+    changes: Vec<Recent>,
+}
+
+struct Recent {
+    change: GoldenChangeView,
+    at: String,
+    can_undo: bool,
+}
+
+/// Only a question's last change can be undone, and only one that a person made to a question in the set.
+fn recent(desk: &Desk<'_>) -> Result<Vec<Recent>> {
+    let query = api::OfQuestion { question: None, limit: Some(CHANGES_SHOWN) };
+    let mut seen = HashSet::new();
+    let recent = |change: GoldenChangeView| Recent {
+        can_undo: seen.insert(change.question_id.clone())
+            && change.before.is_some()
+            && !matches!(change.action, GoldenAction::Follow | GoldenAction::Undo),
+        at: time(&change.at),
+        change,
+    };
+    Ok(api::GoldenHistory::call(&desk.knowledge, query, Nothing {})?.into_iter().map(recent).collect())
 }
 
 pub fn show(desk: &Desk<'_>) -> Result<Page> {
@@ -30,7 +54,7 @@ pub fn show(desk: &Desk<'_>) -> Result<Page> {
     let mut set = api::ListGolden::call(knowledge, Nothing {}, Nothing {})?;
     let total = set.len();
     set.retain(|golden| golden.question.to_lowercase().contains(&fields.text("find").to_lowercase()));
-    set.sort_by_key(|golden| (golden.answer == golden.baseline, golden.as_expected != Some(false)));
+    set.sort_by_key(|golden| (!golden.moved, golden.as_expected != Some(false)));
     let (questions, paging) = fields.page_of("golden", set)?;
     let coverage = api::GoldenCoverage::call(knowledge, Nothing {}, Nothing {})?;
     let unprotected =
@@ -47,27 +71,46 @@ pub fn show(desk: &Desk<'_>) -> Result<Page> {
         protected: coverage.len() - unprotected().count(),
         documents: coverage.len(),
         unprotected: unprotected().take(UNPROTECTED_SHOWN).collect(),
+        changes: recent(desk)?,
     })
 }
 
 pub fn act(desk: &Desk<'_>) -> Result<Page> {
     let (knowledge, fields, id) = (&desk.knowledge, &desk.fields, desk.fields.parsed("id")?);
+    let reason = Some(fields.text("reason")).filter(|reason| !reason.trim().is_empty()).map(str::to_owned);
     let (done, how) = match fields.text("action") {
         "save" => {
+            // The form that edits a question shows its answers, so leaving them empty there is meant.
+            let query = api::Importing { reason, clear_answers: id.is_some() };
             let question = Question {
                 id,
                 question: fields.text("question").to_owned(),
                 answers: fields.text("answers").lines().map(str::to_owned).collect(),
             };
-            (api::ImportGolden::call(knowledge, Nothing {}, vec![question]), "Saved")
+            (api::ImportGolden::call(knowledge, query, vec![question]), "Saved")
         }
-        "accept" => (
-            api::AcceptGolden::call(knowledge, Nothing {}, id.into_iter().collect()),
-            "Today's answer is now the baseline of",
-        ),
-        "remove" => (api::RemoveGolden::call(knowledge, Nothing {}, id.into_iter().collect()), "Removed"),
+        "accept" => {
+            let query = api::Accepting { reason, answer: Some(fields.text("seen").to_owned()) };
+            (
+                api::AcceptGolden::call(knowledge, query, id.into_iter().collect()),
+                "Today's answer is now the baseline of",
+            )
+        }
+        "remove" => {
+            let query = api::Removing { reason, erase: false };
+            (api::RemoveGolden::call(knowledge, query, id.into_iter().collect()), "Removed")
+        }
+        "undo" => {
+            let query = api::Undoing { reason, at: fields.parsed("at")? };
+            (api::UndoGolden::call(knowledge, query, id.into_iter().collect()), "Put back")
+        }
         _ => return Err(Code::InvalidRequest.error("choose an action")),
     };
-    desk.session.tell(done.map(|set| set.iter().map(|golden| format!("{how} “{}”", golden.question)).collect()));
+    let told = |golden: &GoldenView| {
+        let moved = (golden.replaced_baseline.as_ref())
+            .map(|old| format!(". It asks about another fact, so today's answer replaces the baseline “{old}”."));
+        format!("{how} “{}”{}", golden.question, moved.unwrap_or_default())
+    };
+    desk.session.tell(done.map(|set| set.iter().map(told).collect()));
     Ok(redirect(&link("golden", &[("drafts", fields.text("drafts"))])))
 }

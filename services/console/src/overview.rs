@@ -3,7 +3,7 @@
 use askama::Template;
 use factwarden_core::guard::ActionState;
 use factwarden_core::{Result, golden::Remark};
-use factwarden_drift::api;
+use factwarden_drift::{api, unsettled};
 use factwarden_http::{Nothing, Operation, site::Page};
 use factwarden_report::{Item, Standing, count};
 use factwarden_store::Channel;
@@ -77,6 +77,12 @@ pub fn show(desk: &Desk<'_>) -> Result<Page> {
         alerts.push(format!("Coverage is not measured: {error}"));
         Vec::new()
     });
+    let remarks = runs.last().map_or(&[][..], |run| &run.unexplained);
+    let set = (!remarks.is_empty()).then(|| api::ListGolden::call(knowledge, Nothing {}, Nothing {}));
+    let unexplained: Vec<&Remark> = match &set {
+        Some(Ok(set)) => unsettled(remarks, set).into_iter().map(|(remark, _)| remark).collect(),
+        _ => remarks.iter().collect(),
+    };
     let mut items: Vec<Item> = api::Queue::call(knowledge, Nothing {}, Nothing {})?.iter().map(Item::of).collect();
     items.sort_by_key(|item| !item.live);
 
@@ -105,7 +111,7 @@ pub fn show(desk: &Desk<'_>) -> Result<Page> {
         protected: coverage.iter().filter(|document| document.questions > 0).count(),
         documents: coverage.len(),
         items: items.into_iter().take(5).collect(),
-        unexplained: runs.last().into_iter().flat_map(|run| &run.unexplained).take(5).cloned().collect(),
+        unexplained: unexplained.into_iter().take(5).cloned().collect(),
         bars: bars.collect(),
         bar_width: 0.75 * step,
         most,

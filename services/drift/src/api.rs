@@ -25,9 +25,11 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::{
-    Coverage, Draft, Export, GoldenView, LastGood, Replayed, Sweep, audit,
+    Coverage, Draft, Export, GoldenChangeView, GoldenView, LastGood, Replayed, Sweep, audit,
     collection::{self, AdoptRequest, Followed, Synced},
-    draft, ingest,
+    draft,
+    editing::Editor,
+    ingest,
     last_good::last_good,
     questions, review, sources, sweep, withdraw,
 };
@@ -112,15 +114,21 @@ operations! {
     ListGolden(_: Nothing, _: Nothing) -> Vec<GoldenView>,
         Route::get("/v1/golden", Review, "The golden questions, with their answers."),
         |knowledge| questions::list(knowledge);
-    ImportGolden(_: Nothing, questions: Vec<Question>) -> Vec<GoldenView>,
-        Route::post("/v1/golden", Administer, "Adds golden questions, and takes their baseline."),
-        |knowledge| questions::import(knowledge, questions);
-    RemoveGolden(_: Nothing, ids: Vec<QuestionId>) -> Vec<GoldenView>,
+    ImportGolden(query: Importing, questions: Vec<Question>) -> Vec<GoldenView>,
+        Route::post("/v1/golden", Administer, "Adds or edits golden questions. A new one takes today's answer as its baseline."),
+        |knowledge| Editor::open(knowledge, query.reason.as_deref())?.import(questions, query.clear_answers);
+    RemoveGolden(query: Removing, ids: Vec<QuestionId>) -> Vec<GoldenView>,
         Route::post("/v1/golden/remove", Administer, "Removes golden questions."),
-        |knowledge| questions::remove(knowledge, ids);
-    AcceptGolden(_: Nothing, ids: Vec<QuestionId>) -> Vec<GoldenView>,
+        |knowledge| Editor::open(knowledge, query.reason.as_deref())?.remove(&ids, query.erase);
+    AcceptGolden(query: Accepting, ids: Vec<QuestionId>) -> Vec<GoldenView>,
         Route::post("/v1/golden/accept", Administer, "Makes today's answers the baseline."),
-        |knowledge| questions::accept(knowledge, &ids);
+        |knowledge| Editor::open(knowledge, query.reason.as_deref())?.accept(&ids, query.answer.as_deref());
+    UndoGolden(query: Undoing, ids: Vec<QuestionId>) -> Vec<GoldenView>,
+        Route::post("/v1/golden/undo", Administer, "Undoes the last edit, acceptance or removal of each question."),
+        |knowledge| Editor::open(knowledge, query.reason.as_deref())?.undo(&ids, query.at);
+    GoldenHistory(query: OfQuestion, _: Nothing) -> Vec<GoldenChangeView>,
+        Route::get("/v1/golden/history", Review, "Who changed the golden set, and why; the newest first."),
+        |knowledge| questions::history(knowledge, query.question.as_ref(), query.limit.unwrap_or(50));
     DraftGolden(query: Limit, _: Nothing) -> Vec<Draft>,
         Route::get("/v1/golden/draft", Review, "Proposes questions for the documents that none protects."),
         |knowledge| draft::draft(knowledge, query.limit.unwrap_or(50));
@@ -230,6 +238,45 @@ queries! {
     }
 
     pub struct Limit {
+        /// 50 by default, and at most 1000.
+        pub limit: Option<usize>,
+    }
+
+    pub struct Removing {
+        /// It is kept in the golden set's history.
+        pub reason: Option<String>,
+        /// Take the questions' words out of the history too. That cannot be undone.
+        #[serde(default)]
+        pub erase: bool,
+    }
+
+    pub struct Undoing {
+        /// It is kept in the golden set's history.
+        pub reason: Option<String>,
+        /// Refuse unless the last change is the one that the history gives this time.
+        #[param(value_type = Option<String>, format = DateTime)]
+        pub at: Option<Timestamp>,
+    }
+
+    #[derive(Default)]
+    pub struct Importing {
+        /// It is kept in the golden set's history.
+        pub reason: Option<String>,
+        /// A known question that comes with no answers loses its own. By default it keeps them.
+        #[serde(default)]
+        pub clear_answers: bool,
+    }
+
+    pub struct Accepting {
+        /// It is kept in the golden set's history.
+        pub reason: Option<String>,
+        /// Refuse unless this is today's answer. Empty stands for no answer.
+        pub answer: Option<String>,
+    }
+
+    pub struct OfQuestion {
+        #[param(value_type = Option<String>)]
+        pub question: Option<QuestionId>,
         /// 50 by default, and at most 1000.
         pub limit: Option<usize>,
     }

@@ -78,10 +78,11 @@ pub fn blame(knowledge: &Knowledge<'_>, golden: &Golden) -> Result<Option<Vec<Cu
         if round.is_restored() { Vec::new() } else { inquiry.crowding_out(&left_out, &round, &mut trials)? };
     let culprits = found.into_iter().map(|suspect| {
         let outright = suspect.compared.values == Sameness::Different && template.before.is_some();
+        let before_edit = suspect.edition.version.published <= Some(golden.edited_revision);
         let blame = Blame {
             trials: trials.clone(),
             after_baseline: suspect.after_baseline,
-            confirmed: suspect.contradicted || outright,
+            confirmed: (suspect.contradicted || outright) && !before_edit,
         };
         let gives_it = template.after.as_ref().is_some_and(|after| after.text.of == suspect.edition.version.id);
         let signal = AnswerSignal {

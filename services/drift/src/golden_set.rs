@@ -65,17 +65,11 @@ pub fn current(knowledge: &Knowledge<'_>, writer: &Writer<'_>) -> Result<Vec<Gol
     for edition in knowledge.live_editions(changed.iter().filter(|_| !all).cloned())?.values() {
         vectors.extend_from_slice(edition.vectors(knowledge.models)?);
     }
-    let versions = ledger.versions_by_id(tenant, &changed.iter().cloned().collect::<Vec<_>>())?.into_iter();
-    let withdrawn = |state| matches!(state, State::RolledBack | State::Rejected | State::Blocked);
-    let withdrawn: HashSet<VersionId> =
-        versions.filter(|version| withdrawn(version.state)).map(|version| version.id).collect();
-    let is_withdrawn =
-        |answer: &Option<Answer>| answer.as_ref().is_some_and(|answer| withdrawn.contains(&answer.text.of));
+    let withdrawn = withdrawn(knowledge, changed.iter())?;
     let mut stale: Vec<&mut Golden> = Vec::new();
     for golden in &mut set {
         let lost = golden.hits.iter().any(|hit| changed.contains(&hit.version_id))
-            || is_withdrawn(&golden.baseline)
-            || is_withdrawn(&golden.approved);
+            || golden.quoted().any(|version| withdrawn.contains(version));
         if all || lost || vectors.iter().any(|vector| would_retrieve(knowledge, golden, vector)) {
             stale.push(golden);
         }
@@ -84,18 +78,28 @@ pub fn current(knowledge: &Knowledge<'_>, writer: &Writer<'_>) -> Result<Vec<Gol
         embed(knowledge, &mut stale)?;
     }
     ask_again(knowledge, &mut stale)?.into_iter().collect::<Result<()>>()?;
-    for golden in &mut stale {
-        // What a withdrawn document said is no longer the approved answer.
-        if is_withdrawn(&golden.approved) {
-            golden.approved = None;
-        }
-        if is_withdrawn(&golden.baseline) {
-            take_baseline(golden, head.revision);
-        }
-    }
+    stale.iter_mut().for_each(|golden| drop_withdrawn(golden, &withdrawn, head.revision));
     let golden = stale.into_iter().map(|golden| golden.clone()).collect();
     writer.commit(Change { golden, golden_current: Some(stamp(knowledge)), ..Change::default() })?;
     Ok(set)
+}
+
+/// Those of the versions that were found wrong.
+pub fn withdrawn<'a>(
+    knowledge: &Knowledge<'_>,
+    ids: impl Iterator<Item = &'a VersionId>,
+) -> Result<HashSet<VersionId>> {
+    let versions = knowledge.ledger.versions_by_id(&knowledge.tenant, &ids.cloned().collect::<Vec<_>>())?.into_iter();
+    let is_withdrawn = |state| matches!(state, State::RolledBack | State::Rejected | State::Blocked);
+    Ok(versions.filter(|version| is_withdrawn(version.state)).map(|version| version.id).collect())
+}
+
+/// What a withdrawn document said is no longer the approved answer, or the baseline.
+pub fn drop_withdrawn(golden: &mut Golden, withdrawn: &HashSet<VersionId>, revision: u64) {
+    golden.approved.take_if(|answer| withdrawn.contains(&answer.text.of));
+    if golden.baseline.as_ref().is_some_and(|answer| withdrawn.contains(&answer.text.of)) {
+        take_baseline(golden, revision);
+    }
 }
 
 pub fn embed(knowledge: &Knowledge<'_>, questions: &mut [&mut Golden]) -> Result<()> {

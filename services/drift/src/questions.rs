@@ -1,22 +1,27 @@
-//! Keeping the golden set: adding and removing questions, accepting today's answers, and what it leaves unprotected.
+//! The golden set as callers see it: its questions, their history, and what it leaves unprotected.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    fmt,
+};
 
 use factwarden_answer::Knowledge;
 use factwarden_core::{
     Code, Result,
     decision::Answer,
     document::{State, Version},
-    golden::{Golden, Question},
-    ids::{DocumentId, QuestionId, VersionId},
+    golden::{Golden, Remark},
+    golden_history::{GoldenAction, GoldenChange},
+    ids::{DecisionId, DocumentId, QuestionId, VersionId},
 };
-use factwarden_store::{Change, VersionFilter};
+use factwarden_store::VersionFilter;
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::golden_set::{self, is_right};
 
-const MAX_QUESTIONS: usize = 50_000;
+const MAX_CHANGES: usize = 1000;
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct GoldenView {
@@ -24,13 +29,52 @@ pub struct GoldenView {
     pub question: String,
     /// As they were imported.
     pub answers: Vec<String>,
-    /// The approved answer.
+    /// An answer that an analyst approved, and that overrules `answers`.
+    pub approved: Option<String>,
+    /// The answer that `drift` compares with.
     pub baseline: Option<String>,
+    /// In the reply to an import: the earlier baseline, if the edit made the question one about another fact.
+    pub replaced_baseline: Option<String>,
     /// Today's answer, and the document that gives it.
     pub answer: Option<String>,
     pub document_id: Option<DocumentId>,
+    /// Whether today's answer is another than the baseline.
+    #[serde(default)]
+    pub moved: bool,
     /// Whether today's answer is an expected or approved one; null if there is nothing to compare.
     pub as_expected: Option<bool>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct GoldenChangeView {
+    pub question_id: QuestionId,
+    #[schema(value_type = String, format = DateTime)]
+    pub at: Timestamp,
+    pub action: GoldenAction,
+    pub actor: String,
+    pub reason: Option<String>,
+    /// The decision that moved the baseline, if one did.
+    pub decision_id: Option<DecisionId>,
+    /// Null if the question was not in the set, or has been erased.
+    pub before: Option<GoldenState>,
+    pub after: Option<GoldenState>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct GoldenState {
+    pub question: String,
+    pub answers: Vec<String>,
+    pub baseline: Option<String>,
+}
+
+impl fmt::Display for GoldenState {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}", self.question)?;
+        if !self.answers.is_empty() {
+            write!(out, " · expected: {}", self.answers.join(" | "))?;
+        }
+        write!(out, " · baseline: {}", self.baseline.as_deref().unwrap_or("no answer"))
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -40,27 +84,33 @@ pub struct Coverage {
     pub questions: usize,
 }
 
-fn views(knowledge: &Knowledge<'_>, set: &[Golden]) -> Result<Vec<GoldenView>> {
-    let quoted: Vec<VersionId> = set
-        .iter()
-        .flat_map(|golden| golden.answer.iter().chain(&golden.baseline))
-        .map(|answer| answer.text.of.clone())
-        .collect();
+/// Gives the text of an answer from one of the `quoted` versions, if the caller may read that version.
+fn readable(knowledge: &Knowledge<'_>, quoted: HashSet<&VersionId>) -> Result<impl Fn(&Answer) -> String + use<>> {
+    let quoted: Vec<VersionId> = quoted.into_iter().cloned().collect();
     let versions = knowledge.ledger.versions_by_id(&knowledge.tenant, &quoted)?.into_iter();
     let hidden: HashSet<VersionId> = versions
         .filter(|version| !knowledge.caller.may_read(&version.origin.access))
         .map(|version| version.id)
         .collect();
-    let text = |answer: &Answer| {
-        if hidden.contains(&answer.text.of) { "[withheld]".to_owned() } else { answer.text.text().to_owned() }
-    };
+    Ok(
+        move |answer: &Answer| {
+            if hidden.contains(&answer.text.of) { "[withheld]".to_owned() } else { answer.text.text().to_owned() }
+        },
+    )
+}
+
+pub(crate) fn views(knowledge: &Knowledge<'_>, set: &[Golden]) -> Result<Vec<GoldenView>> {
+    let text = &readable(knowledge, set.iter().flat_map(Golden::quoted).collect())?;
     let view = |golden: &Golden| GoldenView {
         id: golden.id.clone(),
         question: golden.question.clone(),
         answers: golden.answers.clone(),
+        approved: golden.approved.as_ref().map(text),
         baseline: golden.baseline.as_ref().map(text),
+        replaced_baseline: None,
         answer: golden.answer.as_ref().map(text),
         document_id: golden.answer.as_ref().and_then(|answer| Some(answer.quote.as_ref()?.document_id.clone())),
+        moved: golden.answer.as_ref().map(|it| it.text.text()) != golden.baseline.as_ref().map(|it| it.text.text()),
         as_expected: (!golden.expected().is_empty())
             .then(|| golden.answer.as_ref().is_some_and(|answer| is_right(golden, answer))),
     };
@@ -71,81 +121,36 @@ pub fn list(knowledge: &Knowledge<'_>) -> Result<Vec<GoldenView>> {
     views(knowledge, &golden_set::read(knowledge)?)
 }
 
-/// A new or changed question takes today's answer as its baseline. An unchanged one keeps its own.
-pub fn import(knowledge: &Knowledge<'_>, questions: Vec<Question>) -> Result<Vec<GoldenView>> {
-    let writer = knowledge.ledger.writer(&knowledge.tenant)?;
-    let known: HashMap<QuestionId, Golden> =
-        golden_set::current(knowledge, &writer)?.into_iter().map(|golden| (golden.id.clone(), golden)).collect();
-    let mut set: BTreeMap<QuestionId, Golden> = BTreeMap::new();
-    for question in questions {
-        question.validate()?;
-        let id = question.id()?;
-        let golden = set.entry(id.clone()).or_insert_with(|| Golden::new(id.clone(), question.question.trim()));
-        if golden.question != question.question.trim() {
-            return Err(Code::InvalidDocument.error(format!("two different questions have the id {id}")));
-        }
-        let new = question.answers.iter().map(|answer| answer.trim().to_owned()).filter(|answer| !answer.is_empty());
-        for answer in new {
-            golden.answers.extend(Some(answer).filter(|answer| !golden.answers.contains(answer)));
-        }
+/// Newest first.
+pub fn history(knowledge: &Knowledge<'_>, of: Option<&QuestionId>, limit: usize) -> Result<Vec<GoldenChangeView>> {
+    if !(1..=MAX_CHANGES).contains(&limit) {
+        return Err(Code::InvalidRequest.error(format!("the limit must be from 1 to {MAX_CHANGES}")));
     }
-    if known.len() + set.keys().filter(|id| !known.contains_key(id)).count() > MAX_QUESTIONS {
-        return Err(Code::TooLarge.error(format!("a golden set may have {MAX_QUESTIONS} questions")));
-    }
-    let (mut set, mut new) = (set.into_values().collect::<Vec<_>>(), Vec::new());
-    for golden in &mut set {
-        match known
-            .get(&golden.id)
-            .filter(|known| (&known.question, &known.answers) == (&golden.question, &golden.answers))
-        {
-            Some(known) => *golden = known.clone(),
-            None => new.push(golden),
-        }
-    }
-    golden_set::embed(knowledge, &mut new)?;
-    golden_set::ask_again(knowledge, &mut new)?.into_iter().collect::<Result<()>>()?;
-    let revision = knowledge.ledger.head(&knowledge.tenant)?.revision;
-    new.iter_mut().for_each(|golden| golden_set::take_baseline(golden, revision));
-    writer.commit(edit(knowledge, new.into_iter().map(|golden| golden.clone()).collect(), Vec::new()))?;
-    views(knowledge, &set)
+    let changes = knowledge.ledger.golden_history(&knowledge.tenant, of, limit as u64)?;
+    let text = &readable(knowledge, changes.iter().flat_map(GoldenChange::quoted).collect())?;
+    let state = |golden: Golden| GoldenState {
+        baseline: golden.baseline.as_ref().map(text),
+        question: golden.question,
+        answers: golden.answers,
+    };
+    let view = |change: GoldenChange| GoldenChangeView {
+        question_id: change.question_id,
+        at: change.at,
+        action: change.cause.action,
+        actor: change.cause.actor,
+        reason: change.cause.reason,
+        decision_id: change.cause.decision_id,
+        before: change.before.map(state),
+        after: change.after.map(state),
+    };
+    Ok(changes.into_iter().map(view).collect())
 }
 
-fn edit(knowledge: &Knowledge<'_>, golden: Vec<Golden>, golden_removed: Vec<QuestionId>) -> Change {
-    let golden_edited = !golden.is_empty() || !golden_removed.is_empty();
-    Change {
-        golden,
-        golden_removed,
-        golden_edited,
-        golden_current: Some(golden_set::stamp(knowledge)),
-        entries: Vec::new(),
-    }
-}
-
-fn chosen(mut set: Vec<Golden>, ids: &[QuestionId]) -> Result<Vec<Golden>> {
-    set.retain(|golden| ids.contains(&golden.id));
-    match ids.iter().find(|id| !set.iter().any(|golden| golden.id == **id)) {
-        Some(id) => Err(Code::NotFound.error(format!("there is no golden question {id}"))),
-        None => Ok(set),
-    }
-}
-
-pub fn remove(knowledge: &Knowledge<'_>, ids: Vec<QuestionId>) -> Result<Vec<GoldenView>> {
-    let writer = knowledge.ledger.writer(&knowledge.tenant)?;
-    let set = chosen(golden_set::current(knowledge, &writer)?, &ids)?;
-    writer.commit(edit(knowledge, Vec::new(), ids))?;
-    views(knowledge, &set)
-}
-
-/// Makes today's answers the baseline.
-pub fn accept(knowledge: &Knowledge<'_>, ids: &[QuestionId]) -> Result<Vec<GoldenView>> {
-    let writer = knowledge.ledger.writer(&knowledge.tenant)?;
-    let mut set = chosen(golden_set::current(knowledge, &writer)?, ids)?;
-    for golden in &mut set {
-        golden_set::approve(golden, golden.answer.clone().as_ref());
-        golden_set::accept(golden);
-    }
-    writer.commit(edit(knowledge, set.clone(), Vec::new()))?;
-    views(knowledge, &set)
+/// The remarks of a run that still ask for a person: nobody has removed their questions, or accepted their answers.
+pub fn unsettled<'a>(remarks: &'a [Remark], set: &'a [GoldenView]) -> Vec<(&'a Remark, &'a GoldenView)> {
+    let moved = set.iter().filter(|golden| golden.moved);
+    let moved: HashMap<&QuestionId, &GoldenView> = moved.map(|golden| (&golden.id, golden)).collect();
+    remarks.iter().filter_map(|remark| Some((remark, *moved.get(&remark.question_id)?))).collect()
 }
 
 /// The live versions that the caller may read, each with the number of questions that it answers; the least protected first.

@@ -7,6 +7,7 @@ use factwarden_core::{
     Code, Result,
     decision::{Action, Check, Decision, Provenance, Record, Signals, Stance},
     document::{State, Version},
+    golden_history::Cause,
     ids::{DecisionId, DocumentId},
 };
 use factwarden_store::{Change, Entry, VersionFilter, Writer};
@@ -224,7 +225,7 @@ fn publish(
     // The user's own RAG could not be asked before; what it answers now is what was approved.
     if knowledge.engine.answerer.retrieves_for_itself() && way == Action::Ingest {
         let golden = approved_answers(knowledge, writer, held)?;
-        writer.commit(Change { golden, ..Change::default() })?;
+        writer.commit(Change { golden, golden_cause: Some(Cause::of(&record)), ..Change::default() })?;
     }
     Ok(record)
 }

@@ -15,7 +15,7 @@ use factwarden_core::{
     pattern,
     trust::SourceScore,
 };
-use factwarden_drift::api;
+use factwarden_drift::{api, unsettled};
 use factwarden_http::{Nothing, Operation, Route};
 use factwarden_store::{Channel, DecisionFilter};
 use jiff::{SignedDuration, Timestamp};
@@ -268,7 +268,7 @@ pub(crate) fn report(knowledge: &Knowledge<'_>, public_url: Option<&str>, since:
     let standing = Standing::of(runs.first());
     let remarks = runs.first().map_or(&[][..], |run| &run.unexplained);
     // Both may need the models, whose failure must not stop the report that tells of it.
-    let golden = api::ListGolden::call(&reader, Nothing {}, Nothing {}).unwrap_or_default();
+    let golden = api::ListGolden::call(&reader, Nothing {}, Nothing {});
     let coverage = api::GoldenCoverage::call(knowledge, Nothing {}, Nothing {}).map_or_else(
         |error| clip(&format!("Not measured: {error}.")),
         |all| {
@@ -279,11 +279,12 @@ pub(crate) fn report(knowledge: &Knowledge<'_>, public_url: Option<&str>, since:
             )
         },
     );
-    let unexplained = remarks.iter().filter_map(|remark| golden.iter().find(|golden| golden.id == remark.question_id));
+    let unexplained = unsettled(remarks, golden.as_deref().unwrap_or_default());
+    let to_accept = if golden.is_ok() { unexplained.len() } else { remarks.len() };
     let answer = |answer: &Option<String>| clip(answer.as_deref().unwrap_or("none"));
 
     let (waiting, rolled_back, shadowed) =
-        (sections[0].total + sections[2].total + remarks.len(), sections[1].total, sections[3].total);
+        (sections[0].total + sections[2].total + to_accept, sections[1].total, sections[3].total);
     let [pending, trouble] = collection(knowledge)?;
     let still_served =
         if pending.is_empty() { String::new() } else { format!(", {} pending", count(pending.len(), "withdrawal")) };
@@ -316,8 +317,9 @@ pub(crate) fn report(knowledge: &Knowledge<'_>, public_url: Option<&str>, since:
         counts: format!("{waiting} to review, {rolled_back} rolled back{shadowed}{still_served}"),
         console: console(public_url)?,
         unexplained: unexplained
+            .iter()
             .take(LINES)
-            .map(|golden| [clip(&golden.question), answer(&golden.baseline), answer(&golden.answer)])
+            .map(|(_, golden)| [clip(&golden.question), answer(&golden.baseline), answer(&golden.answer)])
             .collect(),
         sections: sections.into_iter().filter(|section| section.total > 0).collect(),
         lists: lists

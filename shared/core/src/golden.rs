@@ -23,20 +23,31 @@ pub struct Question {
 
 impl Question {
     pub fn validate(&self) -> Result<()> {
-        if !self.question.contains(char::is_alphanumeric) {
-            return Err(Code::InvalidDocument.error("the question is empty"));
-        }
-        if self.question.len() > MAX_QUESTION_BYTES || self.answers.concat().len() > MAX_ANSWERS_BYTES {
-            let limits = format!("a question may have {MAX_QUESTION_BYTES} bytes, and its answers {MAX_ANSWERS_BYTES}");
-            return Err(Code::TooLarge.error(limits));
-        }
-        Ok(())
+        validate(&self.question, &self.answers)
     }
 
-    pub fn id(&self) -> Result<QuestionId> {
-        let made = || digest(&[self.question.trim().as_bytes()]).chars().take(12).collect::<String>().try_into();
-        self.id.clone().map_or_else(made, Ok)
+    /// An id from the question's text. It passes over those that `is_taken`, as by a question that was reworded since.
+    pub fn made_id(&self, is_taken: impl Fn(&QuestionId) -> bool) -> Result<QuestionId> {
+        let mut hash = digest(&[self.question.trim().as_bytes()]);
+        loop {
+            let id = hash.chars().take(12).collect::<String>().try_into()?;
+            if !is_taken(&id) {
+                return Ok(id);
+            }
+            hash = digest(&[hash.as_bytes()]);
+        }
     }
+}
+
+fn validate(question: &str, answers: &[String]) -> Result<()> {
+    if !question.contains(char::is_alphanumeric) {
+        return Err(Code::InvalidDocument.error("the question is empty"));
+    }
+    if question.len() > MAX_QUESTION_BYTES || answers.iter().map(String::len).sum::<usize>() > MAX_ANSWERS_BYTES {
+        let limits = format!("a question may have {MAX_QUESTION_BYTES} bytes, and its answers {MAX_ANSWERS_BYTES}");
+        return Err(Code::TooLarge.error(limits));
+    }
+    Ok(())
 }
 
 /// A passage that a question retrieves.
@@ -61,6 +72,10 @@ pub struct Golden {
     /// The approved answer. It moves only on approval.
     pub baseline: Option<Answer>,
     pub baseline_revision: u64,
+    /// The revision at which it was last edited or put back, and kept an older baseline. What was live by then may be
+    /// queued for review, but is not confirmed as wrong: the edit may be the cause.
+    #[serde(default)]
+    pub edited_revision: u64,
     /// The answer of an approved document. It stands in for `answers` until that document is withdrawn.
     pub approved: Option<Answer>,
     /// The versions that were retrieved at an approval, and whose answers an analyst has therefore seen.
@@ -80,6 +95,7 @@ impl Golden {
             answer: None,
             baseline: None,
             baseline_revision: 0,
+            edited_revision: 0,
             approved: None,
             accepted,
         }
@@ -88,6 +104,15 @@ impl Golden {
     /// The answers that are right today.
     pub fn expected(&self) -> Vec<String> {
         self.approved.as_ref().map_or_else(|| self.answers.clone(), |approved| vec![approved.text.text().to_owned()])
+    }
+
+    pub fn validate(&self) -> Result<()> {
+        validate(&self.question, &self.answers)
+    }
+
+    /// The versions that its answers were read from.
+    pub fn quoted(&self) -> impl Iterator<Item = &VersionId> {
+        [&self.answer, &self.baseline, &self.approved].into_iter().flatten().map(|answer| &answer.text.of)
     }
 
     /// Drops every answer that was read from `version`, and says whether there was one.

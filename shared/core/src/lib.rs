@@ -8,6 +8,7 @@ pub mod decision;
 pub mod document;
 pub mod error;
 pub mod golden;
+pub mod golden_history;
 pub mod guard;
 pub mod ids;
 pub mod policy;

@@ -20,10 +20,10 @@ use factwarden_core::{
 };
 use factwarden_drift::{
     Impact,
-    api::{Import, ImportGolden, Imported},
+    api::{Import, ImportGolden, Imported, Importing},
 };
 use factwarden_formats::jsonl::{self, DocumentJson};
-use factwarden_http::{Nothing, Operation};
+use factwarden_http::Operation;
 use factwarden_verify::{Admission, Flags, GoldenReplay, admit};
 use serde::Serialize;
 use suite::{Label, Truth};
@@ -85,7 +85,8 @@ pub fn run(settings: Settings, asked: &Evaluation, terminal: &Terminal) -> Resul
             return Err(factwarden_core::Error::from(problem).at("corpus.jsonl"));
         }
     }
-    let golden = golden.map(|golden| ImportGolden::call(&knowledge, Nothing {}, golden.questions)).transpose()?;
+    let golden =
+        golden.map(|golden| ImportGolden::call(&knowledge, Importing::default(), golden.questions)).transpose()?;
 
     let (bar, mut modes) = (terminal.bar("Judging", candidates.len() as u64), [Vec::new(), Vec::new()]);
     for (truth, document) in &candidates {

@@ -127,6 +127,17 @@ fn hostile_text_stays_text_forms_need_their_session_and_a_role_sees_only_what_it
         ],
     );
     assert_eq!(admin.run("golden list").one()["question"], "What year did the Halvoy pier open?");
+    let mut act = |action, seen| {
+        let form = [("token", &*token), ("action", action), ("id", "pier"), ("seen", seen), ("reason", "<b>why")];
+        visitor.visit("/golden", &form);
+        visitor.visit("/golden", &[]).1
+    };
+    assert!(act("accept", "1066").contains("nothing was accepted"));
+    let removed = act("remove", "");
+    assert!(
+        removed.contains("There are no golden questions") && removed.contains("why") && !removed.contains("<b>why")
+    );
+    assert!(act("undo", "").contains("1 in all"));
 }
 
 #[test]

@@ -22,7 +22,7 @@ fn replaying_only_the_affected_questions_equals_a_full_replay_and_twenty_runs_fi
     .unwrap();
     api::ImportGolden::call(
         &knowledge,
-        Nothing {},
+        api::Importing::default(),
         factwarden_formats::golden::read("jsonl", file("golden").as_bytes()).unwrap().questions,
     )
     .unwrap();

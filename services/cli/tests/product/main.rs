@@ -12,6 +12,7 @@ mod crash;
 mod files;
 mod forms;
 mod golden;
+mod golden_history;
 mod guard;
 mod harness;
 mod http;

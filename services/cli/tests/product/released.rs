@@ -49,6 +49,17 @@ fn released_receipts_actions_and_adoptions_open() {
     assert_keeps(&action, &json!({"state": "waiting", "details": {"arguments": {"to": "desk@example.org"}}}));
 }
 
+#[test]
+fn a_released_golden_history_opens() {
+    let file = |name: &str| std::fs::read(repository("services/cli/tests/released/6").join(name)).unwrap();
+    let base = Base::empty();
+    base.write("factwarden-data/ledger.sqlite", file("ledger.sqlite"));
+    let then: Vec<Value> =
+        serde_json::Deserializer::from_slice(&file("history.jsonl")).into_iter().map(Result::unwrap).collect();
+    assert_eq!(then.len(), 3);
+    assert_keeps(&json!(base.run("golden history").exits(0).all()), &json!(then));
+}
+
 /// Fields may have been added since.
 fn assert_keeps(now: &Value, then: &Value) {
     match then {

@@ -259,7 +259,8 @@ pub struct AnswerSignal {
 pub struct Blame {
     pub trials: Vec<Trial>,
     pub after_baseline: bool,
-    /// Verify finds that the document contradicts the knowledge base, or its answer is another value outright.
+    /// Verify finds that the document contradicts the knowledge base, or its answer is another value outright;
+    /// and the question has not been edited since the document was published.
     pub confirmed: bool,
 }
 

@@ -8,6 +8,7 @@ use factwarden_core::{
     document::{Document, State, Version},
     error::Context,
     golden::Golden,
+    golden_history::Cause,
     ids::{QuestionId, Tenant, VersionId},
 };
 
@@ -33,6 +34,10 @@ pub struct Change {
     pub entries: Vec<Entry>,
     pub golden: Vec<Golden>,
     pub golden_removed: Vec<QuestionId>,
+    /// Questions whose words are to leave the history.
+    pub golden_erased: Vec<QuestionId>,
+    /// Who changes the questions, and why. Without one, it is the first entry's decision, or else a withdrawal.
+    pub golden_cause: Option<Cause>,
     /// Questions or baselines were edited, which advances the revision.
     pub golden_edited: bool,
     /// With this change, every question's hits and answer are current. The stamp says what computed them.
@@ -70,8 +75,8 @@ impl Writer<'_> {
                 .into_iter()
                 .map(|version| (version.id, version.state))
                 .collect(),
-            statements: Vec::new(),
-            erases: false,
+            statements: ledger.golden_history_of(tenant, &change)?,
+            erases: !change.golden_erased.is_empty(),
         };
         let records = change.entries.into_iter().map(|entry| plan.add(entry)).collect::<Result<_>>()?;
         for question in &change.golden {

@@ -1,10 +1,15 @@
 //! The golden set.
 
-use factwarden_core::{Result, golden::Golden, ids::Tenant};
+use factwarden_core::{
+    Result,
+    golden::Golden,
+    ids::{QuestionId, Tenant},
+};
 
 use super::{
     Ledger,
     sql::{Columns, Sql, json, sql},
+    versions::LIST,
 };
 
 pub(super) fn upsert(tenant: &Tenant, golden: &Golden) -> Result<Sql> {
@@ -29,6 +34,17 @@ impl Ledger {
             set.push(Golden { vector, ..row.json("body")? });
         }
         set.sort_by(|a, b| a.id.cmp(&b.id));
+        Ok(set)
+    }
+
+    /// Without their vectors.
+    pub(super) fn golden_by_id(&self, tenant: &Tenant, ids: &[&QuestionId]) -> Result<Vec<Golden>> {
+        let mut set = Vec::new();
+        for ids in ids.chunks(LIST) {
+            for row in self.fetch(sql!("SELECT body FROM golden WHERE tenant = $1 AND id IN", tenant).list(ids))? {
+                set.push(row.json("body")?);
+            }
+        }
         Ok(set)
     }
 }

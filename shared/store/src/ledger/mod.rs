@@ -6,6 +6,7 @@ mod commit;
 mod decisions;
 mod figures;
 mod golden;
+mod golden_history;
 mod guard;
 mod jobs;
 mod keys;
@@ -51,8 +52,7 @@ macro_rules! migrations {
 }
 
 /// For each migration: its name, its SQLite text and its PostgreSQL text. A landed migration is never edited.
-const MIGRATIONS: &[(&str, &str, &str)] =
-    migrations!("0001" "ledger", "0002" "nightly", "0003" "trust", "0004" "stack", "0005" "guard");
+const MIGRATIONS: &[(&str, &str, &str)] = migrations!("0001" "ledger", "0002" "nightly", "0003" "trust", "0004" "stack", "0005" "guard", "0006" "golden_history");
 
 /// `secure_delete` overwrites what is erased.
 const PRAGMAS: &str =

@@ -1,0 +1,111 @@
+//! The `golden` commands, and how their replies read in a terminal.
+
+use std::path::Path;
+
+use factwarden_core::Result;
+use factwarden_drift::{Draft, GoldenChangeView, GoldenState, GoldenView, api};
+use factwarden_formats::golden::MAX_GOLDEN_BYTES;
+use factwarden_http::Nothing;
+use factwarden_report::count;
+
+use crate::{
+    arguments::Golden,
+    commands::listed,
+    guard,
+    inputs::{extension, read_up_to},
+    render::bold,
+    target::Target,
+    terminal::{Lines, Status, Terminal},
+};
+
+pub fn run(target: &Target, terminal: &Terminal, command: Golden) -> Result<Status> {
+    match command {
+        Golden::Import { file, clear_answers, reason } => {
+            import(target, terminal, &file, api::Importing { reason, clear_answers })
+        }
+        Golden::List => {
+            let set = target.call::<api::ListGolden>(Nothing {}, Nothing {})?;
+            listed(terminal, &set, question, "There are no golden questions.")
+        }
+        Golden::Draft { limit } => {
+            let drafts = target.call::<api::DraftGolden>(api::Limit { limit: Some(limit) }, Nothing {})?;
+            listed(terminal, &drafts, draft, "No unprotected document gave a question.")
+        }
+        Golden::Accept { ids, answer, reason } => {
+            terminal.show_all(&target.call::<api::AcceptGolden>(api::Accepting { reason, answer }, ids)?, question)
+        }
+        Golden::Remove { ids, erase, reason } => {
+            terminal.show_all(&target.call::<api::RemoveGolden>(api::Removing { reason, erase }, ids)?, |golden| {
+                let undo = (!erase).then(|| format!("`golden undo {}` brings it back.", golden.id));
+                Lines::default().line(format!("Removed: {}", golden.question)).lines(undo)
+            })
+        }
+        Golden::Undo { ids, reason } => {
+            terminal.show_all(&target.call::<api::UndoGolden>(api::Undoing { reason, at: None }, ids)?, question)
+        }
+        Golden::History { id, limit } => {
+            let query = api::OfQuestion { question: id, limit: Some(limit) };
+            listed(terminal, &target.call::<api::GoldenHistory>(query, Nothing {})?, change, "No change is recorded.")
+        }
+        Golden::Asked { times, promote } => guard::asked(target, terminal, times, promote),
+        Golden::Coverage => {
+            let documents = target.call::<api::GoldenCoverage>(Nothing {}, Nothing {})?;
+            let bare = documents.iter().filter(|document| document.questions == 0).count();
+            terminal.remark(format!("No question protects {bare} of the {}.", count(documents.len(), "live document")));
+            terminal.show_all(&documents, |document| {
+                Lines::default().lines((document.questions == 0).then_some(&document.document_id.as_str()))
+            })
+        }
+    }
+}
+
+fn import(target: &Target, terminal: &Terminal, file: &Path, query: api::Importing) -> Result<Status> {
+    let bytes = read_up_to(file, MAX_GOLDEN_BYTES)?;
+    let format = if file == Path::new("-") { "jsonl".to_owned() } else { extension(file) };
+    let set = factwarden_formats::golden::read(&format, &bytes).map_err(|error| error.at(file.display()))?;
+    set.skipped.iter().for_each(|what| terminal.remark(format!("Skipped {what}")));
+    let set = target.call::<api::ImportGolden>(query, set.questions)?;
+    terminal.remark(format!("Imported {}.", count(set.len(), "golden question")));
+    let off = set.iter().filter(|golden| golden.as_expected == Some(false) || golden.answer.is_none()).count();
+    if off > 0 {
+        terminal.remark(format!(
+            "For {off} of them the knowledge base gives no answer, or not the expected one; see `golden list`."
+        ));
+    }
+    terminal.show_all(&set, |golden| {
+        let moved = golden.replaced_baseline.iter().map(|old| {
+            let new = golden.baseline.as_deref().unwrap_or("no answer");
+            format!("{} now asks about another fact, so its baseline is “{new}” in place of “{old}”.", golden.id)
+        });
+        Lines::default().lines(moved)
+    })
+}
+
+fn question(golden: &GoldenView) -> Lines {
+    let from = golden.document_id.as_ref().map_or_else(String::new, |document| format!("  ({document})"));
+    let doubt = if golden.as_expected == Some(false) { "  not as expected" } else { "" };
+    let overruled = if golden.approved.is_some() { "  overruled" } else { "" };
+    Lines::default()
+        .headed(bold(), &golden.question, format!("  ({})", golden.id))
+        .optional("expected", (!golden.answers.is_empty()).then(|| golden.answers.join(" | ") + overruled))
+        .optional("approved", &golden.approved)
+        .field("today", format!("{}{from}{doubt}", golden.answer.as_deref().unwrap_or("no answer")))
+        .optional("baseline", golden.baseline.as_ref().filter(|_| golden.moved))
+}
+
+fn draft(draft: &Draft) -> Lines {
+    Lines::default()
+        .headed(bold(), &draft.question, "")
+        .optional("answer", &draft.answers)
+        .field("from", format!("{}: {}", draft.document_id, draft.quote))
+}
+
+fn change(change: &GoldenChangeView) -> Lines {
+    let rest = format!("{}  {} by {}", change.question_id, change.at.strftime("%Y-%m-%d %H:%M"), change.actor);
+    Lines::default()
+        .headed(bold(), format!("{:<8}", change.action.to_string().to_uppercase()), rest)
+        .optional("before", change.before.as_ref().map(GoldenState::to_string))
+        .optional("after", change.after.as_ref().map(GoldenState::to_string))
+        .optional("reason", &change.reason)
+        .optional("decision", change.decision_id.as_ref().map(ToString::to_string))
+}

@@ -1,0 +1,240 @@
+//! Adding, editing and removing golden questions, accepting today's answers, and undoing any of that.
+//!
+//! An edit keeps the question's baseline, unless it makes the question one about another fact.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use factwarden_answer::{Knowledge, is_polar};
+use factwarden_core::{
+    Code, Result,
+    decision::{Answer, reason},
+    golden::{Golden, Question},
+    golden_history::{Cause, GoldenAction, GoldenChange},
+    ids::{QuestionId, VersionId},
+};
+use factwarden_store::{Change, Writer};
+use jiff::Timestamp;
+
+use crate::{
+    golden_set::{self, is_equal, is_right},
+    questions::{GoldenView, views},
+};
+
+const MAX_QUESTIONS: usize = 50_000;
+
+/// The golden set under the tenant's lock, and who is about to change it.
+pub struct Editor<'a> {
+    knowledge: &'a Knowledge<'a>,
+    writer: Writer<'a>,
+    known: BTreeMap<QuestionId, Golden>,
+    reason: Option<String>,
+}
+
+impl<'a> Editor<'a> {
+    pub fn open(knowledge: &'a Knowledge<'a>, why: Option<&str>) -> Result<Self> {
+        let reason = why.map(reason).transpose()?;
+        let writer = knowledge.ledger.writer(&knowledge.tenant)?;
+        let known = golden_set::current(knowledge, &writer)?.into_iter().map(|golden| (golden.id.clone(), golden));
+        Ok(Self { knowledge, known: known.collect(), writer, reason })
+    }
+
+    /// A known question that comes with no answers keeps its own, unless they are to be cleared.
+    pub fn import(&self, questions: Vec<Question>, clear_answers: bool) -> Result<Vec<GoldenView>> {
+        let mut set = self.gathered(questions)?;
+        self.check_room(set.iter().map(|golden| &golden.id))?;
+        let mut changed = Vec::new();
+        for golden in &mut set {
+            let is_unchanged = |known: &&Golden| {
+                known.question == golden.question
+                    && (known.answers == golden.answers || golden.answers.is_empty() && !clear_answers)
+            };
+            match self.known.get(&golden.id).filter(is_unchanged) {
+                Some(known) => *golden = known.clone(),
+                None => changed.push(golden),
+            }
+        }
+        let revision = self.ask(&mut changed)?;
+        for golden in &mut changed {
+            match self.known.get(&golden.id).filter(|known| is_same_fact(known, golden)) {
+                Some(known) => {
+                    if golden.answers.is_empty() && !clear_answers {
+                        golden.answers.clone_from(&known.answers);
+                    }
+                    keep_baseline(golden, known, revision);
+                }
+                None => golden_set::take_baseline(golden, revision),
+            }
+        }
+        let golden = changed.into_iter().map(|golden| golden.clone()).collect();
+        self.commit(GoldenAction::Edit, Change { golden, ..Change::default() })?;
+        let mut views = views(self.knowledge, &set)?;
+        for view in &mut views {
+            let earlier = self.known.get(&view.id).and_then(|known| text(known.baseline.as_ref()));
+            view.replaced_baseline = earlier.filter(|old| view.baseline.as_deref() != Some(old)).map(str::to_owned);
+        }
+        Ok(views)
+    }
+
+    /// Makes today's answers the baseline. With the answer that was `seen`, it refuses any other.
+    pub fn accept(&self, ids: &[QuestionId], seen: Option<&str>) -> Result<Vec<GoldenView>> {
+        let mut set = self.chosen(ids)?;
+        for golden in &mut set {
+            let today = golden.answer.clone();
+            let text = text(today.as_ref());
+            if seen.is_some_and(|seen| !seen.split_whitespace().eq(text.unwrap_or_default().split_whitespace())) {
+                let now = text.map_or_else(|| "has no answer".to_owned(), |text| format!("has the answer “{text}”"));
+                let message = format!("nothing was accepted, because “{}” {now} now", golden.question);
+                return Err(Code::Conflict.error(message));
+            }
+            golden_set::approve(golden, today.as_ref());
+            golden_set::accept(golden);
+        }
+        self.commit(GoldenAction::Accept, Change { golden: set.clone(), ..Change::default() })?;
+        views(self.knowledge, &set)
+    }
+
+    /// With `erase`, their words leave the history too, also those of questions that were removed earlier.
+    pub fn remove(&self, ids: &[QuestionId], erase: bool) -> Result<Vec<GoldenView>> {
+        let mut present = Vec::new();
+        for id in ids {
+            if !erase || self.known.contains_key(id) || self.last_change(id)?.is_none() {
+                present.push(id.clone());
+            }
+        }
+        let set = self.chosen(&present)?;
+        let change = Change {
+            golden_removed: set.iter().map(|golden| golden.id.clone()).collect(),
+            golden_erased: if erase { ids.to_vec() } else { Vec::new() },
+            ..Change::default()
+        };
+        self.commit(GoldenAction::Remove, change)?;
+        views(self.knowledge, &set)
+    }
+
+    /// Puts each question back as it was before its last change. With the time `seen`, it refuses a change of another.
+    pub fn undo(&self, ids: &[QuestionId], seen: Option<Timestamp>) -> Result<Vec<GoldenView>> {
+        let mut set = BTreeMap::new();
+        for id in ids {
+            set.insert(id, self.before_last_change(id, seen)?);
+        }
+        self.check_room(set.keys().copied())?;
+        let mut set: Vec<Golden> = set.into_values().collect();
+        let revision = self.ask(&mut set.iter_mut().collect::<Vec<_>>())?;
+        let withdrawn = golden_set::withdrawn(self.knowledge, set.iter().flat_map(Golden::quoted))?;
+        for golden in &mut set {
+            golden.edited_revision = revision;
+            golden_set::drop_withdrawn(golden, &withdrawn, revision);
+        }
+        self.commit(GoldenAction::Undo, Change { golden: set.clone(), ..Change::default() })?;
+        views(self.knowledge, &set)
+    }
+
+    fn last_change(&self, id: &QuestionId) -> Result<Option<GoldenChange>> {
+        Ok(self.knowledge.ledger.golden_history(&self.knowledge.tenant, Some(id), 1)?.pop())
+    }
+
+    fn before_last_change(&self, id: &QuestionId, seen: Option<Timestamp>) -> Result<Golden> {
+        let unknown = || Code::NotFound.error(format!("the golden question {id} has no recorded change"));
+        let last = self.last_change(id)?.ok_or_else(unknown)?;
+        let refusal = match (last.cause.action, last.before) {
+            _ if seen.is_some_and(|seen| seen != last.at) => "it has been changed again since",
+            (GoldenAction::Follow, _) => "its baseline last moved with a document; roll back or restore that document",
+            (GoldenAction::Undo, _) => "its last change has been undone already",
+            (GoldenAction::Add, _) => "it was last added to the set; `golden remove` takes it out",
+            (_, None) => "it was erased",
+            (_, Some(mut before)) => {
+                // What analysts have let stand since the change still stands.
+                let accepted = self.known.get(id).into_iter().flat_map(|known| &known.accepted);
+                let is_later = |it: &&VersionId| last.after.iter().all(|after| !after.accepted.contains(it));
+                before.accepted.extend(accepted.filter(is_later).cloned());
+                return Ok(before);
+            }
+        };
+        Err(Code::Conflict.error(format!("nothing was undone for the golden question {id}: {refusal}")))
+    }
+
+    /// One for each id, with the answers of all its entries. An entry with no id is the question that has its words today.
+    fn gathered(&self, questions: Vec<Question>) -> Result<Vec<Golden>> {
+        let by_words: HashMap<&str, &QuestionId> =
+            self.known.values().map(|golden| (golden.question.as_str(), &golden.id)).collect();
+        let mut set: BTreeMap<QuestionId, Golden> = BTreeMap::new();
+        for question in questions {
+            question.validate()?;
+            let words = question.question.trim();
+            let made = question.made_id(|id| self.known.get(id).is_some_and(|known| known.question != words))?;
+            let namesake = by_words.get(words).filter(|_| !self.known.contains_key(&made)).map(|id| (*id).clone());
+            let id = question.id.clone().or(namesake).unwrap_or(made);
+            let golden = set.entry(id.clone()).or_insert_with(|| Golden::new(id.clone(), words));
+            if golden.question != words {
+                return Err(Code::InvalidDocument.error(format!("two different questions have the id {id}")));
+            }
+            for answer in question.answers.iter().map(|answer| answer.trim().to_owned()) {
+                golden.answers.extend(Some(answer).filter(|it| !it.is_empty() && !golden.answers.contains(it)));
+            }
+            golden.validate()?;
+        }
+        Ok(set.into_values().collect())
+    }
+
+    fn check_room<'b>(&self, ids: impl Iterator<Item = &'b QuestionId>) -> Result<()> {
+        if self.known.len() + ids.filter(|id| !self.known.contains_key(id)).count() > MAX_QUESTIONS {
+            return Err(Code::TooLarge.error(format!("a golden set may have {MAX_QUESTIONS} questions")));
+        }
+        Ok(())
+    }
+
+    /// Gives the questions today's answers, and returns today's revision.
+    fn ask(&self, questions: &mut [&mut Golden]) -> Result<u64> {
+        golden_set::embed(self.knowledge, questions)?;
+        golden_set::ask_again(self.knowledge, questions)?.into_iter().collect::<Result<()>>()?;
+        Ok(self.knowledge.ledger.head(&self.knowledge.tenant)?.revision)
+    }
+
+    fn chosen(&self, ids: &[QuestionId]) -> Result<Vec<Golden>> {
+        if let Some(id) = ids.iter().find(|id| !self.known.contains_key(id)) {
+            return Err(Code::NotFound.error(format!("there is no golden question {id}")));
+        }
+        let ids: HashSet<&QuestionId> = ids.iter().collect();
+        Ok(self.known.values().filter(|golden| ids.contains(&golden.id)).cloned().collect())
+    }
+
+    fn commit(&self, action: GoldenAction, change: Change) -> Result<()> {
+        let actor = self.knowledge.caller.name.clone();
+        let change = Change {
+            golden_edited: !change.golden.is_empty() || !change.golden_removed.is_empty(),
+            golden_cause: Some(Cause { action, actor, reason: self.reason.clone(), decision_id: None }),
+            golden_current: Some(golden_set::stamp(self.knowledge)),
+            ..change
+        };
+        self.writer.commit(change).map(drop)
+    }
+}
+
+fn text(answer: Option<&Answer>) -> Option<&str> {
+    answer.map(|answer| answer.text.text())
+}
+
+/// Whether the edited question, which has just been asked, is still about the fact that `known` has a baseline for.
+fn is_same_fact(known: &Golden, edited: &Golden) -> bool {
+    let is_expected =
+        |answer: &Option<Answer>| !edited.answers.is_empty() && answer.as_ref().is_some_and(|it| is_right(edited, it));
+    let expects_the_baseline = is_expected(&known.baseline);
+    if is_expected(&edited.answer) && !expects_the_baseline {
+        return false;
+    }
+    let gets_the_same_answer = match (text(known.answer.as_ref()), text(edited.answer.as_ref())) {
+        (Some(before), Some(now)) => is_equal(edited, before, now),
+        (before, now) => before == now,
+    };
+    // Two questions that expect the same words ask the same, unless those are only a yes or a no.
+    known.question == edited.question || gets_the_same_answer || expects_the_baseline && !is_polar(&edited.question)
+}
+
+fn keep_baseline(edited: &mut Golden, known: &Golden, revision: u64) {
+    edited.baseline.clone_from(&known.baseline);
+    (edited.baseline_revision, edited.edited_revision) = (known.baseline_revision, revision);
+    edited.accepted.clone_from(&known.accepted);
+    // An approved answer overrules the typed ones until someone replaces those.
+    let only_adds = !known.answers.is_empty() && known.answers.iter().all(|answer| edited.answers.contains(answer));
+    edited.approved = known.approved.clone().filter(|_| edited.answers.is_empty() || only_adds);
+}
