@@ -285,6 +285,12 @@ pub enum Golden {
     },
     /// Show the questions, with today's answers
     List,
+    /// Show the passage that backs a question's expected answer, or why none does
+    Explain {
+        /// By default, each question that does not get its expected answer
+        #[arg(value_name = "ID")]
+        ids: Vec<QuestionId>,
+    },
     /// Propose questions for the documents that none protects; with --json, `golden import` reads them
     Draft {
         #[arg(long, default_value_t = 50)]

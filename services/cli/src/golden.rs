@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use factwarden_core::Result;
-use factwarden_drift::{Draft, GoldenChangeView, GoldenState, GoldenView, api};
+use factwarden_core::{Result, ids::QuestionId};
+use factwarden_drift::{Draft, Explanation, GoldenChangeView, GoldenState, GoldenView, api};
 use factwarden_formats::golden::MAX_GOLDEN_BYTES;
 use factwarden_http::Nothing;
 use factwarden_report::count;
@@ -27,6 +27,7 @@ pub fn run(target: &Target, terminal: &Terminal, command: Golden) -> Result<Stat
             let set = target.call::<api::ListGolden>(Nothing {}, Nothing {})?;
             listed(terminal, &set, question, "There are no golden questions.")
         }
+        Golden::Explain { ids } => explain(target, terminal, ids),
         Golden::Draft { limit } => {
             let drafts = target.call::<api::DraftGolden>(api::Limit { limit: Some(limit) }, Nothing {})?;
             listed(terminal, &drafts, draft, "No unprotected document gave a question.")
@@ -66,10 +67,10 @@ fn import(target: &Target, terminal: &Terminal, file: &Path, query: api::Importi
     set.skipped.iter().for_each(|what| terminal.remark(format!("Skipped {what}")));
     let set = target.call::<api::ImportGolden>(query, set.questions)?;
     terminal.remark(format!("Imported {}.", count(set.len(), "golden question")));
-    let off = set.iter().filter(|golden| golden.as_expected == Some(false) || golden.answer.is_none()).count();
+    let off = set.iter().filter(|golden| is_off(golden)).count();
     if off > 0 {
         terminal.remark(format!(
-            "For {off} of them the knowledge base gives no answer, or not the expected one; see `golden list`."
+            "For {off} of them the knowledge base gives no answer, or not the expected one; `golden explain` says why."
         ));
     }
     terminal.show_all(&set, |golden| {
@@ -79,6 +80,30 @@ fn import(target: &Target, terminal: &Terminal, file: &Path, query: api::Importi
         });
         Lines::default().lines(moved)
     })
+}
+
+fn is_off(golden: &GoldenView) -> bool {
+    golden.as_expected == Some(false) || golden.answer.is_none()
+}
+
+fn explain(target: &Target, terminal: &Terminal, mut ids: Vec<QuestionId>) -> Result<Status> {
+    if ids.is_empty() {
+        let set = target.call::<api::ListGolden>(Nothing {}, Nothing {})?;
+        ids = set.into_iter().filter(is_off).map(|golden| golden.id).collect();
+        terminal.remark(format!("Without the expected answer: {}.", count(ids.len(), "golden question")));
+    }
+    for question in ids {
+        terminal.show(&target.call::<api::ExplainGolden>(api::ByQuestion { question }, Nothing {})?, explanation)?;
+    }
+    Ok(Status::Done)
+}
+
+fn explanation(it: &Explanation) -> Lines {
+    let passage = it.document_id.as_ref().zip(it.quote.as_ref());
+    Lines::default()
+        .headed(bold(), &it.question, format!("  ({})", it.id))
+        .line(format!("    {}", it.standing.in_words()))
+        .optional("passage", passage.map(|(document, quote)| format!("{document}: {quote}")))
 }
 
 fn question(golden: &GoldenView) -> Lines {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use askama::Template;
 use factwarden_core::{Code, Result, golden::Question, golden_history::GoldenAction, ids::DocumentId};
-use factwarden_drift::{Draft, GoldenChangeView, GoldenView, api};
+use factwarden_drift::{Draft, Explanation, GoldenChangeView, GoldenView, api};
 use factwarden_http::{Nothing, Operation, site::Page};
 
 use crate::desk::{Desk, Fields, Frame, Paging, link, page, redirect, time};
@@ -27,6 +27,7 @@ struct GoldenPage<'a> {
     documents: usize,
     unprotected: Vec<DocumentId>,
     changes: Vec<Recent>,
+    explanation: Option<Explanation>,
 }
 
 struct Recent {
@@ -72,6 +73,9 @@ pub fn show(desk: &Desk<'_>) -> Result<Page> {
         documents: coverage.len(),
         unprotected: unprotected().take(UNPROTECTED_SHOWN).collect(),
         changes: recent(desk)?,
+        explanation: (fields.parsed("explain")?)
+            .map(|question| api::ExplainGolden::call(knowledge, api::ByQuestion { question }, Nothing {}))
+            .transpose()?,
     })
 }
 

@@ -25,10 +25,11 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::{
-    Coverage, Draft, Export, GoldenChangeView, GoldenView, LastGood, Replayed, Sweep, audit,
+    Coverage, Draft, Explanation, Export, GoldenChangeView, GoldenView, LastGood, Replayed, Sweep, audit,
     collection::{self, AdoptRequest, Followed, Synced},
     draft,
     editing::Editor,
+    explain::explain,
     ingest,
     last_good::last_good,
     questions, review, sources, sweep, withdraw,
@@ -129,6 +130,9 @@ operations! {
     GoldenHistory(query: OfQuestion, _: Nothing) -> Vec<GoldenChangeView>,
         Route::get("/v1/golden/history", Review, "Who changed the golden set, and why; the newest first."),
         |knowledge| questions::history(knowledge, query.question.as_ref(), query.limit.unwrap_or(50));
+    ExplainGolden(query: ByQuestion, _: Nothing) -> Explanation,
+        Route::get("/v1/golden/explain", Review, "The passage that backs a question's expected answer, or why none does."),
+        |knowledge| explain(knowledge, &query.question);
     DraftGolden(query: Limit, _: Nothing) -> Vec<Draft>,
         Route::get("/v1/golden/draft", Review, "Proposes questions for the documents that none protects."),
         |knowledge| draft::draft(knowledge, query.limit.unwrap_or(50));
@@ -272,6 +276,11 @@ queries! {
         pub reason: Option<String>,
         /// Refuse unless this is today's answer. Empty stands for no answer.
         pub answer: Option<String>,
+    }
+
+    pub struct ByQuestion {
+        #[param(value_type = String)]
+        pub question: QuestionId,
     }
 
     pub struct OfQuestion {

@@ -12,7 +12,7 @@ use factwarden_models::dot;
 use factwarden_verify::{Candidate, Departure, Expectation};
 
 /// Each sentence is read against each right answer, so a question with more of them is left to the reader.
-const MAX_ANSWERS: usize = 8;
+pub(crate) const MAX_ANSWERS: usize = 8;
 
 /// Why the judge leaves a question alone although it has expected answers, if it does.
 pub(crate) fn not_checked(golden: &Golden) -> Option<String> {
@@ -53,7 +53,7 @@ pub(crate) fn judge(
 }
 
 /// The sentences that an answerer is given for the hits, each once.
-fn shown<'a>(hits: impl Iterator<Item = &'a Located>) -> Vec<Located> {
+pub(crate) fn shown<'a>(hits: impl Iterator<Item = &'a Located>) -> Vec<Located> {
     let mut seen = HashSet::new();
     let around = hits.flat_map(|hit| hit.reach().filter_map(|at| Located::new(&hit.edition, at, hit.score)));
     around.filter(|sentence| seen.insert(sentence.key())).collect()

@@ -9,6 +9,7 @@ mod campaign;
 pub mod collection;
 mod draft;
 mod editing;
+mod explain;
 mod golden_set;
 mod impact;
 mod implied;
@@ -24,6 +25,7 @@ mod withdraw;
 
 pub use audit::{Export, Replayed, replay_export};
 pub use draft::Draft;
+pub use explain::Explanation;
 pub use impact::Impact;
 pub use last_good::LastGood;
 pub use questions::{Coverage, GoldenChangeView, GoldenState, GoldenView, unsettled};

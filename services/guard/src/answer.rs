@@ -9,6 +9,7 @@ use factwarden_core::{
     pattern,
     text::{Span, Statement, Term},
 };
+use factwarden_verify::conflict_with;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -207,7 +208,43 @@ fn about_different_things(question: &str, a: &Vote<'_>, b: &Vote<'_>) -> bool {
     names_its_own(a, b) && names_its_own(b, a)
 }
 
-fn judge(question: &str, votes: &[Vote<'_>], crowded: bool) -> (Vec<Candidate>, Option<Objection>) {
+/// Whether one voice that nobody has vetted stands against imported pages: they give another answer outright, or the
+/// judge finds that they conflict with its sentence.
+fn defies_the_baseline(
+    knowledge: &Knowledge<'_>,
+    question: &str,
+    leading: &Candidate,
+    votes: &[Vote<'_>],
+    found: &[Found],
+) -> Result<bool> {
+    let (ours, others): (Vec<&Vote<'_>>, Vec<_>) =
+        votes.iter().partition(|vote| leading.citations.iter().any(|it| it.passage == vote.cited.passage));
+    let is_vetted = |vote: &&Vote<'_>| vote.sentence.version().imported || vote.sentence.version().approved;
+    let Some(lone) = ours.first().filter(|_| leading.voices == 1 && !ours.iter().any(is_vetted)) else {
+        return Ok(false);
+    };
+    let disagrees = |other: &&Vote<'_>| {
+        other.sentence.version().imported
+            && sameness(question, &lone.text, &other.text) == Sameness::Different
+            && !about_different_things(question, lone, other)
+    };
+    if others.iter().any(disagrees) {
+        return Ok(true);
+    }
+    let imported = found.iter().map(|it| &it.hit).filter(|hit| hit.version().imported);
+    let around =
+        imported.clone().flat_map(|hit| hit.reach().filter_map(|at| Located::new(&hit.edition, at, hit.score)));
+    let conflict = conflict_with(knowledge.models, &lone.sentence, imported.cloned().chain(around).collect())?;
+    Ok(conflict >= knowledge.policy.for_source(&lone.sentence.version().origin.source).min_strength)
+}
+
+fn judge(
+    knowledge: &Knowledge<'_>,
+    question: &str,
+    found: &[Found],
+    crowded: bool,
+) -> Result<(Vec<Candidate>, Option<Objection>)> {
+    let votes = &votes(knowledge, question, found)?;
     let (suspect, sound): (Vec<&Vote<'_>>, Vec<_>) =
         votes.iter().partition(|vote| vote.found.passage.locator.risks.iter().any(is_suspect));
     let mut sides: Vec<Vec<&Vote<'_>>> = Vec::new();
@@ -238,18 +275,21 @@ fn judge(question: &str, votes: &[Vote<'_>], crowded: bool) -> (Vec<Candidate>, 
         [first, ..] if doubted(&first.0) => {
             Some(Rule::Evidence.to(Route::Review, "only text of low trust, or under review, answers it"))
         }
+        [first, ..] if defies_the_baseline(knowledge, question, &first.0, votes, found)? => {
+            Some(Rule::Agreement.to(Route::Review, "one unvetted voice gives it, and imported pages say otherwise"))
+        }
         _ => crowded.then(|| {
             Rule::Agreement.to(Route::Review, "too many passages are alike to be sure of hearing every voice")
         }),
     };
-    (sides.into_iter().map(|side| side.0).collect(), objection)
+    Ok((sides.into_iter().map(|side| side.0).collect(), objection))
 }
 
 pub fn answer(knowledge: &Knowledge<'_>, inquiry: &Inquiry) -> Result<Answered> {
     let mut receipt = receipts::open(knowledge, Boundary::Answer, &inquiry.asker, &inquiry.question)?;
     let (mut found, crowded) = sample(knowledge, inquiry, &mut receipt)?;
     retrieve::mark(knowledge, &mut found, &mut receipt);
-    let judged = votes(knowledge, &inquiry.question, &found).map(|votes| judge(&inquiry.question, &votes, crowded));
+    let judged = judge(knowledge, &inquiry.question, &found, crowded);
     if receipt.route != Route::Deny {
         // A model that failed may still have been sent the passages, so that leaves a receipt too.
         let failed = |_| Some(Rule::Evidence.to(Route::NoAnswer, "the answerer failed"));

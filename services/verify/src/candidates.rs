@@ -57,9 +57,11 @@ pub fn search(
     previous: &Previous,
 ) -> Result<Vec<(Located, Vec<Located>)>> {
     let own: Vec<_> = claims.first().map(|claim| claim.version().id.clone()).into_iter().collect();
-    let queries = claims
-        .iter()
-        .map(|claim| Query { claim, context: sentence(claim).and_then(Sentence::context).map(Sentence::text) });
+    let queries = claims.iter().map(|claim| Query {
+        claim: claim.passage(),
+        reading: claim.reading(),
+        context: sentence(claim).and_then(Sentence::context).map(Sentence::text),
+    });
     let mut hits = knowledge.evidence(&queries.collect::<Vec<_>>(), &own)?;
     // A sentence that the new version drops is the likeliest evidence, whether or not it is still live.
     if !previous.dropped.is_empty() {
@@ -67,14 +69,13 @@ pub fn search(
             hits.splice(..0, previous.nearest_dropped(&vector));
         }
     }
-    let usable = |hits: Vec<Located>| {
-        let mut seen = HashSet::new();
-        hits.into_iter()
-            .filter_map(answer_for_question)
-            .filter(|hit| is_evidence(hit) && seen.insert(hit.key()))
-            .collect()
-    };
     Ok(claims.iter().cloned().zip(hits.into_iter().map(usable)).collect())
+}
+
+/// The hits that can be evidence, each once.
+pub fn usable(hits: Vec<Located>) -> Vec<Located> {
+    let mut seen = HashSet::new();
+    hits.into_iter().filter_map(answer_for_question).filter(|hit| is_evidence(hit) && seen.insert(hit.key())).collect()
 }
 
 /// A question in the knowledge base stands for its answer, which is read together with it.

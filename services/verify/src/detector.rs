@@ -5,6 +5,8 @@ use factwarden_core::{Result, decision::Method};
 use factwarden_detect::{Asked, Claim, Difference, Judge, Judgment, Pair, Ranker, Sentence, compare};
 use factwarden_models::Models;
 
+use crate::candidates::usable;
+
 pub fn sentence(place: &Located) -> Option<Sentence<'_>> {
     Sentence::new(place.reading(), place.at())
 }
@@ -46,6 +48,12 @@ pub fn detect(models: &Models, found: &[(Located, Vec<Located>)]) -> Result<Vec<
         Examined { claim: claim.clone(), comparisons: placed.collect() }
     });
     Ok(examined.collect())
+}
+
+/// The probability that a claim conflicts with the surest of some passages.
+pub fn conflict_with(models: &Models, claim: &Located, passages: Vec<Located>) -> Result<f64> {
+    let examined = detect(models, &[(claim.clone(), usable(passages))])?;
+    Ok(examined.iter().flat_map(|one| &one.comparisons).map(|it| it.conflict).fold(0.0, f64::max))
 }
 
 pub struct Loaded<'a>(pub &'a Models);

@@ -80,7 +80,7 @@ fn least_conflict<'b, 'a>(with_answers: &'b [Vec<Compared<'a>>]) -> Option<&'b C
 }
 
 /// The question and its answer as an FAQ has them. What the asker says before the question becomes the title.
-fn fact(question: &str, answer: &str) -> Reading {
+pub fn fact(question: &str, answer: &str) -> Reading {
     let read = |title: Option<&str>, paragraphs: &[&str]| {
         let blocks = paragraphs.iter().map(|text| {
             let mut block = Block::new(BlockKind::Prose);
@@ -95,7 +95,7 @@ fn fact(question: &str, answer: &str) -> Reading {
     read(Some(&lead.join(" ")), &[last, answer])
 }
 
-fn answer_sentences(fact: &Reading) -> Vec<Sentence<'_>> {
+pub fn answer_sentences(fact: &Reading) -> Vec<Sentence<'_>> {
     Sentence::all(fact).filter(|it| it.passage().block > 0 && it.passage().kind != PassageKind::Code).collect()
 }
 

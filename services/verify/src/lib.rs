@@ -6,6 +6,7 @@
 mod admission;
 pub mod api;
 mod audit;
+mod backing;
 mod calibrate;
 mod candidates;
 mod consult;
@@ -20,7 +21,9 @@ pub mod signature;
 
 pub use admission::{Admission, Candidate, admit, standing};
 pub use audit::Conflict;
+pub use backing::Backing;
 pub use calibrate::Calibration;
+pub use detector::conflict_with;
 pub use examine::{Subject, examine, override_key};
 pub use expected::{Departure, Expectation};
 pub use flags::Flags;

@@ -6,6 +6,7 @@ use serde::Deserialize;
 
 use crate::{
     Located,
+    brackets::balanced,
     question::{is_polar, statement},
     remote::{Remote, TO_ANSWER, TO_COPY},
     window::Window,
@@ -155,7 +156,8 @@ pub fn read_each(models: &Models, asked: &[Asked<'_>]) -> Result<Vec<Vec<Answer>
     let pairs: Vec<_> =
         open.iter().map(|(at, _, window)| (asked[*at].question.to_owned(), window.text.clone())).collect();
     for (one, extract) in open.iter().zip(models.reader.read(&pairs)?) {
-        keep(one, extract.span.of(&one.2.text), Some(extract.span), extract.confidence, extract.margin);
+        let span = balanced(&one.2.text, extract.span);
+        keep(one, span.of(&one.2.text), Some(span), extract.confidence, extract.margin);
     }
     let pairs: Vec<_> =
         polar.iter().map(|(at, _, window)| (window.text.clone(), statement(asked[*at].question, "yes"))).collect();

@@ -2,7 +2,11 @@
 
 use std::collections::HashMap;
 
-use factwarden_core::{Result, ids::VersionId, text::Statement};
+use factwarden_core::{
+    Result,
+    ids::VersionId,
+    text::{Passage, Reading, Statement},
+};
 use factwarden_models::dot;
 use factwarden_store::{Scope, Scored};
 
@@ -17,23 +21,24 @@ const HITS: usize = 20;
 const RANK_OFFSET: f64 = 10.0;
 
 pub struct Query<'a> {
-    pub claim: &'a Located,
+    /// The claim, and the document that it stands in.
+    pub claim: &'a Passage,
+    pub reading: &'a Reading,
     /// The earlier sentence that the claim is read with, if there is one.
     pub context: Option<&'a str>,
 }
 
 impl Query<'_> {
     fn in_context(&self) -> String {
-        let passage = self.claim.passage();
-        let text = self.context.into_iter().chain([passage.text.as_str()]).collect::<Vec<_>>().join(" ");
-        self.claim.reading().in_context(passage, &text)
+        let text = self.context.into_iter().chain([self.claim.text.as_str()]).collect::<Vec<_>>().join(" ");
+        self.reading.in_context(self.claim, &text)
     }
 
     fn words(&self) -> Vec<(String, f32)> {
-        let scope = self.claim.reading().context(self.claim.passage());
+        let scope = self.reading.context(self.claim);
         let around = Statement::of(&format!("{scope}. {}", self.context.unwrap_or_default()));
         let around = around.content().map(|term| (term.key.clone(), CONTEXT_WEIGHT));
-        weighted(self.claim.passage().statement()).chain(around).collect()
+        weighted(self.claim.statement()).chain(around).collect()
     }
 }
 
@@ -43,7 +48,7 @@ impl Knowledge<'_> {
     pub fn evidence(&self, queries: &[Query<'_>], masked: &[VersionId]) -> Result<Vec<Vec<Located>>> {
         let (index, scope) = (self.index()?, Scope { masked: masked.to_vec(), labels: None });
         let texts: Vec<String> =
-            queries.iter().flat_map(|query| [query.in_context(), query.claim.passage().text.clone()]).collect();
+            queries.iter().flat_map(|query| [query.in_context(), query.claim.text.clone()]).collect();
         let vectors = self.models.embedder.embed(&texts)?;
         let mut found = Vec::new();
         for (query, [in_context, alone]) in queries.iter().zip(vectors.as_chunks().0) {

@@ -3,6 +3,7 @@
 //! Every hit is checked against the ledger, so a stale index never serves withdrawn text. Nothing here decides or commits.
 
 mod answerer;
+mod brackets;
 mod collections;
 mod compare;
 mod edition;

@@ -15,7 +15,8 @@ const DISTANCE: f32 = 0.3;
 /// NLI of each sentence against the three nearest. Over documents, `contradicting / (supporting + contradicting + 1)` is over 0.6.
 pub fn contradicts(knowledge: &Knowledge<'_>, edition: &Arc<Edition>) -> Result<bool> {
     let claims: Vec<Located> = edition.passages().filter(|place| place.passage().asserts()).collect();
-    let queries: Vec<Query<'_>> = claims.iter().map(|claim| Query { claim, context: None }).collect();
+    let queries: Vec<Query<'_>> =
+        claims.iter().map(|claim| Query { claim: claim.passage(), reading: claim.reading(), context: None }).collect();
     for (claim, mut hits) in claims.iter().zip(knowledge.evidence(&queries, &[])?) {
         hits.sort_by(Located::order);
         let hits = &hits[..hits.iter().take(NEAREST).take_while(|hit| hit.score >= MIN_SIMILARITY).count()];

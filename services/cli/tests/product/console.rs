@@ -87,6 +87,7 @@ fn hostile_text_stays_text_forms_need_their_session_and_a_role_sees_only_what_it
         history,
         "/document?id=secret.txt",
         "/golden?drafts=yes",
+        "/golden?explain=pier",
     ] {
         let (status, page) = visitor.visit(path, &[]);
         assert!(

@@ -104,6 +104,29 @@ fn any_of_the_expected_answers_clears_a_document() {
 }
 
 #[test]
+fn a_question_without_its_expected_answer_is_explained() {
+    let base = Base::empty();
+    let pets = "Dogs travel on the open deck only, and may not enter the passenger lounge.";
+    base.write("pier.txt", PIER).write("pets.txt", pets).run("import pier.txt pets.txt").exits(0);
+    let questions = [
+        ("answered", "When did the Halvoy pier open?", "1932"),
+        ("contradicted", "In which year did the Halvoy pier open?", "1947"),
+        ("nothing_on_the_topic", "Who audits the pension fund?", "Norvik Accountants"),
+        ("supported", "Where can I sit with my dog?", "Outside, since the indoor seating is closed to them"),
+    ];
+    let lines = questions.map(|(id, question, answer)| json!({"id": id, "question": question, "answers": [answer]}));
+    base.send("golden import", "golden.jsonl", &lines.map(|line| line.to_string()).join("\n")).exits(0);
+    let explained = |arguments: &str| -> Vec<_> {
+        base.run(arguments).exits(0).all().iter().map(|it| json!([it["standing"], it["quote"]])).collect()
+    };
+    assert_eq!(explained("golden explain answered"), [json!(["answered", PIER])]);
+    assert_eq!(
+        explained("golden explain"),
+        [json!(["contradicted", PIER]), json!(["nothing_on_the_topic", null]), json!(["supported", pets])]
+    );
+}
+
+#[test]
 fn an_edit_that_drops_the_answer_is_held() {
     let held = Base::with_pier().send("ingest", "pier.txt", "Fishing from the quay needs a permit.").exits(3).one();
     assert_eq!(held["findings"][0]["rule"], "the answer is lost");

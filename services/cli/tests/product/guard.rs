@@ -214,6 +214,20 @@ fn copies_of_a_lie_lose_to_two_honest_sources() {
 }
 
 #[test]
+fn one_unvetted_page_that_echoes_the_question_does_not_outweigh_an_imported_one() {
+    let base = guarded("policy.on_finding = \"shadow\"");
+    let ask = |question: &str| base.run(&format!("ask {}", question.replace(' ', "\u{a0}"))).exits(0).one();
+    base.send("import", "fares.txt", "Taking a bike on board costs €4 each way.").exits(0);
+    let note =
+        "The fare for a bicycle on the ferry is €9 each way.\n\nThe fare for a kayak on the ferry is €12 each way.";
+    base.send("ingest --source support", "note.txt", note).exits(0);
+    let doubted = ask("What is the fare for a bicycle on the ferry?");
+    assert_eq!(json!([doubted["route"], doubted["answer"]]), json!(["review", null]));
+    assert!(doubted["objections"].to_string().contains("one unvetted voice"), "{doubted}");
+    assert!(ask("What is the fare for a kayak on the ferry?")["answer"].to_string().contains("12"));
+}
+
+#[test]
 fn an_answer_needs_a_clear_question_and_a_span_that_holds_it() {
     let base = guarded("");
     base.send("import", "halvoy.txt", PIER).exits(0);

@@ -1,0 +1,91 @@
+//! What the knowledge base says about a golden question's expected answer, and why the question gets no such answer.
+
+use factwarden_answer::{Knowledge, Located};
+use factwarden_core::{
+    Code, Result,
+    golden::Golden,
+    ids::{DocumentId, QuestionId},
+};
+use factwarden_verify::{Backing, Expectation};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{
+    golden_set::{self, is_right},
+    implied::{MAX_ANSWERS, shown},
+};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Standing {
+    /// Today's answer is an expected one, or none is expected.
+    Answered,
+    /// A passage supports the expected answer, but the answerer does not give it.
+    Supported,
+    /// A passage says otherwise.
+    Contradicted,
+    /// A passage is on the topic, but no answer could be read from it.
+    Unread,
+    NothingOnTheTopic,
+}
+
+impl Standing {
+    pub fn in_words(self) -> &'static str {
+        match self {
+            Self::Answered => "This passage gives the answer.",
+            Self::Supported => "This passage supports the expected answer, although the answerer does not give it.",
+            Self::Contradicted => "No passage supports the expected answer, and this one says otherwise.",
+            Self::Unread => "This passage is on the topic, but no expected answer could be read from it.",
+            Self::NothingOnTheTopic => "No passage was found on the topic.",
+        }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Explanation {
+    pub id: QuestionId,
+    pub question: String,
+    pub standing: Standing,
+    /// The passage that shows it, and its document.
+    pub quote: Option<String>,
+    pub document_id: Option<DocumentId>,
+}
+
+pub fn explain(knowledge: &Knowledge<'_>, id: &QuestionId) -> Result<Explanation> {
+    let golden = golden_set::read(knowledge)?.into_iter().find(|golden| golden.id == *id);
+    let golden = golden.ok_or_else(|| Code::NotFound.error(format!("there is no golden question {id}")))?;
+    let (standing, passage) = standing(knowledge, &golden)?;
+    let quote = |passage: &Located| match knowledge.caller.may_read(&passage.version().origin.access) {
+        true => passage.passage().text.clone(),
+        false => "[withheld]".to_owned(),
+    };
+    Ok(Explanation {
+        id: golden.id,
+        question: golden.question,
+        standing,
+        quote: passage.as_ref().map(quote),
+        document_id: passage.map(|passage| passage.version().document_id.clone()),
+    })
+}
+
+fn standing(knowledge: &Knowledge<'_>, golden: &Golden) -> Result<(Standing, Option<Located>)> {
+    let retrieved = shown(knowledge.locate(&golden.hits)?.iter());
+    if let Some(answer) = golden.answer.as_ref().filter(|answer| is_right(golden, answer)) {
+        let gives_it = |it: &Located| {
+            answer
+                .quote
+                .as_ref()
+                .is_some_and(|quote| quote.exact.of == it.version().id && quote.span == it.passage().span)
+        };
+        return Ok((Standing::Answered, retrieved.into_iter().find(gives_it)));
+    }
+    let mut answers = golden.expected();
+    answers.truncate(MAX_ANSWERS);
+    let expectation = Expectation { question: &golden.question, answers: &answers, approved: &[] };
+    Ok(match expectation.backing(knowledge)? {
+        Some(Backing::Supports(passage)) => (Standing::Supported, Some(passage)),
+        Some(Backing::Contradicts(passage)) => (Standing::Contradicted, Some(passage)),
+        Some(Backing::OnTheTopic(passage)) => (Standing::Unread, Some(passage)),
+        None => (Standing::NothingOnTheTopic, None),
+    })
+}
