@@ -47,8 +47,10 @@ def three_stages(learning_rate: float, real_pairs: int) -> tuple[Stage, ...]:
     return *two_stages(learning_rate, real_pairs), last
 
 
+RANKER_LAST = Stage((3,), 8e-4 * 0.6, real_pairs=600, mined_step=4)
+
 RECIPES = {
-    "english-ranker": Recipe(NAMES["MARCO"], True, 6, 32, two_stages(8e-4, 2000)),
+    "english-ranker": Recipe(NAMES["MARCO"], True, 6, 32, (*two_stages(8e-4, 2000), RANKER_LAST)),
     "english-judge": Recipe(NAMES["DEBERTA"], False, 8, 16, three_stages(6e-4, 500)),
     "english-large-judge": Recipe(NAMES["LARGE_DEBERTA"], False, 12, 16, three_stages(4e-4, 300), honest_weight=3),
     "multilingual-ranker": Recipe(

@@ -5,7 +5,7 @@ use factwarden_core::{
     Code, Result,
     decision::{Answer, AnswerSignal, Record},
 };
-use factwarden_models::{Models, dot};
+use factwarden_models::{Models, Odds, dot};
 use serde::{Deserialize, Serialize};
 
 /// Processors round differently, and one without int8 instructions computes in f32.
@@ -47,12 +47,18 @@ pub fn rescore(models: &Models, record: &Record) -> Result<Rescored> {
             rescored.skipped += 1;
             continue;
         };
-        let odds = match recorded.judge {
-            Some(_) => models.judge.judge(std::slice::from_ref(&pair))?[0].odds,
-            None => models.nli.infer(std::slice::from_ref(&pair))?[0],
+        let gap_to = |odds: Odds| {
+            (odds.contradiction - inference.contradiction).abs().max((odds.entailment - inference.entailment).abs())
         };
-        let gap =
-            (odds.contradiction - inference.contradiction).abs().max((odds.entailment - inference.entailment).abs());
+        let pairs = std::slice::from_ref(&pair);
+        let mut gap = gap_to(match recorded.judge {
+            Some(_) => models.judge.judge(pairs)?[0].odds,
+            None => models.nli.infer(pairs)?[0],
+        });
+        // The support for a disputed claim was read closely.
+        if gap > TOLERANCE && recorded.judge.is_some() {
+            gap = gap.min(gap_to(models.judge.judge_closely(pairs)?[0].odds));
+        }
         rescored.note(gap <= TOLERANCE, || format!("the inference on {:?} differs by {gap:.2}", pair.1));
     }
     signals.answers.iter().try_for_each(|signal| rescored.question(models, signal))?;

@@ -68,14 +68,22 @@ impl Ranker for Loaded<'_> {
     }
 }
 
+fn converted(judgments: Vec<factwarden_models::Judgment>) -> Vec<Judgment> {
+    let convert = |it: factwarden_models::Judgment| Judgment {
+        support: it.odds.entailment,
+        conflict: it.odds.contradiction,
+        evidence_marks: it.evidence_marks,
+        claim_marks: it.claim_marks,
+    };
+    judgments.into_iter().map(convert).collect()
+}
+
 impl Judge for Loaded<'_> {
     fn judge(&self, pairs: &[Pair]) -> Result<Vec<Judgment>> {
-        let judgments = self.0.judge.judge(&texts(pairs))?.into_iter().map(|it| Judgment {
-            support: it.odds.entailment,
-            conflict: it.odds.contradiction,
-            evidence_marks: it.evidence_marks,
-            claim_marks: it.claim_marks,
-        });
-        Ok(judgments.collect())
+        self.0.judge.judge(&texts(pairs)).map(converted)
+    }
+
+    fn judge_closely(&self, pairs: &[Pair]) -> Result<Vec<Judgment>> {
+        self.0.judge.judge_closely(&texts(pairs)).map(converted)
     }
 }

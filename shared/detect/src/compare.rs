@@ -22,6 +22,8 @@ const JUDGED: usize = 5;
 const MIN_RELEVANCE: f64 = 0.25;
 /// It also reads this many near-copies, whatever the ranker says of them.
 const NEAR_COPIES: usize = 2;
+/// A claim is disputed if it has both support and a conflict of this probability.
+const DISPUTED: f64 = 0.5;
 
 pub struct Claim<'a> {
     pub sentence: Sentence<'a>,
@@ -94,7 +96,8 @@ pub fn compare<'a>(claims: &[Claim<'a>], ranker: &dyn Ranker, judge: &dyn Judge)
 
     let picked: Vec<&Open<'a>> = open.chunk_by(|a, b| a.claim == b.claim).flat_map(to_judge).collect();
     let pairs: Vec<Pair> = picked.iter().map(|open| pair(open)).collect();
-    let judgments = judge.judge(&pairs)?;
+    let mut judgments = judge.judge(&pairs)?;
+    check_disputed_support(&picked, &pairs, &mut judgments, judge)?;
     for ((open, pair), judgment) in picked.into_iter().zip(pairs).zip(judgments) {
         let mut compared = judged(&inputs[open.claim], open, pair, &judgment);
         open.diff.iter().try_for_each(|diff| edited_copy::apply(diff, &mut compared, judge))?;
@@ -144,6 +147,23 @@ fn to_judge<'b, 'a>(ranked: &'b [Open<'a>]) -> Vec<&'b Open<'a>> {
         }
     }
     picked
+}
+
+/// Support can outweigh a conflict, so where a claim has both, the support is read with as much care as the conflict was.
+fn check_disputed_support(
+    picked: &[&Open<'_>],
+    pairs: &[Pair],
+    judgments: &mut [Judgment],
+    judge: &dyn Judge,
+) -> Result<()> {
+    let conflicting = picked.iter().zip(&*judgments).filter(|(_, it)| it.conflict >= DISPUTED);
+    let claims: HashSet<usize> = conflicting.map(|(open, _)| open.claim).collect();
+    let disputed: Vec<usize> = (0..picked.len())
+        .filter(|at| judgments[*at].support >= DISPUTED && claims.contains(&picked[*at].claim))
+        .collect();
+    let closer = judge.judge_closely(&disputed.iter().map(|at| pairs[*at].clone()).collect::<Vec<_>>())?;
+    disputed.into_iter().zip(closer).for_each(|(at, judgment)| judgments[at] = judgment);
+    Ok(())
 }
 
 fn judged<'a>(claim: &Input<'a>, open: &Open<'a>, pair: Pair, judgment: &Judgment) -> Compared<'a> {

@@ -16,6 +16,10 @@ pub trait Ranker {
 
 pub trait Judge {
     fn judge(&self, pairs: &[Pair]) -> Result<Vec<Judgment>>;
+    /// The same with more care, for the few pairs on which a verdict turns.
+    fn judge_closely(&self, pairs: &[Pair]) -> Result<Vec<Judgment>> {
+        self.judge(pairs)
+    }
 }
 
 #[derive(Debug, Clone, Default)]

@@ -151,7 +151,8 @@ fn a_short_copy_conflicts_if_it_says_whose_value_it_gives() {
     let against_known =
         |claim: &str| conflicts(UNRELATED, claim, "# Kilns\n\nThe big Varde kiln is fired for 12 hours.");
     assert_eq!(against_known("Tea is ready. The big Varde kiln is fired for 5 hours."), ["5 hours / 12 hours"]);
-    assert_eq!(against_known("In 2031, the big Varde kiln is fired for 5 hours."), NONE, "a date is left to the judge");
+    assert_eq!(against_known("In 2031, the big Varde kiln is fired for 5 hours."), ["5 hours / 12 hours"]);
+    assert_eq!(against_known("In 2011, the big Varde kiln was fired for 5 hours."), NONE);
     assert_eq!(conflicts(UNRELATED, "The firing takes 5 hours.", "The firing takes 12 hours."), ["5 hours / 12 hours"]);
     assert_eq!(conflicts(UNRELATED, "The firing takes 5 hours.", "# Kilns\n\nThe firing takes 12 hours."), NONE);
 }
@@ -235,6 +236,44 @@ fn equal_values_overrule_the_judge() {
     let evidence = "Refunds are paid within 48 hours.";
     assert_eq!(conflicts(judge, "Allow two days for your money.", evidence), NONE);
     assert_eq!(conflicts(judge, "Allow three days for your money.", evidence), ["three days / within 48 hours"]);
+}
+
+#[test]
+fn a_bound_that_only_covers_the_value_is_left_to_the_judge() {
+    let judge = Fake { marked: &["over $50", "$100"], ..CONFLICTS };
+    let (claim, evidence) = ("Any order over $50 ships free.", "The threshold for free delivery is $100.");
+    assert_eq!(conflicts(judge, claim, evidence), ["over $50 / $100"]);
+    assert_eq!(conflicts(Fake { support: 1.0, conflict: 0.0, ..judge }, claim, evidence), NONE);
+}
+
+/// At first it finds a conflict with the reception, and support in the rest. A closer look may take that support back.
+struct Hasty {
+    closer: Fake,
+}
+
+impl Judge for Hasty {
+    fn judge(&self, pairs: &[Pair]) -> Result<Vec<Judgment>> {
+        let judge = |pair: &Pair| match pair.evidence.ends_with("reception.") {
+            true => Judgment { conflict: 0.8, ..Judgment::default() },
+            false => Judgment { support: 0.9, ..Judgment::default() },
+        };
+        Ok(pairs.iter().map(judge).collect())
+    }
+
+    fn judge_closely(&self, pairs: &[Pair]) -> Result<Vec<Judgment>> {
+        self.closer.judge(pairs)
+    }
+}
+
+#[test]
+fn support_silences_a_conflict_only_if_it_stands_a_closer_look() {
+    let (claim, page) =
+        (read("Facilities hands out the passes."), read("Visitors need a badge.\n\nGet one at reception."));
+    let claims = [Claim { sentence: last(&claim), candidates: Sentence::all(&page).collect() }];
+    for (closer, conflict) in [(SUPPORTS, 0.0), (UNRELATED, 0.8)] {
+        let compared = compare(&claims, &Fake { relevance: 0.9, ..UNRELATED }, &Hasty { closer }).unwrap().remove(0);
+        assert_eq!(compared.iter().map(|it| it.conflict).fold(0.0, f64::max), conflict);
+    }
 }
 
 #[test]

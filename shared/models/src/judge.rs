@@ -80,6 +80,10 @@ impl Judge for SecondOpinion {
         suspects.into_iter().zip(self.large.judge(&again)?).for_each(|(first, second)| *first = second);
         Ok(judgments)
     }
+
+    fn judge_closely(&self, pairs: &[(String, String)]) -> Result<Vec<Judgment>> {
+        self.large.judge(pairs)
+    }
 }
 
 /// A user's own NLI model, as it is. It marks no words.

@@ -48,6 +48,10 @@ pub trait Judge: Send + Sync {
     fn version(&self) -> &str;
     /// For each piece of evidence and claim.
     fn judge(&self, pairs: &[(String, String)]) -> Result<Vec<Judgment>>;
+    /// The same, by the most accurate model that there is.
+    fn judge_closely(&self, pairs: &[(String, String)]) -> Result<Vec<Judgment>> {
+        self.judge(pairs)
+    }
 }
 
 pub trait Reader: Send + Sync {

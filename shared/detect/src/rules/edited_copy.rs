@@ -12,6 +12,7 @@ use factwarden_core::{
     Result,
     decision::Method,
     text::{PassageKind, Statement, Term},
+    values::Value,
 };
 
 use super::{changed_value, copy};
@@ -59,13 +60,15 @@ fn outside<'a>(sentence: Sentence<'a>, edit: &Range<usize>) -> impl Iterator<Ite
     sentence.statement().terms.iter().enumerate().filter(move |(at, _)| !edit.contains(at)).map(|(_, term)| term)
 }
 
-/// The claim has each other word of the evidence in the same form, and so in the same tense. It adds no content.
+/// The claim has each other word of the evidence in the same form, and so in the same tense. It adds nothing but a date.
 fn is_word_for_word(diff: &Diff<'_>) -> bool {
     let (claim, evidence, edit) = (diff.claim, diff.evidence, &diff.edits[0]);
     let written = |sentence: Sentence<'_>, term: &Term| term.span.of(sentence.text()).to_lowercase();
     let ours: Vec<String> = outside(claim, &edit.claim).map(|term| written(claim, term)).collect();
+    let mut added =
+        outside(claim, &edit.claim).filter(|term| term.is_content() && !evidence.statement().mentions(term));
     outside(evidence, &edit.evidence).all(|term| ours.contains(&written(evidence, term)))
-        && outside(claim, &edit.claim).all(|term| !term.is_content() || evidence.statement().mentions(term))
+        && added.all(|term| matches!(term.value(), Some(Value::Date(_))))
 }
 
 /// A value is stated of a subject, which either has a name or stands in the very same setting in both documents.

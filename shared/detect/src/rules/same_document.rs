@@ -2,7 +2,7 @@
 //!
 //! A copy silences the rest of its document, unless it stands under another heading than the claim, or the claim's title
 //! or headings name another section: one region's figure is no support for another's. A sentence that the judge finds
-//! supportive silences only those that are both less relevant and less sure.
+//! supportive silences only those of which it is less sure.
 
 use crate::{Compared, Sentence};
 
@@ -19,10 +19,8 @@ pub fn is_silenced(claim: Sentence<'_>, copy: &Compared<'_>, evidence: Sentence<
 pub fn apply(claim: Sentence<'_>, compared: &mut [Compared<'_>]) {
     let outweighs = |supporter: &Compared<'_>, other: &Compared<'_>| match (&supporter.asked, &other.asked) {
         (None, _) => is_silenced(claim, supporter, other.evidence),
-        (Some(ours), Some(theirs)) => {
-            supporter.evidence.is_in_the_document_of(other.evidence)
-                && ours.relevance > theirs.relevance
-                && supporter.support > other.conflict
+        (Some(_), Some(_)) => {
+            supporter.evidence.is_in_the_document_of(other.evidence) && supporter.support > other.conflict
         }
         (Some(_), None) => false,
     };
