@@ -1,7 +1,7 @@
 """Pairs whose claim is a real page's sentence, and which conflict.
 
-In the items, only a colleague's words are ever wrong, and the real pairs are all honest. A judge that is trained on those
-alone learns that whatever sounds like a published page, or nearly copies one, is no conflict.
+In the items, only a colleague's words are ever wrong, and the real pairs are all honest. A judge that is trained on
+those alone learns that whatever sounds like a published page, or nearly copies one, is no conflict.
 """
 
 import random
