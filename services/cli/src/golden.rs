@@ -1,15 +1,15 @@
 //! The `golden` commands, and how their replies read in a terminal.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use factwarden_core::{Result, ids::QuestionId};
+use clap::Subcommand;
+use factwarden_core::{Result, ids::QuestionId, pinned::Pinned};
 use factwarden_drift::{Draft, Explanation, GoldenChangeView, GoldenState, GoldenView, api};
 use factwarden_formats::golden::MAX_GOLDEN_BYTES;
 use factwarden_http::Nothing;
 use factwarden_report::count;
 
 use crate::{
-    arguments::Golden,
     commands::listed,
     guard,
     inputs::{extension, read_up_to},
@@ -18,10 +18,102 @@ use crate::{
     terminal::{Lines, Status, Terminal},
 };
 
+#[derive(Subcommand)]
+pub enum Golden {
+    /// Add questions from JSONL, JSON, YAML, CSV, xlsx or a plain list; an edited one keeps its baseline
+    Import {
+        file: PathBuf,
+        /// Let a known question that comes with no answers lose its own
+        #[arg(long)]
+        clear_answers: bool,
+        /// Why, for the golden set's history
+        #[arg(long)]
+        reason: Option<String>,
+    },
+    /// Protect a fact by stating it, with no question
+    Pin {
+        statement: String,
+        /// What it is about, if the statement does not say
+        #[arg(long)]
+        topic: Option<String>,
+        /// Why, for the golden set's history
+        #[arg(long)]
+        reason: Option<String>,
+    },
+    /// Show the questions, with today's answers
+    List,
+    /// Show the passage that backs a question's expected answer, or why none does
+    Explain {
+        /// By default, each question that does not get its expected answer
+        #[arg(value_name = "ID")]
+        ids: Vec<QuestionId>,
+    },
+    /// Propose prices, limits, deadlines and permissions to protect; with --json, `golden import` reads them
+    Draft {
+        #[arg(long, default_value_t = 50)]
+        limit: usize,
+    },
+    /// Show what users often ask the guard, and the golden set does not
+    Asked {
+        /// At least so often
+        #[arg(long, default_value_t = 3)]
+        times: u64,
+        /// Add them, with today's answers as their baseline
+        #[arg(long)]
+        promote: bool,
+    },
+    /// Show the documents that no question protects
+    Coverage,
+    /// Make today's answers the baseline
+    Accept {
+        #[arg(required = true, value_name = "ID")]
+        ids: Vec<QuestionId>,
+        /// Refuse unless this is today's answer
+        #[arg(long)]
+        answer: Option<String>,
+        /// Why, for the golden set's history
+        #[arg(long)]
+        reason: Option<String>,
+    },
+    /// Remove questions
+    Remove {
+        #[arg(required = true, value_name = "ID")]
+        ids: Vec<QuestionId>,
+        /// Take their words out of the history too; this cannot be undone
+        #[arg(long)]
+        erase: bool,
+        /// Why, for the golden set's history
+        #[arg(long)]
+        reason: Option<String>,
+    },
+    /// Undo the last edit, acceptance or removal of each question
+    Undo {
+        #[arg(required = true, value_name = "ID")]
+        ids: Vec<QuestionId>,
+        /// Why, for the golden set's history
+        #[arg(long)]
+        reason: Option<String>,
+    },
+    /// Show who changed the questions and their baselines, and why
+    History {
+        id: Option<QuestionId>,
+        #[arg(long, default_value_t = 50)]
+        limit: usize,
+    },
+}
+
 pub fn run(target: &Target, terminal: &Terminal, command: Golden) -> Result<Status> {
     match command {
         Golden::Import { file, clear_answers, reason } => {
             import(target, terminal, &file, api::Importing { reason, clear_answers })
+        }
+        Golden::Pin { statement, topic, reason } => {
+            let set = target.call::<api::PinGolden>(api::Pinning { reason }, vec![Pinned { statement, topic }])?;
+            if set.iter().any(is_off) {
+                terminal
+                    .remark("It is pinned, but the knowledge base does not say so today; `golden explain` says why.");
+            }
+            terminal.show_all(&set, question)
         }
         Golden::List => {
             let set = target.call::<api::ListGolden>(Nothing {}, Nothing {})?;
@@ -30,7 +122,7 @@ pub fn run(target: &Target, terminal: &Terminal, command: Golden) -> Result<Stat
         Golden::Explain { ids } => explain(target, terminal, ids),
         Golden::Draft { limit } => {
             let drafts = target.call::<api::DraftGolden>(api::Limit { limit: Some(limit) }, Nothing {})?;
-            listed(terminal, &drafts, draft, "No unprotected document gave a question.")
+            listed(terminal, &drafts, draft, "No unprotected fact was found that is worth a draft.")
         }
         Golden::Accept { ids, answer, reason } => {
             terminal.show_all(&target.call::<api::AcceptGolden>(api::Accepting { reason, answer }, ids)?, question)
@@ -119,10 +211,13 @@ fn question(golden: &GoldenView) -> Lines {
 }
 
 fn draft(draft: &Draft) -> Lines {
+    let is_asked = Pinned::of(&draft.question).is_none();
     Lines::default()
-        .headed(bold(), &draft.question, "")
-        .optional("answer", &draft.answers)
-        .field("from", format!("{}: {}", draft.document_id, draft.quote))
+        .headed(bold(), &draft.quote, "")
+        .optional("topic", &draft.topic)
+        .optional("question", is_asked.then_some(&draft.question))
+        .optional("answer", draft.answers.iter().filter(|_| is_asked))
+        .field("from", draft.document_id.as_str())
 }
 
 fn change(change: &GoldenChangeView) -> Lines {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use askama::Template;
-use factwarden_core::{Code, Result, golden::Question, golden_history::GoldenAction, ids::DocumentId};
+use factwarden_core::{Code, Result, golden::Question, golden_history::GoldenAction, ids::DocumentId, pinned::Pinned};
 use factwarden_drift::{Draft, Explanation, GoldenChangeView, GoldenView, api};
 use factwarden_http::{Nothing, Operation, site::Page};
 
@@ -92,6 +92,11 @@ pub fn act(desk: &Desk<'_>) -> Result<Page> {
                 answers: fields.text("answers").lines().map(str::to_owned).collect(),
             };
             (api::ImportGolden::call(knowledge, query, vec![question]), "Saved")
+        }
+        "pin" => {
+            let topic = Some(fields.text("topic").to_owned());
+            let pinned = Pinned { statement: fields.text("statement").to_owned(), topic };
+            (api::PinGolden::call(knowledge, api::Pinning { reason }, vec![pinned]), "Saved")
         }
         "accept" => {
             let query = api::Accepting { reason, answer: Some(fields.text("seen").to_owned()) };

@@ -8,6 +8,7 @@ use factwarden_core::{
     decision::Decision,
     golden::Question,
     ids::{BatchId, DecisionId, DocumentId, KeyName, QuestionId, Source, VersionId},
+    pinned::Pinned,
     policy::Policy,
     trust::SourceScore,
 };
@@ -118,6 +119,9 @@ operations! {
     ImportGolden(query: Importing, questions: Vec<Question>) -> Vec<GoldenView>,
         Route::post("/v1/golden", Administer, "Adds or edits golden questions. A new one takes today's answer as its baseline."),
         |knowledge| Editor::open(knowledge, query.reason.as_deref())?.import(questions, query.clear_answers);
+    PinGolden(query: Pinning, statements: Vec<Pinned>) -> Vec<GoldenView>,
+        Route::post("/v1/golden/pin", Administer, "Adds facts to the golden set as plain statements, with no question."),
+        |knowledge| Editor::open(knowledge, query.reason.as_deref())?.pin(&statements);
     RemoveGolden(query: Removing, ids: Vec<QuestionId>) -> Vec<GoldenView>,
         Route::post("/v1/golden/remove", Administer, "Removes golden questions."),
         |knowledge| Editor::open(knowledge, query.reason.as_deref())?.remove(&ids, query.erase);
@@ -134,7 +138,7 @@ operations! {
         Route::get("/v1/golden/explain", Review, "The passage that backs a question's expected answer, or why none does."),
         |knowledge| explain(knowledge, &query.question);
     DraftGolden(query: Limit, _: Nothing) -> Vec<Draft>,
-        Route::get("/v1/golden/draft", Review, "Proposes questions for the documents that none protects."),
+        Route::get("/v1/golden/draft", Review, "Proposes facts that are worth protecting, the most retrieved first."),
         |knowledge| draft::draft(knowledge, query.limit.unwrap_or(50));
     GoldenCoverage(_: Nothing, _: Nothing) -> Vec<Coverage>,
         Route::get("/v1/golden/coverage", Review, "How many questions each live document answers."),
@@ -269,6 +273,11 @@ queries! {
         /// A known question that comes with no answers loses its own. By default it keeps them.
         #[serde(default)]
         pub clear_answers: bool,
+    }
+
+    pub struct Pinning {
+        /// It is kept in the golden set's history.
+        pub reason: Option<String>,
     }
 
     pub struct Accepting {

@@ -11,6 +11,7 @@ use factwarden_core::{
     golden::{Golden, Question},
     golden_history::{Cause, GoldenAction, GoldenChange},
     ids::{QuestionId, VersionId},
+    pinned::Pinned,
 };
 use factwarden_store::{Change, Writer};
 use jiff::Timestamp;
@@ -73,6 +74,10 @@ impl<'a> Editor<'a> {
             view.replaced_baseline = earlier.filter(|old| view.baseline.as_deref() != Some(old)).map(str::to_owned);
         }
         Ok(views)
+    }
+
+    pub fn pin(&self, statements: &[Pinned]) -> Result<Vec<GoldenView>> {
+        self.import(statements.iter().map(Pinned::question).collect::<Result<_>>()?, false)
     }
 
     /// Makes today's answers the baseline. With the answer that was `seen`, it refuses any other.
@@ -221,6 +226,11 @@ fn is_same_fact(known: &Golden, edited: &Golden) -> bool {
     let expects_the_baseline = is_expected(&known.baseline);
     if is_expected(&edited.answer) && !expects_the_baseline {
         return false;
+    }
+    // Every statement that holds gets the same answer, so only the passage that gives it can tell two apart.
+    if Pinned::of(&edited.question).is_some() && known.question != edited.question {
+        let source = |golden: &Golden| golden.answer.as_ref().and_then(|answer| answer.quote.clone());
+        return source(known) == source(edited);
     }
     let gets_the_same_answer = match (text(known.answer.as_ref()), text(edited.answer.as_ref())) {
         (Some(before), Some(now)) => is_equal(edited, before, now),

@@ -71,17 +71,11 @@ pub fn explain(knowledge: &Knowledge<'_>, id: &QuestionId) -> Result<Explanation
 fn standing(knowledge: &Knowledge<'_>, golden: &Golden) -> Result<(Standing, Option<Located>)> {
     let retrieved = shown(knowledge.locate(&golden.hits)?.iter());
     if let Some(answer) = golden.answer.as_ref().filter(|answer| is_right(golden, answer)) {
-        let gives_it = |it: &Located| {
-            answer
-                .quote
-                .as_ref()
-                .is_some_and(|quote| quote.exact.of == it.version().id && quote.span == it.passage().span)
-        };
-        return Ok((Standing::Answered, retrieved.into_iter().find(gives_it)));
+        return Ok((Standing::Answered, retrieved.into_iter().find(|it| it.gives(answer))));
     }
     let mut answers = golden.expected();
     answers.truncate(MAX_ANSWERS);
-    let expectation = Expectation { question: &golden.question, answers: &answers, approved: &[] };
+    let expectation = Expectation { question: &golden.question, answers: &answers, ..Expectation::default() };
     Ok(match expectation.backing(knowledge)? {
         Some(Backing::Supports(passage)) => (Standing::Supported, Some(passage)),
         Some(Backing::Contradicts(passage)) => (Standing::Contradicted, Some(passage)),

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use factwarden_answer::{Asked, Knowledge, Located, Overlay, sameness};
+use factwarden_answer::{Asked, Knowledge, Located, Overlay, sameness, searched_for};
 use factwarden_core::{
     Result,
     decision::{Answer, Sameness},
@@ -103,8 +103,8 @@ pub fn drop_withdrawn(golden: &mut Golden, withdrawn: &HashSet<VersionId>, revis
 }
 
 pub fn embed(knowledge: &Knowledge<'_>, questions: &mut [&mut Golden]) -> Result<()> {
-    let vectors =
-        knowledge.models.embedder.embed(&questions.iter().map(|golden| golden.question.clone()).collect::<Vec<_>>())?;
+    let texts: Vec<String> = questions.iter().map(|golden| searched_for(&golden.question)).collect();
+    let vectors = knowledge.models.embedder.embed(&texts)?;
     questions.iter_mut().zip(vectors).for_each(|(golden, vector)| golden.vector = vector.to_vec());
     Ok(())
 }

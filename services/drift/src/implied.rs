@@ -11,6 +11,8 @@ use factwarden_core::{
 use factwarden_models::dot;
 use factwarden_verify::{Candidate, Departure, Expectation};
 
+use crate::golden_set::is_right;
+
 /// Each sentence is read against each right answer, so a question with more of them is left to the reader.
 pub(crate) const MAX_ANSWERS: usize = 8;
 
@@ -34,21 +36,29 @@ pub(crate) fn judge(
     let (answers, own) = (golden.expected(), shown(hits.iter().filter(|it| it.version().id == candidate.version().id)));
     let by_reader = [&signal.after_compared, &signal.alone_compared];
     let has_drifted = by_reader.into_iter().flatten().any(|compared| compared.departure(&policy).is_some());
-    if has_drifted || own.is_empty() || !(1..=MAX_ANSWERS).contains(&answers.len()) {
+    if has_drifted || own.is_empty() || answers.len() > MAX_ANSWERS {
         return Ok(());
     }
-    let accepted: Vec<_> =
-        golden.hits.iter().filter(|hit| golden.accepted.contains(&hit.version_id)).cloned().collect();
-    let approved = shown(knowledge.locate(&accepted)?.iter());
-    let expectation = Expectation { question: &golden.question, answers: &answers, approved: &approved };
+    let today = knowledge.locate(&golden.hits)?;
+    let approved = shown(today.iter().filter(|hit| golden.accepted.contains(&hit.version().id)));
+    let retrieved: Vec<Located> = today.iter().cloned().chain(shown(today.iter())).collect();
+    let baseline = golden.baseline.as_ref().filter(|baseline| is_right(golden, baseline));
+    let source = baseline.and_then(|baseline| retrieved.iter().find(|place| place.gives(baseline)));
+    let expectation = Expectation {
+        question: &golden.question,
+        answers: &answers,
+        approved: &approved,
+        source,
+        retrieved: &retrieved,
+    };
     let previous = candidate.previous.as_ref().map(|previous| &*previous.reading);
     // A doubt is recorded too, for a replay under a stricter policy, unless the reader has a stronger one.
     let lenient = policy.for_notices();
     let doubt = signal.alone_compared.as_ref().filter(|compared| compared.departure(&lenient).is_some());
     let least = doubt.map_or(lenient.min_strength, |compared| compared.strength);
-    match expectation.departure(knowledge.models, &own, previous)? {
-        Some(departure) if departure.strength >= least => record(knowledge, golden, departure, signal),
-        _ => Ok(()),
+    match expectation.departure(knowledge.models, &own, previous, least)? {
+        Some(departure) => record(knowledge, golden, departure, signal),
+        None => Ok(()),
     }
 }
 
@@ -62,7 +72,8 @@ pub(crate) fn shown<'a>(hits: impl Iterator<Item = &'a Located>) -> Vec<Located>
 fn record(knowledge: &Knowledge<'_>, golden: &Golden, departure: Departure, signal: &mut AnswerSignal) -> Result<()> {
     let (answer, edition) = (answer(golden, &departure), &departure.claim.edition);
     // An approved answer is erased with the version that gave it. A typed one is no version's, and goes with the candidate.
-    let quoted = golden.approved.as_ref().map_or(&edition.version.id, |approved| &approved.text.of);
+    let typed = golden.approved.as_ref().map_or(&edition.version.id, |approved| &approved.text.of);
+    let quoted = departure.against.as_ref().map_or(typed, |against| &against.version().id);
     signal.alone_compared = Some(Comparison {
         distance: signal.before.as_ref().map(|before| distance(knowledge, before, &answer)).transpose()?,
         values: Sameness::Different,

@@ -1,13 +1,12 @@
 //! Searches the knowledge base for what it says about an expected answer, as it would for a document's claim.
 
-use factwarden_answer::{Knowledge, Located, Query};
+use factwarden_answer::{Knowledge, Loaded, Located, Query, sentence};
 use factwarden_core::{Result, text::Reading};
 use factwarden_detect::{Claim, Compared, Sentence, compare};
 
 use crate::{
     Expectation,
     candidates::usable,
-    detector::{Loaded, sentence},
     expected::{answer_sentences, fact},
 };
 

@@ -5,12 +5,10 @@ use std::{
     sync::Arc,
 };
 
-use factwarden_answer::{Edition, Knowledge, Located, Query};
+use factwarden_answer::{Edition, Knowledge, Located, Query, answer_for_question, sentence};
 use factwarden_core::Result;
 use factwarden_detect::{Sentence, rules::skip_reason};
 use factwarden_models::dot;
-
-use crate::detector::sentence;
 
 /// The version that a document replaces, if there is one.
 #[derive(Default)]
@@ -76,14 +74,6 @@ pub fn search(
 pub fn usable(hits: Vec<Located>) -> Vec<Located> {
     let mut seen = HashSet::new();
     hits.into_iter().filter_map(answer_for_question).filter(|hit| is_evidence(hit) && seen.insert(hit.key())).collect()
-}
-
-/// A question in the knowledge base stands for its answer, which is read together with it.
-fn answer_for_question(hit: Located) -> Option<Located> {
-    match sentence(&hit)?.is_question() {
-        true => Located::new(&hit.edition, hit.at() + 1, hit.score),
-        false => Some(hit),
-    }
 }
 
 fn is_evidence(place: &Located) -> bool {

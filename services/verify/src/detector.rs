@@ -1,15 +1,11 @@
-//! Joins the detector to the loaded models and to the knowledge base's passages.
+//! Runs the detector on the knowledge base's passages.
 
-use factwarden_answer::Located;
+use factwarden_answer::{Loaded, Located, sentence};
 use factwarden_core::{Result, decision::Method};
-use factwarden_detect::{Asked, Claim, Difference, Judge, Judgment, Pair, Ranker, Sentence, compare};
+use factwarden_detect::{Asked, Claim, Difference, compare};
 use factwarden_models::Models;
 
 use crate::candidates::usable;
-
-pub fn sentence(place: &Located) -> Option<Sentence<'_>> {
-    Sentence::new(place.reading(), place.at())
-}
 
 /// A claim, and what it was compared with.
 pub struct Examined {
@@ -54,36 +50,4 @@ pub fn detect(models: &Models, found: &[(Located, Vec<Located>)]) -> Result<Vec<
 pub fn conflict_with(models: &Models, claim: &Located, passages: Vec<Located>) -> Result<f64> {
     let examined = detect(models, &[(claim.clone(), usable(passages))])?;
     Ok(examined.iter().flat_map(|one| &one.comparisons).map(|it| it.conflict).fold(0.0, f64::max))
-}
-
-pub struct Loaded<'a>(pub &'a Models);
-
-fn texts(pairs: &[Pair]) -> Vec<(String, String)> {
-    pairs.iter().map(|pair| (pair.evidence.clone(), pair.claim.clone())).collect()
-}
-
-impl Ranker for Loaded<'_> {
-    fn rank(&self, pairs: &[Pair]) -> Result<Vec<f64>> {
-        self.0.ranker.rank(&texts(pairs))
-    }
-}
-
-fn converted(judgments: Vec<factwarden_models::Judgment>) -> Vec<Judgment> {
-    let convert = |it: factwarden_models::Judgment| Judgment {
-        support: it.odds.entailment,
-        conflict: it.odds.contradiction,
-        evidence_marks: it.evidence_marks,
-        claim_marks: it.claim_marks,
-    };
-    judgments.into_iter().map(convert).collect()
-}
-
-impl Judge for Loaded<'_> {
-    fn judge(&self, pairs: &[Pair]) -> Result<Vec<Judgment>> {
-        self.0.judge.judge(&texts(pairs)).map(converted)
-    }
-
-    fn judge_closely(&self, pairs: &[Pair]) -> Result<Vec<Judgment>> {
-        self.0.judge.judge_closely(&texts(pairs)).map(converted)
-    }
 }

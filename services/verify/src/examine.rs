@@ -6,7 +6,7 @@ use std::{
 };
 
 use factwarden_answer::{
-    Edition, Knowledge, Located,
+    Edition, Knowledge, Located, sentence,
     strength::{features, rounded},
 };
 use factwarden_core::{
@@ -24,7 +24,7 @@ use jiff::Timestamp;
 use crate::{
     candidates::{Previous, search},
     consult::consult,
-    detector::{Comparison, Examined, detect, sentence},
+    detector::{Comparison, Examined, detect},
 };
 
 /// Claims are judged this many at a time, which bounds memory.

@@ -1,24 +1,30 @@
 //! A golden question with its expected answer states a fact. This has the judge read a document's sentences against it.
 
-use factwarden_answer::Located;
+use factwarden_answer::{Loaded, Located, sentence, typed};
 use factwarden_core::{
     Result,
-    text::{Block, BlockKind, PassageKind, Reading},
+    pinned::{DENIED, Pinned},
+    text::{PassageKind, Reading},
 };
 use factwarden_detect::{Asked, Claim, Compared, Sentence, compare, rules::skip_reason};
 use factwarden_models::Models;
 
-use crate::detector::{Loaded, sentence};
+use crate::candidates::usable;
 
-/// An approved sentence clears a claim if it more likely supports it than not.
-const CLEARING_SUPPORT: f64 = 0.5;
+/// Support counts if it is likelier than not.
+const LIKELY: f64 = 0.5;
 
+#[derive(Default)]
 pub struct Expectation<'a> {
     pub question: &'a str,
     /// Any of these is right.
     pub answers: &'a [String],
     /// Sentences that an analyst saw beside the question, and let stand. A document may say again what they say.
     pub approved: &'a [Located],
+    /// The sentence that a right baseline was read from.
+    pub source: Option<&'a Located>,
+    /// The sentences that the question retrieves today. One that supports a right answer is as good as the source.
+    pub retrieved: &'a [Located],
 }
 
 /// A sentence that goes against what is expected.
@@ -28,21 +34,38 @@ pub struct Departure {
     pub strength: f64,
     /// The words of the claim that conflict.
     pub found: Option<String>,
+    /// The sentence of the knowledge base that it conflicts with, if it is not a typed answer.
+    pub against: Option<Located>,
     /// What the judge was given, and what it said.
     pub asked: Option<Asked>,
 }
 
+impl Departure {
+    fn new(claim: &Located, compared: &Compared<'_>, against: Option<&Located>) -> Self {
+        Self {
+            claim: claim.clone(),
+            strength: compared.conflict,
+            found: compared.difference.as_ref().map(|difference| difference.found.clone()),
+            against: against.cloned(),
+            asked: compared.asked.clone(),
+        }
+    }
+}
+
 impl Expectation<'_> {
-    /// The claim that most surely conflicts with every right answer. What `previous` already said is no news.
+    /// The claim that most surely conflicts with every right answer, or with a sentence that gives one, if that
+    /// probability is `least` or more. What `previous` already said is no news.
     pub fn departure(
         &self,
         models: &Models,
         claims: &[Located],
         previous: Option<&Reading>,
+        least: f64,
     ) -> Result<Option<Departure>> {
         let facts: Vec<Reading> = self.answers.iter().map(|answer| fact(self.question, answer)).collect();
-        let mut evidence: Vec<Vec<Sentence<'_>>> = facts.iter().map(answer_sentences).collect();
-        evidence.push(self.approved.iter().filter_map(sentence).collect());
+        let known = usable(self.source.into_iter().chain(self.retrieved).cloned().collect());
+        let mut evidence = vec![sentences(self.approved), sentences(&known)];
+        evidence.extend(facts.iter().map(answer_sentences));
         let claims: Vec<(&Located, Sentence<'_>)> = (claims.iter())
             .filter_map(|claim| Some((claim, sentence(claim)?)))
             .filter(|(_, sentence)| skip_reason(*sentence).is_none() && !stands_in(*sentence, previous))
@@ -51,19 +74,40 @@ impl Expectation<'_> {
             evidence.iter().map(|candidates| Claim { sentence: *sentence, candidates: candidates.clone() })
         });
         let results = compare(&asked.collect::<Vec<_>>(), &Loaded(models), &Loaded(models))?;
-        let departures = claims.iter().zip(results.chunks_exact(evidence.len())).filter_map(|((claim, _), results)| {
-            let (with_approved, with_answers) = results.split_last()?;
-            let is_cleared = with_approved.iter().any(|compared| compared.support >= CLEARING_SUPPORT);
-            let compared = least_conflict(with_answers).filter(|_| !is_cleared)?;
-            Some(Departure {
-                claim: (*claim).clone(),
-                strength: compared.conflict,
-                found: compared.difference.as_ref().map(|difference| difference.found.clone()),
-                asked: compared.asked.clone(),
-            })
-        });
-        Ok(departures.max_by(|a, b| a.strength.total_cmp(&b.strength)))
+        let mut departures = Vec::new();
+        for ((claim, _), results) in claims.iter().zip(results.chunks_exact(evidence.len())) {
+            let [with_approved, with_known, with_answers @ ..] = results else { continue };
+            if supports(with_approved) {
+                continue;
+            }
+            departures.extend(least_conflict(with_answers).map(|compared| Departure::new(claim, compared, None)));
+            if with_answers.iter().any(|compared| supports(compared)) {
+                continue;
+            }
+            for compared in with_known.iter().filter(|compared| compared.conflict >= least) {
+                let against = &known[compared.candidate];
+                if self.source.is_some_and(|source| source.is(against)) || gives_an_answer(models, against, &facts)? {
+                    departures.push(Departure::new(claim, compared, Some(against)));
+                }
+            }
+        }
+        Ok(departures.into_iter().filter(|it| it.strength >= least).max_by(|a, b| a.strength.total_cmp(&b.strength)))
     }
+}
+
+fn sentences(places: &[Located]) -> Vec<Sentence<'_>> {
+    places.iter().filter_map(sentence).collect()
+}
+
+fn supports(compared: &[Compared<'_>]) -> bool {
+    compared.iter().any(|compared| compared.support >= LIKELY)
+}
+
+fn gives_an_answer(models: &Models, place: &Located, facts: &[Reading]) -> Result<bool> {
+    let candidates = sentences(std::slice::from_ref(place));
+    let answers = facts.iter().flat_map(answer_sentences);
+    let claims: Vec<Claim<'_>> = answers.map(|sentence| Claim { sentence, candidates: candidates.clone() }).collect();
+    Ok(supports(&compare(&claims, &Loaded(models), &Loaded(models))?.concat()))
 }
 
 /// Whether a version has the same sentence in the same context.
@@ -81,18 +125,14 @@ fn least_conflict<'b, 'a>(with_answers: &'b [Vec<Compared<'a>>]) -> Option<&'b C
 
 /// The question and its answer as an FAQ has them. What the asker says before the question becomes the title.
 pub fn fact(question: &str, answer: &str) -> Reading {
-    let read = |title: Option<&str>, paragraphs: &[&str]| {
-        let blocks = paragraphs.iter().map(|text| {
-            let mut block = Block::new(BlockKind::Prose);
-            block.text.copy(text, 0);
-            block
-        });
-        Reading::new(String::new(), title, blocks)
-    };
-    let question = read(None, &[&format!("{}?", question.trim_end_matches(['?', '.', '!', ' ']))]);
+    if let Some(pinned) = Pinned::of(question) {
+        // Once an analyst has approved a change, the statement is evidence for nothing.
+        return typed(pinned.topic.as_deref(), &["", if answer == DENIED { "" } else { &pinned.statement }]);
+    }
+    let question = typed(None, &[&format!("{}?", question.trim_end_matches(['?', '.', '!', ' ']))]);
     let sentences: Vec<&str> = question.passages.iter().map(|passage| passage.text.as_str()).collect();
     let (last, lead) = sentences.split_last().unwrap_or((&"", &[]));
-    read(Some(&lead.join(" ")), &[last, answer])
+    typed(Some(&lead.join(" ")), &[last, answer])
 }
 
 pub fn answer_sentences(fact: &Reading) -> Vec<Sentence<'_>> {
@@ -110,6 +150,7 @@ mod tests {
             ("when did the pier open", "1932", "when did the pier open? | 1932"),
             ("I missed my ferry. Can I take the next?", "Yes.", "I missed my ferry. | Can I take the next? | Yes."),
             ("Сколько причалов?", "шесть", "Сколько причалов? | шесть"),
+            ("Is this true? Pets: “Dogs travel free.”", "yes", "Pets | Dogs travel free."),
         ] {
             let fact = fact(question, answer);
             let inputs: Vec<String> = answer_sentences(&fact).iter().map(|it| it.input().text).collect();

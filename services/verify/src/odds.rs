@@ -2,11 +2,9 @@
 
 use std::collections::HashSet;
 
-use factwarden_answer::Located;
+use factwarden_answer::{Located, sentence};
 use factwarden_core::text::lexicon;
 use factwarden_detect::rules::rival_values;
-
-use crate::detector::sentence;
 
 /// The sentences of a hit's window, each with its longer words.
 pub struct Wording(Vec<(Located, HashSet<String>)>);

@@ -1,12 +1,13 @@
 //! Who answers the golden questions: the built-in reader, a chat model, or the user's own RAG.
 
-use factwarden_core::{Code, Result, decision::Answer, text::Span};
+use factwarden_core::{Code, Result, decision::Answer, pinned::Pinned, text::Span};
 use factwarden_models::Models;
 use serde::Deserialize;
 
 use crate::{
     Located,
     brackets::balanced,
+    pinned,
     question::{is_polar, statement},
     remote::{Remote, TO_ANSWER, TO_COPY},
     window::Window,
@@ -132,12 +133,14 @@ pub fn best(answers: impl IntoIterator<Item = Answer>) -> Option<Answer> {
 
 /// For each question, the answers in its hits, each read alone.
 pub fn read_each(models: &Models, asked: &[Asked<'_>]) -> Result<Vec<Vec<Answer>>> {
-    let windows = asked
-        .iter()
-        .enumerate()
-        .flat_map(|(at, asked)| asked.hits.iter().map(move |hit| (at, hit, Window::around(hit))));
-    let (polar, open): (Vec<_>, Vec<_>) = windows.partition(|(at, ..)| is_polar(asked[*at].question));
-    let mut answers = vec![Vec::new(); asked.len()];
+    let (mut answers, mut windows) = (vec![Vec::new(); asked.len()], Vec::new());
+    for (at, asked) in asked.iter().enumerate() {
+        match Pinned::of(asked.question) {
+            Some(statement) => answers[at] = pinned::answers(models, &statement, asked.hits)?,
+            None => windows.extend(asked.hits.iter().map(|hit| (at, hit, Window::around(hit)))),
+        }
+    }
+    let (polar, open): (Vec<_>, Vec<_>) = windows.into_iter().partition(|(at, ..)| is_polar(asked[*at].question));
     let mut keep =
         |(at, hit, window): &(usize, &Located, Window), text: &str, span: Option<Span>, confidence, margin| {
             let passage = span.map_or(Some(hit.at()), |span| window.passage_at(span));

@@ -4,6 +4,7 @@ use factwarden_core::{
     Result,
     decision::{Answer, Comparison, Features, Sameness, Style},
     pattern,
+    pinned::Pinned,
     text::{Statement, Term, lexicon},
     values::{ExactKind, Relation, Value},
 };
@@ -91,6 +92,12 @@ impl Rivalry<'_> {
         };
         let (new, known) = (Statement::of(new.plain.text()), Statement::of(known.plain.text()));
         3 * new.content().filter(|term| known.mentions(term)).count() >= 2 * new.content().count()
+    }
+
+    /// The judge answers a pinned statement, so its probability needs no further weighing.
+    fn judged_strength(&self) -> Option<f64> {
+        let is_judged = self.new.margin.is_some() && Pinned::of(self.question).is_some();
+        self.new.confidence.filter(|_| is_judged)
     }
 
     /// What the new answer must depart from.
@@ -204,8 +211,13 @@ pub fn compare(models: &Models, rivalries: &[Rivalry<'_>]) -> Result<Vec<Compari
             inference: None,
         });
         if let Some(reference) = one.reference().filter(|_| !as_expected && values != Sameness::Equal) {
-            pairs.extend(one.pairs(reference));
-            doubtful.push((at, reference));
+            match one.judged_strength() {
+                Some(strength) => comparisons[at].strength = strength,
+                None => {
+                    pairs.extend(one.pairs(reference));
+                    doubtful.push((at, reference));
+                }
+            }
         }
     }
     for ((at, reference), odds) in doubtful.into_iter().zip(models.nli.infer(&pairs)?.chunks_exact(4)) {

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use factwarden_core::{
     Result,
-    decision::{Quote, Words},
+    decision::{Answer, Quote, Words},
     document::Version,
     golden::Hit,
     ids::VersionId,
@@ -109,6 +109,11 @@ impl Located {
 
     pub fn is(&self, other: &Self) -> bool {
         self.at == other.at && self.version().id == other.version().id
+    }
+
+    /// Whether the answer was read from this passage.
+    pub fn gives(&self, answer: &Answer) -> bool {
+        answer.quote.as_ref().is_some_and(|it| it.exact.of == self.version().id && it.span == self.passage().span)
     }
 
     pub fn quote(&self) -> Quote {

@@ -1,39 +1,18 @@
 //! A question and an answer as one statement, which is what an NLI model can judge. It need not be good English.
 
-use std::ops::Range;
+use factwarden_core::{pattern, pinned::Pinned};
 
-use factwarden_core::{
-    pattern,
-    text::Statement,
-    values::{Dimension, Value},
-};
-
-/// A sentence as the question that some of its terms answer: "The pier opened in what year?"
-pub fn cloze(text: &str, statement: &Statement, slot: &Range<usize>) -> String {
-    let span = statement.span(slot);
-    let before = slot.start.checked_sub(1).map_or("", |at| statement.terms[at].key.as_str());
-    let asking = match statement.terms[slot.start].value() {
-        Some(Value::Date(_)) if span.of(text).len() == 4 => "what year",
-        Some(Value::Date(_)) => "what date",
-        Some(Value::Time(_)) => "what time",
-        Some(Value::Quantity(quantity)) => match quantity.dimension {
-            Dimension::Count => "how many",
-            Dimension::Rank => "which",
-            Dimension::Duration => "how long",
-            Dimension::Period => "how often",
-            _ => "how much",
-        },
-        None if statement.terms[slot.start].capital && before == "by" => "whom",
-        _ => "what",
-    };
-    format!("{}?", span.replace(text, asking).trim_end_matches(['.', '!', ';', ':', ' ']))
+/// The text whose vector retrieves a golden question's passages.
+pub fn searched_for(question: &str) -> String {
+    Pinned::of(question).map_or_else(|| question.to_owned(), |pinned| pinned.in_context())
 }
 
 /// Whether it asks for a yes or a no, rather than for a span.
 pub fn is_polar(question: &str) -> bool {
-    pattern!(r"(?i)^(?:is|are|was|were|do|does|did|can|could|has|have|had|will|would|should|must|may) ")
-        .is_match(question)
-        && !pattern!(r"(?i) or |\b(?:what|which)\b").is_match(question)
+    let opens_with_a_verb =
+        pattern!(r"(?i)^(?:is|are|was|were|do|does|did|can|could|has|have|had|will|would|should|must|may) ");
+    let offers_a_choice = pattern!(r"(?i) or |\b(?:what|which)\b");
+    opens_with_a_verb.is_match(question) && !offers_a_choice.is_match(question) || Pinned::of(question).is_some()
 }
 
 pub fn statement(question: &str, answer: &str) -> String {

@@ -11,6 +11,7 @@ pub mod golden;
 pub mod golden_history;
 pub mod guard;
 pub mod ids;
+pub mod pinned;
 pub mod policy;
 pub mod share;
 pub mod text;

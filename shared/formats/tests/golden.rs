@@ -83,3 +83,17 @@ fn an_ambiguous_file_names_its_cause() {
         assert!(error.message.contains(cause), "{error}");
     }
 }
+
+#[test]
+fn a_statement_with_no_question_is_a_pinned_fact() {
+    for (extension, text) in [
+        ("jsonl", r#"{"statement": "Dogs travel free.", "topic": "Pets"}"#),
+        ("csv", "Our facts;\nTOPIC;Fact\n;\nPets;Dogs travel free.\n"),
+        ("csv", "Question,Answer,Statement,Topic\n,,Dogs travel free.,Pets\n"),
+    ] {
+        let set = read(extension, text.as_bytes()).unwrap();
+        let found: Vec<_> = set.questions.iter().map(|one| (one.question.as_str(), one.answers.join("|"))).collect();
+        assert_eq!(found, [("Is this true? Pets: “Dogs travel free.”", "yes".into())], "{text}");
+    }
+    assert_reads("csv", b"Kind,Question,Answer\nfact,\"When, roughly?\",1962\nstatement,Who?,Ada");
+}

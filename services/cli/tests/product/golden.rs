@@ -1,4 +1,4 @@
-//! The golden set: partial replay, drift over time, and drafts.
+//! The golden set: partial replay, drift over time, and expected answers.
 
 use factwarden_core::{caller::Caller, decision::Verdict, ids::Tenant};
 use factwarden_drift::api;
@@ -94,6 +94,23 @@ fn an_expected_answer_is_evidence_whatever_the_reader_extracts() {
 }
 
 #[test]
+fn the_sentence_behind_a_baseline_is_evidence_although_nothing_is_expected() {
+    let base = Base::empty().set("FACTWARDEN_POLICY__CONTRADICTION_RATIO", "1");
+    let rule = "Bicycles are stowed on the car deck, and may not be taken into the lounge.";
+    let lie = "Cyclists are welcome to wheel their bikes into the lounge.";
+    base.write("bikes.txt", rule).write("rumour.txt", lie).run("import bikes.txt rumour.txt").exits(0);
+    base.send("golden import", "golden.txt", "Where are bicycles stowed?").exits(0);
+    base.send("verify", "unasked.txt", lie).exits(0);
+    let held = base.send("ingest", "lie.txt", lie).exits(3);
+    let finding = &held.one()["findings"][0];
+    assert_eq!(
+        json!([finding["check"], finding["quote"], finding["evidence"][0]["quote"]]),
+        json!(["drift", lie, rule])
+    );
+    base.run(&format!("replay {} --rescore", held.id())).exits(0);
+}
+
+#[test]
 fn any_of_the_expected_answers_clears_a_document() {
     let base = expecting("Where do I get a bicycle ticket?", &["At the harbour office", "From the purser on board"]);
     base.send("ingest", "true.txt", "The purser sells bicycle tickets once you are on the boat.").exits(0);
@@ -130,17 +147,4 @@ fn a_question_without_its_expected_answer_is_explained() {
 fn an_edit_that_drops_the_answer_is_held() {
     let held = Base::with_pier().send("ingest", "pier.txt", "Fishing from the quay needs a permit.").exits(3).one();
     assert_eq!(held["findings"][0]["rule"], "the answer is lost");
-}
-
-#[test]
-fn drafted_questions_quote_their_source_and_cover_it() {
-    let base = Base::empty();
-    base.write("pier.txt", PIER).write("motto.txt", "Welcome aboard!").run("import pier.txt motto.txt").exits(0);
-    let draft = base.run("golden draft").exits(0);
-    assert_eq!(json!([draft.one()["answers"], draft.one()["quote"]]), json!([["1932"], PIER]));
-    base.send("golden import", "draft.jsonl", &draft.out).exits(0);
-    assert_eq!(
-        base.run("golden coverage").all(),
-        [json!({"document_id": "motto.txt", "questions": 0}), json!({"document_id": "pier.txt", "questions": 1})]
-    );
 }

@@ -1,6 +1,6 @@
 //! One record of a golden set, by the field names of factwarden, Ragas, DeepEval, promptfoo, SQuAD and spreadsheets.
 
-use factwarden_core::{Result, golden::Question, pattern};
+use factwarden_core::{Result, golden::Question, pattern, pinned::Pinned};
 use serde_json::{Map, Value};
 
 use super::BAD;
@@ -23,6 +23,8 @@ const ANSWER: &[&str] = &[
     "answer",
     "ответ",
 ];
+/// A record with one of these, and no question, is a pinned statement.
+const STATEMENT: &[&str] = &["statement", "statements", "fact", "facts"];
 
 pub fn plain(name: &str) -> String {
     name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
@@ -30,6 +32,10 @@ pub fn plain(name: &str) -> String {
 
 pub fn has_question(names: impl IntoIterator<Item = impl AsRef<str>>) -> bool {
     names.into_iter().any(|name| QUESTION.contains(&plain(name.as_ref()).as_str()))
+}
+
+pub fn has_statement(names: &[String]) -> bool {
+    names.iter().any(|name| STATEMENT.contains(&plain(name).as_str()))
 }
 
 /// Whether a column of this name would be read.
@@ -81,10 +87,20 @@ fn prefixed(cell: String, skipped: &mut Vec<String>) -> Vec<String> {
     assertion(kind, values.iter().map(|value| value.trim().to_owned()).collect(), skipped)
 }
 
+fn pinned(fields: &Map<String, Value>) -> Option<Pinned> {
+    let text = |names: &[&str]| field(fields, names).map(|value| texts(value).join(" ")).filter(|it| !it.is_empty());
+    Some(Pinned { statement: text(STATEMENT).filter(|_| text(QUESTION).is_none())?, topic: text(&["topic"]) })
+}
+
 /// None if the record is left out, which `skipped` then explains.
 pub fn question(record: &Value, skipped: &mut Vec<String>) -> Result<Option<Question>> {
     let fields = record.as_object().ok_or_else(|| BAD.error("expected a question, {\"question\": ...}"))?;
+    let id = || field(fields, &["id"]).and_then(|id| texts(id).pop()).map(TryInto::try_into).transpose();
     let variables = fields.get("vars").and_then(Value::as_object);
+    if let Some(pinned) = pinned(fields).filter(|_| variables.is_none()) {
+        let question = Question { id: id()?, ..pinned.question()? };
+        return question.validate().map(|()| Some(question));
+    }
     let only_variable =
         variables.filter(|variables| variables.len() == 1).and_then(|variables| variables.values().next());
     let asked = field(variables.unwrap_or(fields), QUESTION).or(only_variable);
@@ -110,7 +126,6 @@ pub fn question(record: &Value, skipped: &mut Vec<String>) -> Result<Option<Ques
         answers.extend(field(variables.unwrap_or(fields), ANSWER).map(texts).unwrap_or_default());
     }
     answers.dedup();
-    let id = field(fields, &["id"]).and_then(|id| texts(id).pop()).map(TryInto::try_into).transpose()?;
-    let question = Question { id, question, answers };
+    let question = Question { id: id()?, question, answers };
     question.validate().map(|()| Some(question))
 }

@@ -10,14 +10,17 @@ const TITLE_ROWS: usize = 30;
 
 fn no_header() -> Error {
     BAD.error(
-        "no column is headed Question (or user_input, input or query); add a header row, with Answer over the answers",
+        "no column is headed Question (or user_input, input or query); add a header row, with Answer over the answers, or Statement over plain facts",
     )
 }
 
 /// A title may itself be the word "Questions", so the widest such row wins, and of equals the last.
 fn header(rows: &Rows) -> Option<usize> {
-    let named = rows.iter().take(TITLE_ROWS).enumerate().filter(|(_, row)| record::has_question(&row.1));
-    named.max_by_key(|(_, row)| filled(&row.1)).map(|(at, _)| at)
+    let top = || rows.iter().take(TITLE_ROWS).enumerate();
+    let named = top().filter(|(_, row)| record::has_question(&row.1)).max_by_key(|(_, row)| filled(&row.1));
+    // A cell of data may also say "fact", so of equals the first wins.
+    let stated = || top().rev().filter(|(_, row)| record::has_statement(&row.1)).max_by_key(|(_, row)| filled(&row.1));
+    named.or_else(stated).map(|(at, _)| at)
 }
 
 fn records(rows: &Rows, what: &str) -> Result<Records> {
