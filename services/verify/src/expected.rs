@@ -1,12 +1,12 @@
 //! A golden question with its expected answer states a fact. This has the judge read a document's sentences against it.
 
-use factwarden_answer::{Loaded, Located, sentence, typed};
+use factwarden_answer::{Closely, Loaded, Located, sentence, typed};
 use factwarden_core::{
     Result,
     pinned::{DENIED, Pinned},
     text::{PassageKind, Reading},
 };
-use factwarden_detect::{Asked, Claim, Compared, Sentence, compare, rules::skip_reason};
+use factwarden_detect::{Asked, Claim, Compared, Judge, Sentence, compare, rules::skip_reason};
 use factwarden_models::Models;
 
 use crate::candidates::usable;
@@ -64,26 +64,19 @@ impl Expectation<'_> {
     ) -> Result<Option<Departure>> {
         let facts: Vec<Reading> = self.answers.iter().map(|answer| fact(self.question, answer)).collect();
         let known = usable(self.source.into_iter().chain(self.retrieved).cloned().collect());
-        let mut evidence = vec![sentences(self.approved), sentences(&known)];
-        evidence.extend(facts.iter().map(answer_sentences));
-        let claims: Vec<(&Located, Sentence<'_>)> = (claims.iter())
-            .filter_map(|claim| Some((claim, sentence(claim)?)))
-            .filter(|(_, sentence)| skip_reason(*sentence).is_none() && !stands_in(*sentence, previous))
-            .collect();
-        let asked = claims.iter().flat_map(|(_, sentence)| {
-            evidence.iter().map(|candidates| Claim { sentence: *sentence, candidates: candidates.clone() })
-        });
-        let results = compare(&asked.collect::<Vec<_>>(), &Loaded(models), &Loaded(models))?;
+        let claims = claims.iter().filter_map(|claim| Some((claim, sentence(claim)?)));
         let mut departures = Vec::new();
-        for ((claim, _), results) in claims.iter().zip(results.chunks_exact(evidence.len())) {
-            let [with_approved, with_known, with_answers @ ..] = results else { continue };
-            if supports(with_approved) {
+        for (claim, said) in claims.filter(|(_, said)| skip_reason(*said).is_none() && !stands_in(*said, previous)) {
+            if supports(&read(models, said, sentences(self.approved), &Loaded(models))?) {
                 continue;
             }
-            departures.extend(least_conflict(with_answers).map(|compared| Departure::new(claim, compared, None)));
+            let with_answers = facts.iter().map(|fact| read(models, said, answer_sentences(fact), &Closely(models)));
+            let with_answers = with_answers.collect::<Result<Vec<_>>>()?;
+            departures.extend(least_conflict(&with_answers).map(|compared| Departure::new(claim, compared, None)));
             if with_answers.iter().any(|compared| supports(compared)) {
                 continue;
             }
+            let with_known = read(models, said, sentences(&known), &Loaded(models))?;
             for compared in with_known.iter().filter(|compared| compared.conflict >= least) {
                 let against = &known[compared.candidate];
                 if self.source.is_some_and(|source| source.is(against)) || gives_an_answer(models, against, &facts)? {
@@ -93,6 +86,15 @@ impl Expectation<'_> {
         }
         Ok(departures.into_iter().filter(|it| it.strength >= least).max_by(|a, b| a.strength.total_cmp(&b.strength)))
     }
+}
+
+fn read<'a>(
+    models: &Models,
+    sentence: Sentence<'a>,
+    candidates: Vec<Sentence<'a>>,
+    judge: &dyn Judge,
+) -> Result<Vec<Compared<'a>>> {
+    Ok(compare(&[Claim { sentence, candidates }], &Loaded(models), judge)?.concat())
 }
 
 fn sentences(places: &[Located]) -> Vec<Sentence<'_>> {

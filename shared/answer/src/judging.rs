@@ -62,3 +62,12 @@ impl Judge for Loaded<'_> {
         self.0.judge.judge_closely(&texts(pairs)).map(converted)
     }
 }
+
+/// Has the largest judge read every pair. It is for the few pairs whose evidence a person typed into the golden set.
+pub struct Closely<'a>(pub &'a Models);
+
+impl Judge for Closely<'_> {
+    fn judge(&self, pairs: &[Pair]) -> Result<Vec<Judgment>> {
+        Loaded(self.0).judge_closely(pairs)
+    }
+}

@@ -25,7 +25,7 @@ pub use compare::{Rivalry, compare, mentions, sameness, style};
 pub use edition::{Edition, Located};
 pub use engine::{Engine, EngineSettings, Knowledge, Progress};
 pub use evidence::Query;
-pub use judging::{Loaded, answer_for_question, sentence, typed};
+pub use judging::{Closely, Loaded, answer_for_question, sentence, typed};
 pub use llm::{Llm, LlmSettings};
 pub use question::{is_polar, searched_for, statement};
 pub use retrieval::{Overlay, SearchHit};

@@ -8,7 +8,7 @@ use crate::{
     Input, Judge, Judgment, Pair, Ranker, Sentence,
     diff::Diff,
     marks,
-    rules::{changed_value, copy, edited_copy, equal_values, other_name, redefined_term, same_document},
+    rules::{changed_value, copy, edited_copy, equal_values, other_name, redefined_term, same_document, wrong_context},
 };
 
 /// The ranker reads this many of a claim's candidates. If one of them is promising, it reads on, up to [`RANKED`].
@@ -101,6 +101,7 @@ pub fn compare<'a>(claims: &[Claim<'a>], ranker: &dyn Ranker, judge: &dyn Judge)
     for ((open, pair), judgment) in picked.into_iter().zip(pairs).zip(judgments) {
         let mut compared = judged(&inputs[open.claim], open, pair, &judgment);
         open.diff.iter().try_for_each(|diff| edited_copy::apply(diff, &mut compared, judge))?;
+        wrong_context::apply(claims[open.claim].sentence, &mut compared, judge)?;
         results[open.claim].push(compared);
     }
     for (claim, compared) in claims.iter().zip(&mut results) {

@@ -142,6 +142,14 @@ impl<'a> Sentence<'a> {
     }
 
     pub(crate) fn glossed_input(self, gloss: Option<&str>) -> Input<'a> {
+        self.input_with(gloss, self.context())
+    }
+
+    pub(crate) fn input_without_context(self) -> Input<'a> {
+        self.input_with(None, None)
+    }
+
+    fn input_with(self, gloss: Option<&str>, context: Option<Self>) -> Input<'a> {
         // A document's own bars must not pass for the ones that part the input.
         let mut text = self.scope(gloss).replace('|', "/");
         let mut push = |of: Self, words: Span| {
@@ -150,7 +158,7 @@ impl<'a> Sentence<'a> {
             text += &words.of(of.text()).replace('|', "/");
             Part { of, in_input: (start..text.len()).into(), offset: words.start }
         };
-        let context = self.context().map(|context| {
+        let context = context.map(|context| {
             // A statement has its subject at the start, and a question or lead-in its point at the end.
             let cut = if context.text().ends_with([':', '?']) { last_words } else { first_words };
             push(context, cut(context.text(), CONTEXT_WORDS))

@@ -100,6 +100,30 @@ fn the_models_get_a_sentence_with_its_scope_and_context() {
     }
 }
 
+/// Finds a conflict wherever the claim's side has this word, even in its context.
+struct Dislikes(&'static str);
+
+impl Judge for Dislikes {
+    fn judge(&self, pairs: &[Pair]) -> Result<Vec<Judgment>> {
+        let judgment = |pair: &Pair| Judgment { conflict: pair.claim.contains(self.0).into(), ..Judgment::default() };
+        Ok(pairs.iter().map(judgment).collect())
+    }
+}
+
+#[test]
+fn a_sentence_is_not_to_blame_for_the_one_before_it() {
+    let evidence = read("Members get into the sauna for free.");
+    for (text, conflict) in [
+        ("The sauna costs extra. Towels hang by the door.", 0.0),
+        ("The sauna costs extra. Even members pay extra.", 1.0),
+        ("The sauna costs extra. It is paid at the desk.", 1.0),
+    ] {
+        let page = read(text);
+        let claim = Claim { sentence: last(&page), candidates: vec![last(&evidence)] };
+        assert_eq!(compare(&[claim], &UNRELATED, &Dislikes("extra")).unwrap()[0][0].conflict, conflict, "{text}");
+    }
+}
+
 #[test]
 fn a_copy_needs_no_model_unless_its_context_differs() {
     assert_eq!(conflicts(CONFLICTS, "The trip takes two days by sea.", "The trip takes 48 hours by sea."), NONE);

@@ -11,6 +11,7 @@ pub(crate) mod redefined_term;
 pub mod rival_values;
 pub(crate) mod same_document;
 mod swapped_link;
+pub(crate) mod wrong_context;
 
 use factwarden_core::decision::SkipReason;
 
