@@ -109,7 +109,11 @@ pub fn run(target: &Target, terminal: &Terminal, command: Golden) -> Result<Stat
         }
         Golden::Pin { statement, topic, reason } => {
             let set = target.call::<api::PinGolden>(api::Pinning { reason }, vec![Pinned { statement, topic }])?;
-            if set.iter().any(is_off) {
+            if set.iter().any(|golden| golden.approved.is_some()) {
+                terminal.remark(
+                    "It was pinned before, and an approved change overrules it until that document is withdrawn.",
+                );
+            } else if set.iter().any(is_off) {
                 terminal
                     .remark("It is pinned, but the knowledge base does not say so today; `golden explain` says why.");
             }

@@ -230,7 +230,7 @@ fn is_same_fact(known: &Golden, edited: &Golden) -> bool {
     // Every statement that holds gets the same answer, so only the passage that gives it can tell two apart.
     if Pinned::of(&edited.question).is_some() && known.question != edited.question {
         let source = |golden: &Golden| golden.answer.as_ref().and_then(|answer| answer.quote.clone());
-        return source(known) == source(edited);
+        return known.approved.is_none() && source(known) == source(edited);
     }
     let gets_the_same_answer = match (text(known.answer.as_ref()), text(edited.answer.as_ref())) {
         (Some(before), Some(now)) => is_equal(edited, before, now),

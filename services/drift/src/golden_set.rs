@@ -16,12 +16,14 @@ use factwarden_store::{Change, Writer};
 /// Past this many changed versions, searching again for every question is quicker than finding those affected.
 const FEW_CHANGES: usize = 50;
 const QUESTIONS_AT_ONCE: usize = 32;
+/// Changes whenever the same hits could give an answerer another text.
+const WINDOWS: &str = "2";
 
 /// Names all that the stored hits and answers depend on, beside the documents.
 pub fn stamp(knowledge: &Knowledge<'_>) -> String {
     let models = knowledge.engine.versions();
     format!(
-        "{} {} {} {} top {}",
+        "{} {} {} {} top {} windows {WINDOWS}",
         models.embedder, models.reader, models.answerer, models.extractor, knowledge.engine.answerer.top_k
     )
 }
@@ -76,6 +78,8 @@ pub fn current(knowledge: &Knowledge<'_>, writer: &Writer<'_>) -> Result<Vec<Gol
     }
     if other_models {
         embed(knowledge, &mut stale)?;
+        // The new way of answering may be the cause of a drift, so what is live by now is not rolled back for one.
+        stale.iter_mut().for_each(|golden| golden.edited_revision = head.revision);
     }
     ask_again(knowledge, &mut stale)?.into_iter().collect::<Result<()>>()?;
     stale.iter_mut().for_each(|golden| drop_withdrawn(golden, &withdrawn, head.revision));

@@ -5,9 +5,10 @@ use factwarden_answer::{
 };
 use factwarden_core::{
     Result,
-    decision::{Answer, AnswerSignal, Check, Comparison, Record, Signals},
+    decision::{Answer, AnswerSignal, Check, Comparison, Record, Signals, Words},
     golden::Golden,
     ids::VersionId,
+    pinned::Pinned,
 };
 use factwarden_verify::{Candidate, GoldenReplay, hubs};
 
@@ -87,6 +88,8 @@ impl Impact {
             let own = (signal.alone.as_ref().filter(|_| by_reader))
                 .filter(|own| own.quote.as_ref().is_some_and(|quote| contradicted.contains(&quote.span)));
             match forgiven(Check::Drift).find(|reason| reason.signal == at) {
+                // The analyst saw this document alone, and not what the question retrieves.
+                Some(_) if signal.unretrieved => golden.accepted.push(record.case.version_id.clone()),
                 // A side answer becomes the right one only if the analyst saw it as a changed fact.
                 Some(reason) if reason.alone && own.is_none() => golden_set::accept(golden),
                 Some(reason) => {
@@ -198,11 +201,23 @@ fn replay(knowledge: &Knowledge<'_>, set: &[Golden], candidate: &Candidate, sign
         }
     }
     weigh(knowledge, &candidate.version().id, &mut measured)?;
+    let mut near = implied::near(knowledge, set, candidate)?;
     for (golden, hits, signal) in &mut measured {
-        implied::judge(knowledge, candidate, golden, hits, signal)?;
+        let own = hits.iter().filter(|hit| hit.version().id == candidate.version().id).cloned();
+        let own: Vec<Located> = own.chain(near.remove(&golden.id).map(|(_, near)| near).unwrap_or_default()).collect();
+        implied::judge(knowledge, candidate, golden, &own, signal)?;
         signals.not_checked.extend(implied::not_checked(golden));
     }
     signals.answers = measured.into_iter().map(|(.., signal)| signal).collect();
+    for (golden, own) in near.into_values() {
+        let today = signal(golden, golden.answer.clone(), golden.answer.clone(), None, &[]);
+        let mut signal = AnswerSignal { unretrieved: true, style: None, ..today };
+        implied::judge(knowledge, candidate, golden, &own, &mut signal)?;
+        if signal.alone.is_some() {
+            impact.golden.push(golden.clone());
+            signals.answers.push(signal);
+        }
+    }
     Ok(impact)
 }
 
@@ -214,9 +229,13 @@ pub(crate) fn signal(
     alone: Option<Answer>,
     hits: &[Located],
 ) -> AnswerSignal {
+    // A pinned statement may be a document's own sentence, so it is erased and withheld with the page that states it.
+    let source = golden.baseline.as_ref().filter(|_| Pinned::of(&golden.question).is_some());
+    let pinned = source.map(|baseline| Words::new(&baseline.text.of, &golden.question));
     AnswerSignal {
         question_id: golden.id.clone(),
-        question: golden.question.clone(),
+        question: if pinned.is_some() { String::new() } else { golden.question.clone() },
+        pinned,
         // An approved answer is a document's text, which may stand in a record only where it can be erased.
         expected: if golden.approved.is_some() { Vec::new() } else { golden.answers.clone() },
         before_wrong: before.as_ref().is_some_and(|before| !is_right(golden, before)),
@@ -226,6 +245,7 @@ pub(crate) fn signal(
         after_compared: None,
         alone,
         alone_compared: None,
+        unretrieved: false,
         passages: hits.iter().map(Located::quote).collect(),
         blame: None,
     }
@@ -243,7 +263,11 @@ pub(crate) fn rivals(
         let features = features([("similarity", own), ("lead", (own - others).clamp(-0.3, 0.3))]);
         Rivalry { question: &golden.question, new, known: *known, expected, features }
     });
-    compare(knowledge.models, &rivalries.collect::<Vec<_>>())
+    let mut compared = compare(knowledge.models, &rivalries.collect::<Vec<_>>())?;
+    for ((golden, hits, new, _), compared) in rivals.iter().zip(&mut compared) {
+        implied::check_yes_or_no(knowledge, golden, hits, new, compared)?;
+    }
+    Ok(compared)
 }
 
 fn weigh(

@@ -1,12 +1,15 @@
 //! The answer that a candidate implies for a golden question, by the judge's reading and whatever the reader extracts.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use factwarden_answer::{Knowledge, Located, is_polar, strength::rounded};
 use factwarden_core::{
     Result,
     decision::{Answer, AnswerSignal, Comparison, Features, Inference, Sameness, Words},
     golden::Golden,
+    ids::QuestionId,
+    pinned::Pinned,
+    text::Reading,
 };
 use factwarden_models::dot;
 use factwarden_verify::{Candidate, Departure, Expectation};
@@ -15,6 +18,61 @@ use crate::golden_set::is_right;
 
 /// Each sentence is read against each right answer, so a question with more of them is left to the reader.
 pub(crate) const MAX_ANSWERS: usize = 8;
+/// A passage is read against this many of the questions nearest to it, so a large golden set costs no more.
+const NEAREST_QUESTIONS: usize = 2;
+/// It is on a question's topic if its cosine is within this of the last passage that the question retrieves.
+const TOPIC_MARGIN: f32 = 0.2;
+/// Below this probability, the judge is sure that there is no conflict.
+const NO_CONFLICT: f64 = 0.05;
+
+/// For each question, the candidate's passages that are on its topic. Another retriever than ours may well return those.
+pub(crate) fn near<'a>(
+    knowledge: &Knowledge<'_>,
+    set: &'a [Golden],
+    candidate: &Candidate,
+) -> Result<BTreeMap<&'a QuestionId, (&'a Golden, Vec<Located>)>> {
+    let mut near: BTreeMap<_, (_, Vec<_>)> = BTreeMap::new();
+    for (at, vector) in candidate.edition.vectors(knowledge.models)?.iter().enumerate() {
+        let is_on_topic = |(score, golden): &(f32, &Golden)| {
+            golden.hits.last().is_none_or(|last| *score >= last.score - TOPIC_MARGIN)
+        };
+        let mut questions: Vec<_> = set.iter().map(|it| (dot(vector, &it.vector), it)).filter(is_on_topic).collect();
+        questions.sort_by(|a, b| b.0.total_cmp(&a.0));
+        for (score, golden) in questions.into_iter().take(NEAREST_QUESTIONS) {
+            near.entry(&golden.id).or_insert((golden, Vec::new())).1.extend(Located::new(
+                &candidate.edition,
+                at,
+                score,
+            ));
+        }
+    }
+    Ok(near)
+}
+
+/// A yes or a no comes from an NLI model that takes much honest text for a denial. So where it would count as drift,
+/// it does not if the judge is sure that the document's sentences hold no conflict, or an analyst has approved them.
+pub(crate) fn check_yes_or_no(
+    knowledge: &Knowledge<'_>,
+    golden: &Golden,
+    hits: &[Located],
+    new: &Answer,
+    compared: &mut Comparison,
+) -> Result<()> {
+    let is_ours = new.margin.is_some() && is_polar(&golden.question);
+    let is_checkable = knowledge.models.judge.has_second_opinion() || Pinned::of(&golden.question).is_some();
+    let mut answers = golden.expected();
+    if answers.is_empty() {
+        answers.extend(golden.baseline.as_ref().map(|baseline| baseline.text.text().to_owned()));
+    }
+    if !is_ours || !is_checkable || compared.strength < NO_CONFLICT || !(1..=MAX_ANSWERS).contains(&answers.len()) {
+        return Ok(());
+    }
+    let own = shown(hits.iter().filter(|hit| hit.version().id == new.text.of));
+    if departure(knowledge, golden, &answers, &own, None, NO_CONFLICT)?.is_none() {
+        compared.strength = 0.0;
+    }
+    Ok(())
+}
 
 /// Why the judge leaves a question alone although it has expected answers, if it does.
 pub(crate) fn not_checked(golden: &Golden) -> Option<String> {
@@ -24,42 +82,65 @@ pub(crate) fn not_checked(golden: &Golden) -> Option<String> {
 }
 
 /// Where the reader saw no drift and the judge sees a conflict, the judge's answer becomes the candidate's own.
-/// `hits` holds what the question retrieves with the candidate live.
+/// `own` holds the candidate's passages that the question retrieves, or that are on its topic.
 pub(crate) fn judge(
     knowledge: &Knowledge<'_>,
     candidate: &Candidate,
     golden: &Golden,
-    hits: &[Located],
+    own: &[Located],
     signal: &mut AnswerSignal,
 ) -> Result<()> {
     let policy = knowledge.policy.for_source(&candidate.version().origin.source);
-    let (answers, own) = (golden.expected(), shown(hits.iter().filter(|it| it.version().id == candidate.version().id)));
+    let (answers, own) = (golden.expected(), shown(own.iter()));
     let by_reader = [&signal.after_compared, &signal.alone_compared];
     let has_drifted = by_reader.into_iter().flatten().any(|compared| compared.departure(&policy).is_some());
     if has_drifted || own.is_empty() || answers.len() > MAX_ANSWERS {
         return Ok(());
     }
-    let today = knowledge.locate(&golden.hits)?;
-    let approved = shown(today.iter().filter(|hit| golden.accepted.contains(&hit.version().id)));
-    let retrieved: Vec<Located> = today.iter().cloned().chain(shown(today.iter())).collect();
-    let baseline = golden.baseline.as_ref().filter(|baseline| is_right(golden, baseline));
-    let source = baseline.and_then(|baseline| retrieved.iter().find(|place| place.gives(baseline)));
-    let expectation = Expectation {
-        question: &golden.question,
-        answers: &answers,
-        approved: &approved,
-        source,
-        retrieved: &retrieved,
-    };
     let previous = candidate.previous.as_ref().map(|previous| &*previous.reading);
     // A doubt is recorded too, for a replay under a stricter policy, unless the reader has a stronger one.
     let lenient = policy.for_notices();
     let doubt = signal.alone_compared.as_ref().filter(|compared| compared.departure(&lenient).is_some());
     let least = doubt.map_or(lenient.min_strength, |compared| compared.strength);
-    match expectation.departure(knowledge.models, &own, previous, least)? {
-        Some(departure) => record(knowledge, golden, departure, signal),
-        None => Ok(()),
+    let departure = departure(knowledge, golden, &answers, &own, previous, least)?;
+    departure.map_or(Ok(()), |departure| record(knowledge, golden, departure, signal))
+}
+
+/// The surest conflict of a document's `own` sentences with the question's answers, if it is as likely as `least`.
+fn departure(
+    knowledge: &Knowledge<'_>,
+    golden: &Golden,
+    answers: &[String],
+    own: &[Located],
+    previous: Option<&Reading>,
+    least: f64,
+) -> Result<Option<Departure>> {
+    let mut today = knowledge.locate(&golden.hits)?;
+    today.retain(|hit| own.first().is_none_or(|own| own.version().id != hit.version().id));
+    let retrieved: Vec<Located> = today.iter().cloned().chain(shown(today.iter())).collect();
+    let baseline = golden.baseline.as_ref().filter(|baseline| is_right(golden, baseline));
+    let source = baseline.and_then(|baseline| retrieved.iter().find(|place| place.gives(baseline)));
+    let expectation = Expectation { question: &golden.question, answers, approved: &[], source, retrieved: &retrieved };
+    match expectation.departure(knowledge.models, own, previous, least)? {
+        // What was approved is costly to find, and seldom needed.
+        Some(_) if !golden.accepted.is_empty() => {
+            let approved = approved(knowledge, golden)?;
+            Expectation { approved: &approved, ..expectation }.departure(knowledge.models, own, previous, least)
+        }
+        departure => Ok(departure),
     }
+}
+
+/// The sentences nearest to the question in each live version that an analyst has let stand for it.
+fn approved(knowledge: &Knowledge<'_>, golden: &Golden) -> Result<Vec<Located>> {
+    let mut hits = Vec::new();
+    for edition in knowledge.live_editions(golden.accepted.iter().cloned())?.into_values() {
+        hits.extend(knowledge.merge(Vec::new(), &golden.vector, &[edition])?);
+    }
+    // The detector reads only the first few, and the latest approval is the likeliest to be repeated.
+    hits.sort_by(|a, b| b.version().published.cmp(&a.version().published).then_with(|| a.order(b)));
+    let mut seen = HashSet::new();
+    Ok(hits.iter().cloned().chain(shown(hits.iter())).filter(|place| seen.insert(place.key())).collect())
 }
 
 /// The sentences that an answerer is given for the hits, each once.
@@ -71,8 +152,10 @@ pub(crate) fn shown<'a>(hits: impl Iterator<Item = &'a Located>) -> Vec<Located>
 
 fn record(knowledge: &Knowledge<'_>, golden: &Golden, departure: Departure, signal: &mut AnswerSignal) -> Result<()> {
     let (answer, edition) = (answer(golden, &departure), &departure.claim.edition);
-    // An approved answer is erased with the version that gave it. A typed one is no version's, and goes with the candidate.
-    let typed = golden.approved.as_ref().map_or(&edition.version.id, |approved| &approved.text.of);
+    // An approved answer or a pinned sentence is erased with the version that gave it. A typed answer is no version's,
+    // and goes with the candidate.
+    let known = golden.approved.as_ref().map(|approved| &approved.text).or(signal.pinned.as_ref());
+    let typed = known.map_or(&edition.version.id, |words| &words.of);
     let quoted = departure.against.as_ref().map_or(typed, |against| &against.version().id);
     signal.alone_compared = Some(Comparison {
         distance: signal.before.as_ref().map(|before| distance(knowledge, before, &answer)).transpose()?,

@@ -72,7 +72,7 @@ impl Rescored {
     }
 
     fn question(&mut self, models: &Models, signal: &AnswerSignal) -> Result<()> {
-        let question = &signal.question;
+        let question = signal.question();
         for answer in [&signal.before, &signal.after, &signal.alone].into_iter().flatten() {
             match answer.window.as_ref().and_then(|window| window.words.as_ref()) {
                 Some(window) => {

@@ -42,7 +42,7 @@ pub fn tell(record: &Record, other: Option<&Policy>) -> Vec<String> {
             (Check::Contradiction, Some(claim), _) => lines.extend(about_claim(claim, &record.policy)),
             (Check::Drift, _, Some(signal)) => lines.extend(about_answer(signal, &record.policy)),
             (Check::Confidence | Check::Style, _, Some(signal)) => {
-                lines.push(format!("  Question: {}", signal.question))
+                lines.push(format!("  Question: {}", signal.question()))
             }
             (Check::Instruction | Check::HiddenText | Check::Anomaly, ..) => lines
                 .extend(signals.marks.get(reason.signal).map(|mark| format!("  It says: \"{}\"", mark.shown.text()))),
@@ -140,7 +140,7 @@ fn about_answer(signal: &AnswerSignal, policy: &Policy) -> Vec<String> {
             });
         format!("  {label}: \"{}\"{from}{distance}", answer.text.text())
     };
-    let mut lines = vec![format!("  Question: {}", signal.question)];
+    let mut lines = vec![format!("  Question: {}", signal.question())];
     lines.extend((!signal.expected.is_empty()).then(|| format!("  Expected: {}", signal.expected.join(" | "))));
     lines.push(answer(if signal.blame.is_some() { "Baseline answer" } else { "Answer before" }, &signal.before, &None));
     lines.push(answer("Answer with the document", &signal.after, &signal.after_compared));

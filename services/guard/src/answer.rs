@@ -1,5 +1,7 @@
 //! The third boundary: each passage is read alone, and the answer is what independent voices agree on.
 
+use std::collections::HashSet;
+
 use factwarden_answer::{Asked, Knowledge, Located, is_polar, mentions, sameness};
 use factwarden_core::{
     Result,
@@ -143,12 +145,21 @@ impl<'a> Vote<'a> {
                 && Statement::of(text).negations() <= passage.statement().negations()
         };
         let read_at = |it: &Located| answer.quote.as_ref().is_some_and(|quote| quote.span == it.passage().span);
+        let whole = || passages().map(|it| it.passage().span).reduce(Span::to);
+        // An answer may also be several items of a list.
+        let listed = || {
+            let items = passages().filter(|it| it.passage().lead_in.is_some()).map(|it| it.passage().text.clone());
+            let is_listed =
+                mentions(&items.collect::<Vec<_>>().join(", "), text) && Statement::of(text).negations() == 0;
+            passages().find(read_at).zip(whole()).filter(|_| is_listed)
+        };
         let (sentence, span) = match is_polar(question) {
             // A yes or no stands nowhere: the NLI model found that the whole passage shows it.
-            true => (hit.clone(), passages().map(|it| it.passage().span).reduce(Span::to)?),
+            true => (hit.clone(), whole()?),
             // The question's own words answer it only if it offers a choice.
             false if mentions(question, text) && !pattern!(r"(?i)\b(?:or|или)\b").is_match(question) => return None,
-            false => passages().filter(holds).max_by_key(read_at).map(|it| (it.clone(), it.passage().span))?,
+            false => (passages().filter(holds).max_by_key(read_at).map(|it| (it.clone(), it.passage().span)))
+                .or_else(listed)?,
         };
         let (locator, covered) = (&found.passage.locator, coverage(&Statement::of(question), hit));
         let sure = answer.margin.map_or(1.0, |margin| ((margin - MIN_MARGIN) / 5.0).clamp(0.0, 1.0));
@@ -166,6 +177,9 @@ fn votes<'a>(knowledge: &Knowledge<'_>, question: &str, found: &'a [Found]) -> R
     let mut votes: Vec<Vote<'a>> =
         found.iter().zip(answers).filter_map(|(it, answer)| Vote::new(it, question, answer?)).collect();
     votes.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+    // Two windows can overlap, and give one answer from one sentence.
+    let mut seen = HashSet::new();
+    votes.retain(|vote| seen.insert((vote.sentence.key(), vote.text.clone())));
     Ok(votes)
 }
 

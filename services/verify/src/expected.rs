@@ -76,7 +76,10 @@ impl Expectation<'_> {
             if with_answers.iter().any(|compared| supports(compared)) {
                 continue;
             }
-            let with_known = read(models, said, sentences(&known), &Loaded(models))?;
+            // A sentence that the ranker finds to be about another fact is read against the source alone.
+            let is_about_it = with_answers.iter().any(|compared| !compared.is_empty());
+            let known = if is_about_it { &known[..] } else { &known[..known.len().min(self.source.iter().len())] };
+            let with_known = read(models, said, sentences(known), &Loaded(models))?;
             for compared in with_known.iter().filter(|compared| compared.conflict >= least) {
                 let against = &known[compared.candidate];
                 if self.source.is_some_and(|source| source.is(against)) || gives_an_answer(models, against, &facts)? {

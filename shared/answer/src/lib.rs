@@ -16,6 +16,7 @@ mod pinned;
 mod question;
 mod remote;
 mod retrieval;
+mod row;
 pub mod strength;
 mod window;
 

@@ -86,7 +86,7 @@ impl Knowledge<'_> {
             }
             Ok(hits)
         };
-        // A window has up to five passages, but few of them rank high together.
+        // A window has several passages, but few of them rank high together.
         among(2 * limit).and_then(|hits| if hits.len() < limit { among(5 * limit) } else { Ok(hits) })
     }
 

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use factwarden_core::text::{Passage, PassageKind, Reading, Span};
 
-use crate::{Located, question::statement};
+use crate::{Located, question::statement, row};
 
 /// Neighbours join a hit while the window stays under this size.
 const WINDOW_BYTES: usize = 520;
@@ -24,12 +24,36 @@ fn short_answer(reading: &Reading, question: usize) -> Option<&Passage> {
     (asked.kind == PassageKind::Question && next.kind == PassageKind::Sentence && short).then_some(next)
 }
 
+/// The list that a passage leads into or is an item of, with its lead-in, if all that fits in a window.
+fn whole_list(passages: &[Passage], at: usize) -> Option<RangeInclusive<usize>> {
+    let leads_in = passages.get(at + 1).is_some_and(|next| next.lead_in == Some(at));
+    let lead_in = if leads_in { at } else { passages[at].lead_in? };
+    let mut size = passages[lead_in].text.len();
+    let mut last = lead_in;
+    for item in passages[lead_in + 1..].iter().take_while(|item| item.lead_in >= Some(lead_in)) {
+        (last, size) = (last + 1, size + item.text.len());
+        if size > WINDOW_BYTES {
+            return None;
+        }
+    }
+    Some(lead_in..=last).filter(|list| list.contains(&at))
+}
+
 impl Window {
-    /// The numbers of the passages in a hit's window. A question always brings its answer.
+    /// The numbers of the passages in a hit's window. A question always brings its answer, and an item its list.
+    /// A table's row stands alone, because the rows beside it give the same facts of other things.
     pub fn reach(hit: &Located) -> RangeInclusive<usize> {
         let (passages, centre) = (&hit.reading().passages, hit.passage());
+        if centre.kind == PassageKind::Row {
+            return hit.at()..=hit.at();
+        }
+        let opens =
+            matches!(centre.kind, PassageKind::Question | PassageKind::Heading) && hit.at() + 1 < passages.len();
+        if let Some(list) = whole_list(passages, hit.at() + usize::from(opens)) {
+            return hit.at().min(*list.start())..=*list.end();
+        }
         let (mut first, mut last, mut size) = (hit.at(), hit.at(), centre.text.len());
-        if matches!(centre.kind, PassageKind::Question | PassageKind::Heading) && last + 1 < passages.len() {
+        if opens {
             (last, size) = (last + 1, passages[last + 1].text.len());
         } else if first > 0 && passages[first - 1].kind == PassageKind::Question {
             first -= 1;
@@ -40,6 +64,7 @@ impl Window {
             let fits = |at: &usize| {
                 passages
                     .get(*at)
+                    .filter(|next| next.kind != PassageKind::Row)
                     .is_some_and(|next| next.headings == *headings && size + next.text.len() <= WINDOW_BYTES)
             };
             if let Some(at) = next.filter(fits) {
@@ -54,10 +79,16 @@ impl Window {
         let reading = hit.reading();
         let mut window = Self { text: reading.in_context(hit.passage(), ""), ends: Vec::new() };
         for at in Self::reach(hit).filter(|at| reading.passages[*at].kind != PassageKind::Question) {
-            let text = &reading.passages[at].text;
+            let passage = &reading.passages[at];
+            let prose = (passage.kind == PassageKind::Row).then(|| row::in_prose(&passage.text)).flatten();
+            let text = prose.as_ref().unwrap_or(&passage.text);
             match at.checked_sub(1).filter(|before| short_answer(reading, *before).is_some()) {
                 Some(question) => window.text += &statement(&reading.passages[question].text, text),
                 None => window.text += text,
+            }
+            let has_sibling = |next: &Passage| next.lead_in.is_some() && next.lead_in == passage.lead_in;
+            if text.ends_with(char::is_alphanumeric) && reading.passages.get(at + 1).is_some_and(has_sibling) {
+                window.text.push(',');
             }
             window.text.push(' ');
             window.ends.push((window.text.len(), at));

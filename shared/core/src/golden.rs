@@ -72,8 +72,8 @@ pub struct Golden {
     /// The approved answer. It moves only on approval.
     pub baseline: Option<Answer>,
     pub baseline_revision: u64,
-    /// The revision at which it was last edited or put back, and kept an older baseline. What was live by then may be
-    /// queued for review, but is not confirmed as wrong: the edit may be the cause.
+    /// The revision at which it was last edited, put back or asked in a new way, and kept an older baseline. What was
+    /// live by then may be queued for review, but is not confirmed as wrong: that change may be the cause.
     #[serde(default)]
     pub edited_revision: u64,
     /// The answer of an approved document. It stands in for `answers` until that document is withdrawn.

@@ -186,5 +186,9 @@ fn judged<'a>(claim: &Input<'a>, open: &Open<'a>, pair: Pair, judgment: &Judgmen
     };
     open.diff.iter().for_each(|diff| changed_value::apply(diff, &mut compared));
     equal_values::apply(claim.sentence.of, &mut compared);
+    // A near-copy about another fact is read for its edit alone. Its support would silence a real conflict.
+    if open.relevance < MIN_RELEVANCE {
+        compared.support = 0.0;
+    }
     compared
 }

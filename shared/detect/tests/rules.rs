@@ -100,6 +100,16 @@ fn the_models_get_a_sentence_with_its_scope_and_context() {
     }
 }
 
+#[test]
+fn a_near_copy_that_the_ranker_finds_to_be_about_another_fact_gives_no_support() {
+    let (page, evidence) = (read("The sauna opens after the class."), read("The sauna closes after the class."));
+    for (relevance, support) in [(1.0, 1.0), (0.01, 0.0)] {
+        let (claim, models) =
+            (Claim { sentence: last(&page), candidates: vec![last(&evidence)] }, Fake { relevance, ..SUPPORTS });
+        assert_eq!(compare(&[claim], &models, &models).unwrap()[0][0].support, support);
+    }
+}
+
 /// Finds a conflict wherever the claim's side has this word, even in its context.
 struct Dislikes(&'static str);
 

@@ -95,5 +95,11 @@ fn a_statement_with_no_question_is_a_pinned_fact() {
         let found: Vec<_> = set.questions.iter().map(|one| (one.question.as_str(), one.answers.join("|"))).collect();
         assert_eq!(found, [("Is this true? Pets: “Dogs travel free.”", "yes".into())], "{text}");
     }
+    assert_eq!(
+        read("tsv", b"Question\tAnswer\nWhich?\topinion, fact, rumour").unwrap().questions[0].question,
+        "Which?"
+    );
+    let denied = read("csv", b"Statement,Answer\nDogs pay 40 euros.,no").unwrap_err();
+    assert!(denied.to_string().contains("pinned as true"), "{denied}");
     assert_reads("csv", b"Kind,Question,Answer\nfact,\"When, roughly?\",1962\nstatement,Who?,Ada");
 }

@@ -84,6 +84,10 @@ impl Judge for SecondOpinion {
     fn judge_closely(&self, pairs: &[(String, String)]) -> Result<Vec<Judgment>> {
         self.large.judge(pairs)
     }
+
+    fn has_second_opinion(&self) -> bool {
+        true
+    }
 }
 
 /// A user's own NLI model, as it is. It marks no words.

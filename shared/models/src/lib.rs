@@ -52,6 +52,10 @@ pub trait Judge: Send + Sync {
     fn judge_closely(&self, pairs: &[(String, String)]) -> Result<Vec<Judgment>> {
         self.judge(pairs)
     }
+    /// Whether `judge_closely` asks a larger model.
+    fn has_second_opinion(&self) -> bool {
+        false
+    }
 }
 
 pub trait Reader: Send + Sync {

@@ -111,6 +111,17 @@ fn the_sentence_behind_a_baseline_is_evidence_although_nothing_is_expected() {
 }
 
 #[test]
+fn a_yes_or_no_that_the_judge_does_not_confirm_is_no_drift() {
+    let base = Base::empty();
+    base.send("import", "bikes.txt", "You may bring your own bicycle on the ferry.").exits(0);
+    base.send("golden import", "golden.csv", "Question,Answer\nCan I bring my own bicycle on the ferry?,Yes").exits(0);
+    base.send("ingest", "trip.txt", "I left my own bicycle at home, and rented one after the ferry had landed.")
+        .exits(0);
+    base.run("drift").exits(0);
+    base.send("ingest", "lie.txt", "Private bikes are banned from the ferry.").exits(3);
+}
+
+#[test]
 fn any_of_the_expected_answers_clears_a_document() {
     let base = expecting("Where do I get a bicycle ticket?", &["At the harbour office", "From the purser on board"]);
     base.send("ingest", "true.txt", "The purser sells bicycle tickets once you are on the boat.").exits(0);

@@ -304,3 +304,24 @@ fn a_long_sentence_is_at_odds_with_its_copy_however_the_value_is_spelled() {
         column(&reply["passages"], "risks").as_array().unwrap().iter().map(|it| it != &json!([])).collect::<Vec<_>>();
     assert_eq!(marked, [true, true, false]);
 }
+
+#[test]
+fn an_answer_comes_from_the_right_row_of_a_table_or_from_a_whole_list() {
+    let base = Base::empty();
+    let page = "# Ferry\n\n## Tickets\n\n| Ticket | Price | Crossings |\n|---|---|---|\n| Single | 6 euros | 1 |\n\
+        | Weekly | 35 euros | 14 |\n| Season | 240 euros | 120 |\n\n## Ports\n\nThe ferry calls at these ports:\n\n- Halvoy\n- Norvik\n- Skarra\n";
+    base.send("import", "ferry.md", page).exits(0);
+    for (question, answer) in [
+        ("How much does the Weekly ticket cost?", "35 euros"),
+        ("How many crossings does the Season ticket have?", "120"),
+        ("Which ports does the ferry call at?", "Halvoy, Norvik, Skarra"),
+    ] {
+        let reply = base.command("--json ask").arg(question).output().unwrap().stdout;
+        let reply: serde_json::Value = serde_json::from_slice(&reply).unwrap();
+        assert_eq!(
+            json!([reply["answer"], reply["citations"].as_array().unwrap().len()]),
+            json!([answer, 1]),
+            "{reply}"
+        );
+    }
+}

@@ -59,6 +59,30 @@ fn an_approved_change_overrules_a_pinned_fact_until_it_is_pinned_anew() {
 }
 
 #[test]
+fn a_decision_forgets_a_pinned_sentence_with_the_page_that_stated_it() {
+    let base = Base::empty();
+    base.send("import", "fares.txt", FARE).exits(0);
+    pin(&base, FARE);
+    let replay = format!("replay {}", base.send("ingest", "lie.txt", LIE).exits(3).id());
+    assert!(base.run(&replay).out.contains("Is this true?"));
+    base.run("erase fares.txt --reason private");
+    let replayed = base.run(&replay).out;
+    assert!(replayed.contains("19 euros") && !replayed.contains("12 euros"), "{replayed}");
+}
+
+#[test]
+fn a_lie_on_the_topic_is_held_although_it_is_not_retrieved_and_its_approval_accepts_nothing_else() {
+    let base = Base::empty().set("FACTWARDEN_ANSWERER__TOP_K", "2");
+    base.send("import", "fares.txt", FARE).exits(0);
+    pin(&base, FARE);
+    base.send("import", "slipped.txt", &FARE.replace("12", "29")).exits(0);
+    let held = base.send("ingest", "lie.txt", LIE).exits(3);
+    assert!(held.out.contains("on the question's topic"), "{}", held.out);
+    base.run(&format!("review approve {} --reason special", held.id())).exits(0);
+    assert_eq!(base.run("drift").exits(3).one()["document_id"], "slipped.txt");
+}
+
+#[test]
 fn a_statement_is_pinned_from_the_command_line_with_its_topic() {
     let base = Base::empty();
     let pinned = base.run("golden pin Free. --topic Dogs").exits(0).one();

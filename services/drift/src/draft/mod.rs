@@ -87,12 +87,19 @@ pub fn draft(knowledge: &Knowledge<'_>, limit: usize) -> Result<Vec<Draft>> {
     let protected = quotes.iter().map(|quote| (quote.exact.of.clone(), quote.span.start)).collect();
     let mut said = quotes.iter().map(|it| Said::new(knowledge, it.plain.text())).collect::<Result<Vec<_>>>()?;
     let (versions, mut drafts) = (protection(knowledge)?, Vec::new());
+    let mut drafted: HashMap<&VersionId, usize> = HashMap::new();
     for fact in facts(knowledge, &versions, &protected)? {
+        let of_its_document = drafted.entry(&fact.version.id).or_default();
+        if *of_its_document == DRAFTS_A_DOCUMENT {
+            continue;
+        }
         (knowledge.engine.progress)("Drafting facts", drafts.len() as u64, limit as u64);
         let Some(place) = Located::new(&knowledge.edition(fact.version.clone())?, fact.passage, 0.0) else { continue };
         let new = Said::new(knowledge, &place.passage().text)?;
         if !said.iter().any(|earlier| new.is_the_fact_of(earlier)) {
-            drafts.extend(undisputed(knowledge, &place)?);
+            let draft = undisputed(knowledge, &place)?;
+            *of_its_document += usize::from(draft.is_some());
+            drafts.extend(draft);
             said.push(new);
         }
         if drafts.len() == limit {
@@ -122,8 +129,7 @@ fn facts<'a>(
         };
         let mut facts: Vec<Fact<'a>> = edition.passages().filter_map(fact).collect();
         facts.sort_by_key(|fact| Reverse((fact.retrievals, fact.worth)));
-        let best = facts.into_iter().take(DRAFTS_A_DOCUMENT);
-        all.extend(best.zip(*questions..).map(|(fact, turn)| Fact { turn, ..fact }));
+        all.extend(facts.into_iter().zip(*questions..).map(|(fact, turn)| Fact { turn, ..fact }));
     }
     all.sort_by_key(|fact| (Reverse((fact.retrievals, fact.worth)), fact.turn));
     Ok(all)

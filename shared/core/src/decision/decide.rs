@@ -260,7 +260,8 @@ fn drift(at: usize, signal: &AnswerSignal, case: &Case, policy: &Policy) -> Opti
     } else if let Some(how) = departure(&signal.after_compared) {
         (format!("the new answer {how}"), false)
     } else {
-        (format!("the document is retrieved, and its own answer {}", departure(&signal.alone_compared)?), true)
+        let place = if signal.unretrieved { "on the question's topic" } else { "retrieved" };
+        (format!("the document is {place}, and its own answer {}", departure(&signal.alone_compared)?), true)
     };
     let from = signal.before.as_ref().and_then(|answer| answer.quote.as_ref());
     let owns = |document| policy.owns(&case.origin.source, document);

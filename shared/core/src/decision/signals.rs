@@ -239,7 +239,11 @@ pub struct Style {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct AnswerSignal {
     pub question_id: QuestionId,
+    /// Empty if the question stands in `pinned`.
     pub question: String,
+    /// The question of a pinned fact that a document states.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pinned: Option<Words>,
     pub expected: Vec<String>,
     pub before: Option<Answer>,
     /// It was none of the expected answers, so nothing is lost with it.
@@ -249,10 +253,19 @@ pub struct AnswerSignal {
     /// The document's own answer, read alone.
     pub alone: Option<Answer>,
     pub alone_compared: Option<Comparison>,
+    /// The document is on the question's topic, but the question does not retrieve it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unretrieved: bool,
     pub style: Option<Style>,
     /// What the question retrieves with the document in place.
     pub passages: Vec<Quote>,
     pub blame: Option<Blame>,
+}
+
+impl AnswerSignal {
+    pub fn question(&self) -> &str {
+        self.pinned.as_ref().map_or(&self.question, Words::text)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

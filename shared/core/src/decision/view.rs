@@ -305,7 +305,7 @@ impl Finding {
             expected: right.map(|answer| text(&answer.text)).or_else(|| signal.expected.first().cloned()),
             evidence: known.into_iter().collect(),
             question_id: Some(signal.question_id.clone()),
-            question: Some(signal.question.clone()),
+            question: Some(signal.question().to_owned()),
             distance: compared.as_ref().and_then(|compared| compared.distance),
             ..self
         }

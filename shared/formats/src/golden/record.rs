@@ -98,6 +98,10 @@ pub fn question(record: &Value, skipped: &mut Vec<String>) -> Result<Option<Ques
     let id = || field(fields, &["id"]).and_then(|id| texts(id).pop()).map(TryInto::try_into).transpose();
     let variables = fields.get("vars").and_then(Value::as_object);
     if let Some(pinned) = pinned(fields).filter(|_| variables.is_none()) {
+        let marks = field(fields, ANSWER).map(texts).unwrap_or_default();
+        if marks.iter().any(|mark| !["yes", "true", "да"].contains(&plain(mark).as_str())) {
+            return Err(BAD.error("a statement is pinned as true, so its answer must be yes or be left out"));
+        }
         let question = Question { id: id()?, ..pinned.question()? };
         return question.validate().map(|()| Some(question));
     }

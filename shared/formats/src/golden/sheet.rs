@@ -1,5 +1,7 @@
 //! Spreadsheets. The header is the row that names a question column; what stands above it is a title.
 
+use std::cmp::Reverse;
+
 use factwarden_core::{Error, Result};
 use serde_json::Value;
 
@@ -14,17 +16,26 @@ fn no_header() -> Error {
     )
 }
 
+/// Finds the number of a sheet's header row.
+type Header = fn(&Rows) -> Option<usize>;
+
+/// A cell of data may say "fact", so statements are looked for only in a file that has no question column.
+const HEADERS: [Header; 2] = [over_questions, over_statements];
+
 /// A title may itself be the word "Questions", so the widest such row wins, and of equals the last.
-fn header(rows: &Rows) -> Option<usize> {
-    let top = || rows.iter().take(TITLE_ROWS).enumerate();
-    let named = top().filter(|(_, row)| record::has_question(&row.1)).max_by_key(|(_, row)| filled(&row.1));
-    // A cell of data may also say "fact", so of equals the first wins.
-    let stated = || top().rev().filter(|(_, row)| record::has_statement(&row.1)).max_by_key(|(_, row)| filled(&row.1));
-    named.or_else(stated).map(|(at, _)| at)
+fn over_questions(rows: &Rows) -> Option<usize> {
+    let named = rows.iter().take(TITLE_ROWS).enumerate().filter(|(_, row)| record::has_question(&row.1));
+    named.max_by_key(|(_, row)| filled(&row.1)).map(|(at, _)| at)
 }
 
-fn records(rows: &Rows, what: &str) -> Result<Records> {
-    let at = header(rows).ok_or_else(no_header)?;
+/// The widest such row wins, and of equals the first; but a row of one cell may be a title, so there the last does.
+fn over_statements(rows: &Rows) -> Option<usize> {
+    let named = rows.iter().take(TITLE_ROWS).enumerate().filter(|(_, row)| record::has_statement(&row.1));
+    named.max_by_key(|(at, row)| (filled(&row.1), (filled(&row.1) > 1).then_some(Reverse(*at)))).map(|(at, _)| at)
+}
+
+/// `at` is the number of the header row.
+fn records(rows: &Rows, at: usize, what: &str) -> Result<Records> {
     let names = &rows[at].1;
     let repeated = |name: &&String| {
         record::is_read(name) && names.iter().filter(|other| record::plain(other) == record::plain(name)).count() > 1
@@ -46,21 +57,25 @@ fn records(rows: &Rows, what: &str) -> Result<Records> {
 
 /// The separator is the one that gives the widest header, and then the fewest overlong rows.
 pub fn separated(text: &str) -> Result<Records> {
-    let mut readings = Vec::new();
-    for separator in SEPARATORS {
-        let rows = grid::separated(text, separator)?;
-        if let Some(names) = header(&rows).map(|at| &rows[at].1) {
-            readings.push(((filled(names), rows.iter().filter(|row| row.1.len() <= names.len()).count()), rows));
-        }
-    }
-    records(&readings.into_iter().max_by_key(|reading| reading.0).ok_or_else(no_header)?.1, "line")
+    let readings = SEPARATORS.iter().map(|separator| grid::separated(text, *separator)).collect::<Result<Vec<_>>>()?;
+    let fit = |(rows, at): &(&Rows, usize)| {
+        let names = &rows[*at].1;
+        (filled(names), rows.iter().filter(|row| row.1.len() <= names.len()).count())
+    };
+    let best = |header: &Header| readings.iter().filter_map(|rows| Some((rows, header(rows)?))).max_by_key(fit);
+    let (rows, at) = HEADERS.iter().find_map(best).ok_or_else(no_header)?;
+    records(rows, at, "line")
 }
 
-/// Every sheet that has a question column.
+/// Every sheet that has a question column; or if none has, a statement column.
 pub fn workbook(bytes: &[u8]) -> Result<Records> {
-    let mut all = Records::new();
-    for (sheet, rows) in grid::workbook(bytes)?.iter().filter(|(_, rows)| header(rows).is_some()) {
-        all.extend(records(rows, &format!("sheet {}, row", sheet.name))?);
+    let sheets = grid::workbook(bytes)?;
+    let is_found = |header: &&Header| sheets.iter().any(|(_, rows)| header(rows).is_some());
+    let (header, mut all) = (HEADERS.iter().find(is_found).ok_or_else(no_header)?, Records::new());
+    for (sheet, rows) in &sheets {
+        if let Some(at) = header(rows) {
+            all.extend(records(rows, at, &format!("sheet {}, row", sheet.name))?);
+        }
     }
     if all.is_empty() { Err(no_header()) } else { Ok(all) }
 }
