@@ -14,6 +14,8 @@ use crate::{
 
 /// In a near-copy, this share of the shorter sentence's content is in the other too, leaving the edits aside.
 const MIN_SHARED: f64 = 0.7;
+/// A long copy has this many content terms in common with its original.
+pub const LONG: usize = 6;
 /// A longer run of changed terms is a rewording, and no edit.
 const MAX_EDIT_TERMS: usize = 7;
 

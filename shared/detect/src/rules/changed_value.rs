@@ -1,21 +1,22 @@
-//! **A changed value** or name in a near-copy is a conflict, unless the judge finds the claim to be about something else.
+//! **A changed value** or name in a long near-copy is a conflict, unless the judge finds the claim to be about something else.
 //!
-//! Models overlook one changed digit or name, and code does not. But code cannot tell "The fee is 9
+//! Models overlook one changed digit or name among many words, and code does not. But code cannot tell "The fee is 9
 //! euros" from "Locker 9 is on the left": whether the two have one subject is left to the judge. So the judge's
-//! probability of support is counted as conflict.
+//! probability of support is counted as conflict. Short sentences and headings share their words by chance, and there
+//! the judge's reading stands.
 
 use factwarden_core::{decision::Method, text::Term};
 
 use crate::{
     Compared,
-    diff::{Diff, EditKind},
+    diff::{Diff, EditKind, LONG},
 };
 
 /// For each term that the claim adds, it must share this many.
 const SHARED_FOR_EACH_ADDED: usize = 4;
 
 pub fn apply(diff: &Diff<'_>, compared: &mut Compared<'_>) {
-    if diff.edits.len() == 1 && is_only_change(diff) {
+    if diff.edits.len() == 1 && diff.shared >= LONG && is_only_change(diff) {
         (compared.conflict, compared.support) = (compared.conflict + compared.support, 0.0);
         compared.method = Method::Alignment;
     }

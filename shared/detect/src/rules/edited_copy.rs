@@ -18,11 +18,9 @@ use factwarden_core::{
 use super::{changed_value, copy};
 use crate::{
     Compared, Judge, Pair, Sentence,
-    diff::{Diff, EditKind},
+    diff::{Diff, EditKind, LONG},
 };
 
-/// A long copy has this many content terms in common with its original.
-const LONG: usize = 6;
 /// A value among the first content terms is part of the subject, as in "Locker 9".
 const SUBJECT_TERMS: usize = 2;
 /// The strength of a long copy under the same title and heading; and of the rest, where a template is harder to rule out.
