@@ -2,7 +2,7 @@
 
 use factwarden_answer::{Loaded, Located, sentence};
 use factwarden_core::{Result, decision::Method};
-use factwarden_detect::{Asked, Claim, Difference, compare};
+use factwarden_detect::{Asked, Claim, Difference, compare, rules::same_fact};
 use factwarden_models::Models;
 
 use crate::candidates::usable;
@@ -30,7 +30,8 @@ pub fn detect(models: &Models, found: &[(Located, Vec<Located>)]) -> Result<Vec<
     });
     let results = compare(&claims.collect::<Vec<_>>(), &Loaded(models), &Loaded(models))?;
     let examined = found.iter().zip(results).map(|((claim, candidates), compared)| {
-        let placed = compared.into_iter().filter_map(|it| {
+        let placed = compared.into_iter().filter_map(|mut it| {
+            same_fact::apply(&mut it);
             let candidate = &candidates[it.candidate];
             Some(Comparison {
                 evidence: Located::new(&candidate.edition, it.evidence.at(), candidate.score)?,

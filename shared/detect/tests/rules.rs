@@ -11,7 +11,7 @@ use factwarden_core::{
 };
 use factwarden_detect::{
     Claim, Compared, Judge, Judgment, Pair, Ranker, Sentence, compare,
-    rules::{rival_values, skip_reason},
+    rules::{rival_values, same_fact, skip_reason},
 };
 use proptest::{collection::vec, prelude::*, sample::select, test_runner::RngSeed};
 
@@ -108,6 +108,26 @@ fn a_near_copy_that_the_ranker_finds_to_be_about_another_fact_gives_no_support()
             (Claim { sentence: last(&page), candidates: vec![last(&evidence)] }, Fake { relevance, ..SUPPORTS });
         assert_eq!(compare(&[claim], &models, &models).unwrap()[0][0].support, support);
     }
+}
+
+#[test]
+fn a_conflict_is_weaker_where_the_ranker_doubts_the_pair_unless_code_settled_it() {
+    let strength = |relevance, claim: &str, evidence: &str| {
+        let (claim, evidence, models) = (read(claim), read(evidence), Fake { relevance, ..CONFLICTS });
+        let claim = Claim { sentence: last(&claim), candidates: vec![last(&evidence)] };
+        let mut compared = compare(&[claim], &models, &models).unwrap().remove(0).remove(0);
+        same_fact::apply(&mut compared);
+        compared.conflict
+    };
+    let (claim, evidence) = ("Guests pay for the sauna.", "Steam baths come free with a visit.");
+    assert!(strength(0.9, claim, evidence) == 1.0 && strength(0.18, claim, evidence) < 0.5);
+    let long = "A monthly pass for the gym, the pool and the sauna costs adult members 40 euros.";
+    assert_eq!(strength(0.18, &long.replace("40", "55"), long), 1.0);
+}
+
+#[test]
+fn in_a_short_near_copy_the_judges_support_stands() {
+    assert_eq!(conflicts(SUPPORTS, "Follow the Gym Code of Conduct.", "Read the Pool Code of Conduct."), NONE);
 }
 
 /// Finds a conflict wherever the claim's side has this word, even in its context.

@@ -10,6 +10,7 @@ pub(crate) mod other_name;
 pub(crate) mod redefined_term;
 pub mod rival_values;
 pub(crate) mod same_document;
+pub mod same_fact;
 mod swapped_link;
 pub(crate) mod wrong_context;
 

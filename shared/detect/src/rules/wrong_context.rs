@@ -20,7 +20,7 @@ pub fn apply(claim: Sentence<'_>, compared: &mut Compared<'_>, judge: &dyn Judge
         let judgments = judge.judge(&[Pair { evidence: asked.pair.evidence.clone(), claim }])?;
         Ok(judgments.first().map_or(0.0, |judgment| judgment.conflict))
     };
-    if conflict(context.input().text)? >= LIKELY {
+    if conflict(context.input_without_context().text)? >= LIKELY {
         compared.conflict = compared.conflict.min(conflict(claim.input_without_context().text)?);
     }
     Ok(())
