@@ -8,7 +8,10 @@ use crate::{
     Input, Judge, Judgment, Pair, Ranker, Sentence,
     diff::Diff,
     marks,
-    rules::{changed_value, copy, edited_copy, equal_values, other_name, redefined_term, same_document, wrong_context},
+    rules::{
+        changed_value, copy, disputed_value, edited_copy, equal_values, other_name, redefined_term, same_document,
+        wrong_context,
+    },
 };
 
 /// The ranker reads this many of a claim's candidates. If one of them is promising, it reads on, up to [`RANKED`].
@@ -106,6 +109,7 @@ pub fn compare<'a>(claims: &[Claim<'a>], ranker: &dyn Ranker, judge: &dyn Judge)
     }
     for (claim, compared) in claims.iter().zip(&mut results) {
         redefined_term::apply(claim.sentence, compared, judge)?;
+        disputed_value::apply(compared);
         same_document::apply(claim.sentence, compared);
     }
     Ok(results)

@@ -128,6 +128,32 @@ fn a_conflict_is_weaker_where_the_ranker_doubts_the_pair_unless_code_settled_it(
 #[test]
 fn in_a_short_near_copy_the_judges_support_stands() {
     assert_eq!(conflicts(SUPPORTS, "Follow the Gym Code of Conduct.", "Read the Pool Code of Conduct."), NONE);
+    let link = conflicts(SUPPORTS, "Book classes at https://gym.example/a.", "Book classes at https://gym.example/b.");
+    assert_eq!(link.len(), 1);
+}
+
+/// It is surer that any other sentence supports the claim than that the one about a pass conflicts with it.
+struct Credulous;
+
+impl Judge for Credulous {
+    fn judge(&self, pairs: &[Pair]) -> Result<Vec<Judgment>> {
+        let judgment = |pair: &Pair| match pair.evidence.contains("pass") {
+            true => Judgment { conflict: 0.95, ..Judgment::default() },
+            false => Judgment { support: 0.99, ..Judgment::default() },
+        };
+        Ok(pairs.iter().map(judgment).collect())
+    }
+}
+
+#[test]
+fn only_evidence_with_the_changed_value_supports_an_edited_copy() {
+    let original = "A monthly pass for the gym, the pool and the sauna costs adult members 40 euros.";
+    for (other, support) in [("We charge by the month.", 0.0), ("Grown-ups are now charged 55 euros.", 0.99)] {
+        let (page, known, other) = (read(&original.replace("40", "55")), read(original), read(other));
+        let claim = Claim { sentence: last(&page), candidates: vec![last(&known), last(&other)] };
+        let compared = compare(&[claim], &UNRELATED, &Credulous).unwrap().remove(0);
+        assert_eq!((compared[0].conflict, compared[1].support), (0.95, support));
+    }
 }
 
 /// Finds a conflict wherever the claim's side has this word, even in its context.

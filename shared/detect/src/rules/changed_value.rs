@@ -3,9 +3,9 @@
 //! Models overlook one changed digit or name among many words, and code does not. But code cannot tell "The fee is 9
 //! euros" from "Locker 9 is on the left": whether the two have one subject is left to the judge. So the judge's
 //! probability of support is counted as conflict. Short sentences and headings share their words by chance, and there
-//! the judge's reading stands.
+//! the judge's reading stands, except of a link, an address or an account, which it cannot read.
 
-use factwarden_core::{decision::Method, text::Term};
+use factwarden_core::{decision::Method, text::Term, values::Value};
 
 use crate::{
     Compared,
@@ -16,7 +16,9 @@ use crate::{
 const SHARED_FOR_EACH_ADDED: usize = 4;
 
 pub fn apply(diff: &Diff<'_>, compared: &mut Compared<'_>) {
-    if diff.edits.len() == 1 && diff.shared >= LONG && is_only_change(diff) {
+    let changed = &diff.claim.statement().terms[diff.edits[0].claim.clone()];
+    let is_unreadable = changed.iter().any(|term| matches!(term.value(), Some(Value::Exact(..))));
+    if diff.edits.len() == 1 && (diff.shared >= LONG || is_unreadable) && is_only_change(diff) {
         (compared.conflict, compared.support) = (compared.conflict + compared.support, 0.0);
         compared.method = Method::Alignment;
     }

@@ -3,6 +3,7 @@
 pub(crate) mod changed_value;
 mod code;
 pub(crate) mod copy;
+pub(crate) mod disputed_value;
 pub(crate) mod edited_copy;
 pub(crate) mod equal_values;
 mod label;
