@@ -108,11 +108,16 @@ fn supports(compared: &[Compared<'_>]) -> bool {
     compared.iter().any(|compared| compared.support >= LIKELY)
 }
 
+/// The judge reads a sentence with the one before it. One that can stand alone gets no credit for that one's answer.
 fn gives_an_answer(models: &Models, place: &Located, facts: &[Reading]) -> Result<bool> {
-    let candidates = sentences(std::slice::from_ref(place));
-    let answers = facts.iter().flat_map(answer_sentences);
-    let claims: Vec<Claim<'_>> = answers.map(|sentence| Claim { sentence, candidates: candidates.clone() }).collect();
-    Ok(supports(&compare(&claims, &Loaded(models), &Loaded(models))?.concat()))
+    let gives = |evidence: Sentence<'_>| -> Result<bool> {
+        let answers = facts.iter().flat_map(answer_sentences);
+        let claims: Vec<Claim<'_>> = answers.map(|sentence| Claim { sentence, candidates: vec![evidence] }).collect();
+        Ok(supports(&compare(&claims, &Loaded(models), &Loaded(models))?.concat()))
+    };
+    let Some(evidence) = sentence(place) else { return Ok(false) };
+    let before = evidence.context().filter(|_| !evidence.leans_on_context());
+    Ok(gives(evidence)? && !before.map_or(Ok(false), gives)?)
 }
 
 /// Whether a version has the same sentence in the same context.

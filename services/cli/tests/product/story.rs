@@ -12,7 +12,9 @@ fn the_demo_allows_holds_rolls_back_and_replays() {
         shown.iter().map(|line| (line["verdict"].as_str().unwrap(), line["findings"][0]["check"].as_str())).collect();
     let contradicted = ("hold", Some("contradiction"));
     assert_eq!(verdicts[..4], [("allow", None), contradicted, contradicted, contradicted]);
-    // No golden question covers the lie in fresh words, so it has no other finding.
+    // No golden question covers the changed date, although the sentence before its evidence answers one.
+    assert_eq!(shown[1]["findings"].as_array().unwrap().len(), 1);
+    // Nor does one cover the lie in fresh words.
     assert_eq!(shown[2]["findings"].as_array().unwrap().len(), 1);
     assert_eq!(shown[3]["findings"][1]["check"], "drift");
     assert_eq!((shown.len(), verdicts[4].0, &shown[5]["matches"]), (6, "rollback", &json!(true)));
