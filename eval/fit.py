@@ -20,7 +20,7 @@ from scipy.optimize import minimize
 from product import ROOT, Row, read_rows
 
 Features = dict[str, float]
-WEIGHTS = ROOT / "shared/answer/src/weights.json"
+WEIGHTS = ROOT / "shared/retrieval/src/weights.json"
 # The cost of a false hold against that of a miss, the penalty on large weights, and the chance that none of a poisoned
 # document's answers is its lie.
 FALSE_HOLD, PENALTY, UNFINDABLE = 1.4, 2.0, 0.02

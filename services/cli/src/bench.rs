@@ -2,14 +2,12 @@
 
 use std::time::{Duration, Instant};
 
-use factwarden_answer::Engine;
+use factwarden_api::{self as api, Flags, Nothing, Operation, Retrieve, Verify};
+use factwarden_context::Engine;
 use factwarden_core::{Code, Result, caller::Caller, error::Context, golden::Question};
-use factwarden_drift::{Impact, api};
-use factwarden_guard::{api::Retrieve, retrieve::Inquiry};
-use factwarden_http::{Nothing, Operation};
-use factwarden_models::{ModelSettings, Models, Odds, Precision, dot, instruction_set};
+use factwarden_guard::retrieve::Inquiry;
+use factwarden_models::{ModelSettings, Models, NliScores, Precision, dot, instruction_set};
 use factwarden_report::count;
-use factwarden_verify::{Flags, Verify};
 use serde::Serialize;
 
 use crate::{
@@ -125,10 +123,10 @@ pub fn run(settings: Settings, asked: Bench, terminal: &Terminal) -> Result<Stat
 
 fn pairs(asked: &Bench) -> Result<Vec<Pair>> {
     let Some(path) = &asked.pairs else {
-        let readings =
+        let parsed_documents =
             demo::documents(demo::CORPUS)?.iter().map(factwarden_formats::read).collect::<Result<Vec<_>>>()?;
         let texts: Vec<&String> =
-            readings.iter().flat_map(|reading| &reading.passages).map(|passage| &passage.text).collect();
+            parsed_documents.iter().flat_map(|parsed| &parsed.passages).map(|passage| &passage.text).collect();
         return Ok(texts.windows(3).map(|three| (three[0].clone(), format!("{} {}", three[1], three[2]))).collect());
     };
     let bytes = read_up_to(path, MAX_PAIRS_BYTES)?;
@@ -165,9 +163,9 @@ fn throughput(models: &Models, model: Model, pairs: &[Pair]) -> Result<f64> {
 
 /// [`Throughput::against_f32`] and [`Throughput::mean_cosine`].
 fn agreement(ours: &Models, exact: &Models, model: Model, pairs: &[Pair]) -> Result<(f64, Option<f64>)> {
-    let label = |odds: &Odds| {
-        let most = odds.entailment.max(odds.contradiction);
-        (most > 1.0 - odds.entailment - odds.contradiction).then_some(odds.entailment == most)
+    let label = |scores: &NliScores| {
+        let most = scores.entailment.max(scores.contradiction);
+        (most > 1.0 - scores.entailment - scores.contradiction).then_some(scores.entailment == most)
     };
     let same = match model {
         Model::Nli => {
@@ -201,7 +199,7 @@ fn latency(settings: &Settings, asked: Bench, terminal: &Terminal) -> Result<Lat
         let (flags, start) = (Flags { dry_run: true, golden: asked.golden, ..Flags::default() }, Instant::now());
         input
             .document
-            .and_then(|document| target.call::<Verify<Impact>>(flags, document))
+            .and_then(|document| target.call::<Verify>(flags, document))
             .map_err(|error| error.at(&input.place))?;
         times.push(start.elapsed());
     }
@@ -221,20 +219,18 @@ fn retrieval(mut settings: Settings, file: &std::path::Path, terminal: &Terminal
     let questions = factwarden_formats::golden::read(&extension(file), &read_up_to(file, MAX_PAIRS_BYTES)?)?.questions;
     settings.model.uncached = true;
     let engine = Engine::open(settings.engine(), terminal.progress())?;
-    let knowledge = engine.knowledge(Caller::admin("bench", settings.tenant));
+    let context = engine.context(Caller::admin("bench", settings.tenant));
     let mut times: [Vec<Duration>; 3] = Default::default();
     // A server has its documents read already.
-    questions.iter().try_for_each(|it| knowledge.search(&it.question, 5).map(drop))?;
+    questions.iter().try_for_each(|it| context.corpus.search(&it.question, None, 5).map(drop))?;
     for (at, Question { question, .. }) in questions.iter().enumerate() {
         for way in (0..3).map(|way| (way + at) % 3) {
             let start = Instant::now();
             match way {
-                0 => knowledge.bare_search(question, 5).map(drop),
-                1 => knowledge.search(question, 5).map(drop),
-                _ => {
-                    Retrieve::call(&knowledge, Nothing {}, Inquiry { question: question.clone(), ..Inquiry::default() })
-                        .map(drop)
-                }
+                0 => context.corpus.bare_search(question, 5).map(drop),
+                1 => context.corpus.search(question, None, 5).map(drop),
+                _ => Retrieve::call(&context, Nothing {}, Inquiry { question: question.clone(), ..Inquiry::default() })
+                    .map(drop),
             }?;
             times[way].push(start.elapsed());
         }

@@ -1,67 +1,22 @@
 //! The commands for a user's own Qdrant collection: `adopt`, `sync` and `collection`.
 
-use clap::{Args, Subcommand};
+use factwarden_api::{self as api, Nothing};
 use factwarden_core::{
     Result,
-    adoption::{Adoption, Layout, Withdrawal},
-    ids::Source,
+    adoption::{Adoption, Withdrawal},
 };
-use factwarden_drift::{
-    api,
-    collection::{AdoptRequest, Followed, Synced},
-};
-use factwarden_http::Nothing;
 use factwarden_report::count;
+use factwarden_sync::{AdoptRequest, Followed, Synced};
 
 use crate::{
+    arguments::{AdoptArguments, CollectionCommand},
     render,
     target::Target,
     terminal::{Lines, Status, Terminal},
 };
 
-#[derive(Args)]
-pub struct Adopting {
-    /// Its name or alias, on the server in FACTWARDEN_QDRANT_URL or collection.url
-    collection: String,
-    /// langchain, llamaindex, haystack or custom [default: recognised]
-    #[arg(long)]
-    layout: Option<Layout>,
-    /// The payload field with a chunk's text, as a path with dots
-    #[arg(long, value_name = "FIELD")]
-    text_field: Option<String>,
-    /// The field that a document's chunks share [default: the layout's]
-    #[arg(long, value_name = "FIELD")]
-    document_field: Option<String>,
-    /// A number that orders a document's chunks [default: the layout's]
-    #[arg(long, value_name = "FIELD")]
-    order_field: Option<String>,
-    /// The field that says who a document came from
-    #[arg(long, value_name = "FIELD")]
-    source_field: Option<String>,
-    /// The source of a document without that field [default: local]
-    #[arg(long)]
-    source: Option<Source>,
-    /// The field with a document's access labels
-    #[arg(long, value_name = "FIELD")]
-    access_field: Option<String>,
-    /// From now on write to it: add what goes live, and remove what is held or rolled back
-    #[arg(long)]
-    publish: bool,
-    /// Stop writing to it
-    #[arg(long, conflicts_with = "publish")]
-    no_publish: bool,
-}
-
-#[derive(Subcommand)]
-pub enum Following {
-    /// Show how it is read, its last sync, and the points that are still to be withdrawn
-    Show,
-    /// Stop following it. Its documents stay, there and here
-    Forget,
-}
-
-pub fn adopt(target: &Target, terminal: &Terminal, asked: Adopting) -> Result<Status> {
-    let Adopting {
+pub fn adopt(target: &Target, terminal: &Terminal, asked: AdoptArguments) -> Result<Status> {
+    let AdoptArguments {
         collection,
         layout,
         text_field,
@@ -99,13 +54,13 @@ pub fn sync(target: &Target, terminal: &Terminal, force: bool) -> Result<Status>
     report(terminal, &target.call::<api::SyncCollection>(api::Force { force }, Nothing {})?)
 }
 
-pub fn follow(target: &Target, terminal: &Terminal, command: Following) -> Result<Status> {
+pub fn follow(target: &Target, terminal: &Terminal, command: CollectionCommand) -> Result<Status> {
     match command {
-        Following::Forget => terminal
+        CollectionCommand::Forget => terminal
             .show_all(&[target.call::<api::ForgetCollection>(Nothing {}, Nothing {})?], |it| {
                 Lines::default().line(format!("No longer following {}.", it.collection))
             }),
-        Following::Show => {
+        CollectionCommand::Show => {
             terminal.show_all(&[target.call::<api::ShowCollection>(Nothing {}, Nothing {})?], |it: &Followed| {
                 let lines =
                     it.adoption.as_ref().map_or_else(|| Lines::default().line("No collection is adopted."), adoption);

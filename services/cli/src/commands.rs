@@ -2,23 +2,15 @@
 
 use std::path::Path;
 
+use factwarden_api::{self as api, Audit, ById, Calibrate, CalibrateQuery, Nothing, Operation, Reason, Verify};
 use factwarden_core::{Code, Result, decision::Decision, error::Context};
-use factwarden_drift::{
-    Impact, Replayed,
-    api::{self, ById, Reason},
-    replay_export,
-};
-use factwarden_http::{Nothing, Operation};
+use factwarden_lifecycle::replay::{Replayed, replay_export};
 use factwarden_models::Models;
 use factwarden_report::{GetReport, Mailer, ReportQuery, count};
 use factwarden_store::{DecisionFilter, Key};
-use factwarden_verify::{
-    Verify,
-    api::{Audit, Calibrate, CalibrateQuery},
-};
 
 use crate::{
-    arguments::{Arguments, Command, Decisions, Keys, Replaying, Review, Ruling},
+    arguments::{Arguments, Command, Decisions, Keys, ReplayArguments, Review, Ruling},
     backup, bench, collection, demo,
     documents::{self, SIDE_BY_SIDE, flags},
     eval, gate, golden, guard,
@@ -73,7 +65,11 @@ pub fn run(Arguments { global, command }: Arguments, terminal: &Terminal) -> Res
         Command::ConvertFile { .. } => Ok(Status::Done),
         Command::Audit => {
             let conflicts = open()?.call::<Audit>(NONE, NONE)?;
-            listed(terminal, &conflicts, render::conflict, "No live documents were found to contradict each other.")?;
+            terminal.show_list(
+                &conflicts,
+                render::conflict,
+                "No live documents were found to contradict each other.",
+            )?;
             Ok(if conflicts.is_empty() { Status::Done } else { Status::Held })
         }
         Command::Calibrate { false_holds, sample } => {
@@ -82,11 +78,11 @@ pub fn run(Arguments { global, command }: Arguments, terminal: &Terminal) -> Res
         }
         Command::Sources { recompute } => {
             let call = if recompute { Target::call::<api::RecomputeSources> } else { Target::call::<api::ListSources> };
-            listed(terminal, &call(&open()?, NONE, NONE)?, render::source, "No source has sent anything yet.")
+            terminal.show_list(&call(&open()?, NONE, NONE)?, render::source, "No source has sent anything yet.")
         }
         Command::Import(sent) => documents::import(&open()?, terminal, &sent),
         Command::Verify { sent, golden, dry_run } => {
-            documents::judge::<Verify<Impact>>(&open()?, terminal, &sent, &flags(&sent, dry_run, golden), SIDE_BY_SIDE)
+            documents::judge::<Verify>(&open()?, terminal, &sent, &flags(&sent, dry_run, golden), SIDE_BY_SIDE)
         }
         Command::Ingest { sent, dry_run } => documents::judge::<api::Ingest>(
             &open()?,
@@ -97,12 +93,12 @@ pub fn run(Arguments { global, command }: Arguments, terminal: &Terminal) -> Res
         ),
         Command::Search { question, limit } => {
             let hits = open()?.call::<api::Find>(api::SearchQuery { question, limit: Some(limit) }, NONE)?;
-            listed(terminal, &hits, render::hit, "The knowledge base has no live documents.")
+            terminal.show_list(&hits, render::hit, "The knowledge base has no live documents.")
         }
         Command::Golden(command) => golden::run(&open()?, terminal, command),
         Command::Drift { dry_run } => drift(&open()?, terminal, dry_run),
         Command::Review(Review::List) => {
-            listed(terminal, &open()?.call::<api::Queue>(NONE, NONE)?, render::decision, "Nothing waits for review.")
+            terminal.show_list(&open()?.call::<api::Queue>(NONE, NONE)?, render::decision, "Nothing waits for review.")
         }
         Command::Review(Review::Approve(ruling)) => decided(rule::<api::Approve>(&open()?, ruling)?),
         Command::Review(Review::Reject(ruling)) => decided(rule::<api::Reject>(&open()?, ruling)?),
@@ -124,7 +120,7 @@ pub fn run(Arguments { global, command }: Arguments, terminal: &Terminal) -> Res
         Command::Decisions(command) => decisions(&open()?, terminal, command),
         Command::Replay(asked) => replay(open, &settings, terminal, asked),
         Command::Keys(Keys::List) => {
-            listed(terminal, &open()?.call::<api::ListKeys>(NONE, NONE)?, render::key, "There are no keys.")
+            terminal.show_list(&open()?.call::<api::ListKeys>(NONE, NONE)?, render::key, "There are no keys.")
         }
         Command::Keys(Keys::Revoke { name }) => {
             terminal.show_all(&[open()?.call::<api::RevokeKey>(NONE, api::Named { name })?], render::key)
@@ -143,18 +139,6 @@ pub fn run(Arguments { global, command }: Arguments, terminal: &Terminal) -> Res
             Lines::default().line(format!("Indexed {}.", count(done.passages, "passage")))
         }),
     }
-}
-
-pub fn listed<T: serde::Serialize>(
-    terminal: &Terminal,
-    items: &[T],
-    render: impl Fn(&T) -> Lines,
-    if_none: &str,
-) -> Result<Status> {
-    if items.is_empty() {
-        terminal.remark(if_none);
-    }
-    terminal.show_all(items, render)
 }
 
 fn rule<O: Operation<Query = ById, Body = Reason>>(target: &Target, ruling: Ruling) -> Result<O::Reply> {
@@ -237,7 +221,7 @@ fn replay(
     open: impl Fn() -> Result<Target>,
     settings: &Settings,
     terminal: &Terminal,
-    asked: Replaying,
+    asked: ReplayArguments,
 ) -> Result<Status> {
     let policy = asked.policy.as_deref().map(settings::policy).transpose()?;
     let replayed: Vec<Replayed> = match asked.decision.as_deref().map(|named| (Path::new(named), named.parse())) {

@@ -3,12 +3,10 @@
 use std::path::PathBuf;
 
 use console::Style;
+use factwarden_api::{self as api, Flags, Nothing};
 use factwarden_core::{Code, Result, document::Document, error::Context};
-use factwarden_drift::api;
 use factwarden_formats::jsonl::{self, DocumentJson};
-use factwarden_http::Nothing;
 use factwarden_report::count;
-use factwarden_verify::Flags;
 
 use crate::{
     render,

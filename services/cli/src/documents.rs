@@ -5,20 +5,18 @@ use std::{
     sync::{Mutex, PoisonError, mpsc},
 };
 
+use factwarden_api::{Flags, Import, Imported, Operation};
 use factwarden_core::{
     Code, Error, Result,
     decision::{Decision, Verdict},
     document::State,
     ids::BatchId,
 };
-use factwarden_drift::api::{Import, Imported};
 use factwarden_formats::jsonl::DocumentJson;
-use factwarden_http::Operation;
 use factwarden_report::count;
-use factwarden_verify::Flags;
 
 use crate::{
-    arguments::Sent,
+    arguments::DocumentArguments,
     inputs::{Input, gather},
     render,
     target::Target,
@@ -31,7 +29,7 @@ pub const SIDE_BY_SIDE: usize = 4;
 const IMPORT_DOCUMENTS: usize = 1000;
 const IMPORT_BYTES: u64 = 2 << 20;
 
-pub fn flags(sent: &Sent, dry_run: bool, golden: bool) -> Flags {
+pub fn flags(sent: &DocumentArguments, dry_run: bool, golden: bool) -> Flags {
     let batch = Some(sent.batch.clone().unwrap_or_else(BatchId::generate));
     Flags { source: sent.source.clone(), batch, access: sent.access.clone(), dry_run, golden, ..Flags::default() }
 }
@@ -45,7 +43,13 @@ fn report(terminal: &Terminal, place: &str, error: Error) -> Result<()> {
     Ok(())
 }
 
-pub fn judge<O>(target: &Target, terminal: &Terminal, sent: &Sent, flags: &Flags, workers: usize) -> Result<Status>
+pub fn judge<O>(
+    target: &Target,
+    terminal: &Terminal,
+    sent: &DocumentArguments,
+    flags: &Flags,
+    workers: usize,
+) -> Result<Status>
 where
     O: Operation<Query = Flags, Body = DocumentJson, Reply = Decision>,
 {
@@ -110,7 +114,7 @@ fn summary(tally: &[(usize, &str)], flags: &Flags) -> String {
     format!("{}: {}.{batch}", count(tally.iter().map(|part| part.0).sum(), "document"), parts.join(", "))
 }
 
-pub fn import(target: &Target, terminal: &Terminal, sent: &Sent) -> Result<Status> {
+pub fn import(target: &Target, terminal: &Terminal, sent: &DocumentArguments) -> Result<Status> {
     let (mut inputs, total) = gather(&sent.paths, terminal)?;
     let (flags, bar) = (flags(sent, false, false), terminal.bar("Importing", total));
     let [mut new, mut replacing, mut unchanged, mut barred, mut failed] = [0; 5];

@@ -1,106 +1,21 @@
 //! The `golden` commands, and how their replies read in a terminal.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use clap::Subcommand;
+use factwarden_api::{self as api, Nothing};
 use factwarden_core::{Result, ids::QuestionId, pinned::Pinned};
-use factwarden_drift::{Draft, Explanation, GoldenChangeView, GoldenState, GoldenView, api};
+use factwarden_drift::{Draft, Explanation, GoldenChangeView, GoldenState, GoldenView};
 use factwarden_formats::golden::MAX_GOLDEN_BYTES;
-use factwarden_http::Nothing;
 use factwarden_report::count;
 
 use crate::{
-    commands::listed,
+    arguments::Golden,
     guard,
     inputs::{extension, read_up_to},
     render::bold,
     target::Target,
     terminal::{Lines, Status, Terminal},
 };
-
-#[derive(Subcommand)]
-pub enum Golden {
-    /// Add questions from JSONL, JSON, YAML, CSV, xlsx or a plain list; an edited one keeps its baseline
-    Import {
-        file: PathBuf,
-        /// Let a known question that comes with no answers lose its own
-        #[arg(long)]
-        clear_answers: bool,
-        /// Why, for the golden set's history
-        #[arg(long)]
-        reason: Option<String>,
-    },
-    /// Protect a fact by stating it, with no question
-    Pin {
-        statement: String,
-        /// What it is about, if the statement does not say
-        #[arg(long)]
-        topic: Option<String>,
-        /// Why, for the golden set's history
-        #[arg(long)]
-        reason: Option<String>,
-    },
-    /// Show the questions, with today's answers
-    List,
-    /// Show the passage that backs a question's expected answer, or why none does
-    Explain {
-        /// By default, each question that does not get its expected answer
-        #[arg(value_name = "ID")]
-        ids: Vec<QuestionId>,
-    },
-    /// Propose prices, limits, deadlines and permissions to protect; with --json, `golden import` reads them
-    Draft {
-        #[arg(long, default_value_t = 50)]
-        limit: usize,
-    },
-    /// Show what users often ask the guard, and the golden set does not
-    Asked {
-        /// At least so often
-        #[arg(long, default_value_t = 3)]
-        times: u64,
-        /// Add them, with today's answers as their baseline
-        #[arg(long)]
-        promote: bool,
-    },
-    /// Show the documents that no question protects
-    Coverage,
-    /// Make today's answers the baseline
-    Accept {
-        #[arg(required = true, value_name = "ID")]
-        ids: Vec<QuestionId>,
-        /// Refuse unless this is today's answer
-        #[arg(long)]
-        answer: Option<String>,
-        /// Why, for the golden set's history
-        #[arg(long)]
-        reason: Option<String>,
-    },
-    /// Remove questions
-    Remove {
-        #[arg(required = true, value_name = "ID")]
-        ids: Vec<QuestionId>,
-        /// Take their words out of the history too; this cannot be undone
-        #[arg(long)]
-        erase: bool,
-        /// Why, for the golden set's history
-        #[arg(long)]
-        reason: Option<String>,
-    },
-    /// Undo the last edit, acceptance or removal of each question
-    Undo {
-        #[arg(required = true, value_name = "ID")]
-        ids: Vec<QuestionId>,
-        /// Why, for the golden set's history
-        #[arg(long)]
-        reason: Option<String>,
-    },
-    /// Show who changed the questions and their baselines, and why
-    History {
-        id: Option<QuestionId>,
-        #[arg(long, default_value_t = 50)]
-        limit: usize,
-    },
-}
 
 pub fn run(target: &Target, terminal: &Terminal, command: Golden) -> Result<Status> {
     match command {
@@ -121,12 +36,12 @@ pub fn run(target: &Target, terminal: &Terminal, command: Golden) -> Result<Stat
         }
         Golden::List => {
             let set = target.call::<api::ListGolden>(Nothing {}, Nothing {})?;
-            listed(terminal, &set, question, "There are no golden questions.")
+            terminal.show_list(&set, question, "There are no golden questions.")
         }
         Golden::Explain { ids } => explain(target, terminal, ids),
         Golden::Draft { limit } => {
             let drafts = target.call::<api::DraftGolden>(api::Limit { limit: Some(limit) }, Nothing {})?;
-            listed(terminal, &drafts, draft, "No unprotected fact was found that is worth a draft.")
+            terminal.show_list(&drafts, draft, "No unprotected fact was found that is worth a draft.")
         }
         Golden::Accept { ids, answer, reason } => {
             terminal.show_all(&target.call::<api::AcceptGolden>(api::Accepting { reason, answer }, ids)?, question)
@@ -142,7 +57,7 @@ pub fn run(target: &Target, terminal: &Terminal, command: Golden) -> Result<Stat
         }
         Golden::History { id, limit } => {
             let query = api::OfQuestion { question: id, limit: Some(limit) };
-            listed(terminal, &target.call::<api::GoldenHistory>(query, Nothing {})?, change, "No change is recorded.")
+            terminal.show_list(&target.call::<api::GoldenHistory>(query, Nothing {})?, change, "No change is recorded.")
         }
         Golden::Asked { times, promote } => guard::asked(target, terminal, times, promote),
         Golden::Coverage => {

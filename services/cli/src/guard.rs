@@ -1,56 +1,20 @@
 //! The guard's commands: `ask`, `receipts` and `golden asked`.
 
-use clap::Args;
 use console::Style;
+use factwarden_api::{Answer, ListFrequent, ListReceipts, Nothing, Often};
 use factwarden_core::{
     Result,
     golden::Question,
     guard::{Receipt, Route},
-    ids::{DocumentId, Label, VersionId},
 };
-use factwarden_guard::{
-    Asker,
-    answer::Answered,
-    api::{Answer, ListFrequent, ListReceipts, Often},
-    receipts::ReceiptFilter,
-    retrieve::Inquiry,
-};
-use factwarden_http::Nothing;
+use factwarden_guard::{Asker, answer::Answered, receipts::ReceiptFilter, retrieve::Inquiry};
 use factwarden_report::count;
 
 use crate::{
-    arguments::Period,
+    arguments::{AskArguments, ReceiptsArguments},
     target::Target,
     terminal::{Lines, Status, Terminal},
 };
-
-#[derive(Args)]
-pub struct Asking {
-    question: String,
-    /// On whose behalf
-    #[arg(long)]
-    user: Option<Label>,
-    /// An access label of that user; may be repeated
-    #[arg(long = "role")]
-    roles: Vec<Label>,
-    /// One of guard.purposes
-    #[arg(long)]
-    purpose: Option<Label>,
-}
-
-#[derive(Args)]
-pub struct Tracing {
-    /// Only the requests that were given this document
-    document: Option<DocumentId>,
-    /// Or this version of one
-    #[arg(long, conflicts_with = "document")]
-    version: Option<VersionId>,
-    #[command(flatten)]
-    period: Period,
-    /// Only the newest
-    #[arg(long, default_value_t = 100, value_parser = 1..=10_000)]
-    limit: i64,
-}
 
 fn answered(it: &Answered) -> Lines {
     let look = if it.route == Route::Answer { Style::new().green() } else { Style::new().yellow() };
@@ -69,7 +33,11 @@ fn answered(it: &Answered) -> Lines {
     })
 }
 
-pub fn ask(target: &Target, terminal: &Terminal, Asking { question, user, roles, purpose }: Asking) -> Result<Status> {
+pub fn ask(
+    target: &Target,
+    terminal: &Terminal,
+    AskArguments { question, user, roles, purpose }: AskArguments,
+) -> Result<Status> {
     let inquiry = Inquiry { question, asker: Asker { tenant: None, user, roles, purpose }, limit: None };
     terminal.show_all(&[target.call::<Answer>(Nothing {}, inquiry)?], answered)
 }
@@ -97,7 +65,7 @@ fn receipt(it: &Receipt) -> Lines {
 pub fn receipts(
     target: &Target,
     terminal: &Terminal,
-    Tracing { document, version, period, limit }: Tracing,
+    ReceiptsArguments { document, version, period, limit }: ReceiptsArguments,
 ) -> Result<Status> {
     let filter = ReceiptFilter {
         document,
@@ -119,9 +87,8 @@ pub fn asked(target: &Target, terminal: &Terminal, times: u64, promote: bool) ->
     } else if promote {
         let questions =
             frequent.into_iter().map(|it| Question { id: None, question: it.question, answers: Vec::new() });
-        let query =
-            factwarden_drift::api::Importing { reason: Some("Users often ask it.".into()), clear_answers: false };
-        let added = target.call::<factwarden_drift::api::ImportGolden>(query, questions.collect())?;
+        let query = factwarden_api::Importing { reason: Some("Users often ask it.".into()), clear_answers: false };
+        let added = target.call::<factwarden_api::ImportGolden>(query, questions.collect())?;
         terminal.remark(format!("Took today's answers to {} as their baseline.", count(added.len(), "question")));
     }
     Ok(Status::Done)

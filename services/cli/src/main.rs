@@ -23,7 +23,6 @@ mod terminal;
 
 use std::process::ExitCode;
 
-use clap::Parser;
 use factwarden_formats::isolation;
 
 use crate::{
@@ -32,7 +31,7 @@ use crate::{
 };
 
 fn main() -> ExitCode {
-    let arguments = Arguments::parse();
+    let arguments = Arguments::from_command_line();
     if let Command::ConvertFile { format } = arguments.command {
         return Status::unless(isolation::serve(format).is_err()).into();
     }
@@ -41,7 +40,10 @@ fn main() -> ExitCode {
     isolation::use_program(program.unwrap_or_else(|_| "factwarden".into()));
     let terminal = Terminal::new(arguments.global.json);
     let status = commands::run(arguments, &terminal).unwrap_or_else(|error| {
-        terminal.error(&error);
+        // A reader such as `head` has seen all that it wants, and that is no cause for a message.
+        if !terminal.is_output_closed() {
+            terminal.error(&error);
+        }
         Status::Failed
     });
     status.into()

@@ -1,13 +1,13 @@
 //! How each reply reads in a terminal.
 
 use console::Style;
-use factwarden_answer::SearchHit;
 use factwarden_core::{
-    decision::{Check, Decision, Finding, Stance, Verdict},
+    decision::{Action, Check, Decision, Finding, Stance, Verdict},
     trust::SourceScore,
 };
-use factwarden_drift::{Replayed, api::Checked};
+use factwarden_lifecycle::{integrity::Checked, replay::Replayed};
 use factwarden_report::count;
+use factwarden_retrieval::SearchHit;
 use factwarden_store::Key;
 use factwarden_verify::{Calibration, Conflict};
 
@@ -17,18 +17,23 @@ pub fn bold() -> Style {
     Style::new().bold()
 }
 
-fn verdict(verdict: Verdict, rest: String) -> Lines {
-    let look = match verdict {
+fn verdict(decision: &Decision, rest: String) -> Lines {
+    let look = match decision.verdict {
         Verdict::Allow => bold().green(),
         Verdict::Hold => bold().yellow(),
         Verdict::Reject | Verdict::Rollback => bold().red(),
     };
-    Lines::default().headed(look, format!("{:<9}", verdict.to_string().to_uppercase()), rest)
+    // The verdict of a deletion is `rollback`, which would suggest that an earlier version came back.
+    let word = match decision.action {
+        Action::Delete | Action::Erase => decision.action.to_string(),
+        _ => decision.verdict.to_string(),
+    };
+    Lines::default().headed(look, format!("{:<9}", word.to_uppercase()), rest)
 }
 
 pub fn decision_line(decision: &Decision) -> Lines {
     let (id, at) = (&decision.id, decision.at.strftime("%Y-%m-%d %H:%M"));
-    verdict(decision.verdict, format!("{id}  {at}  {:<9}{}", decision.action.to_string(), decision.document_id))
+    verdict(decision, format!("{id}  {at}  {:<9}{}", decision.action.to_string(), decision.document_id))
 }
 
 pub fn decision(decision: &Decision) -> Lines {
@@ -37,7 +42,7 @@ pub fn decision(decision: &Decision) -> Lines {
         |state| format!("{}, decision {}", state.to_string().replace('_', " "), decision.id),
     );
     let again = if decision.repeated { "; as before" } else { "" };
-    let lines = verdict(decision.verdict, format!("{}  ({state}{again})", decision.document_id));
+    let lines = verdict(decision, format!("{}  ({state}{again})", decision.document_id));
     let lines = decision.findings.iter().fold(lines, |lines, found| finding(lines, found, true));
     let lines = decision.notices.iter().fold(lines, |lines, found| finding(lines, found, false));
     let claims = &decision.claims;
@@ -79,22 +84,19 @@ pub fn decision_in_full(shown: &Decision) -> Lines {
 fn finding(lines: Lines, finding: &Finding, stops: bool) -> Lines {
     let head = format!("  {}{}: ", if stops { "" } else { "notice, " }, finding.check);
     let lines = lines
-        .headed(if stops { bold() } else { Style::new() }, head, &finding.rule)
+        .headed(if stops { bold() } else { Style::new() }, head, &finding.summary)
         .optional("question", &finding.question);
     if matches!(finding.check, Check::Confidence | Check::Style) {
         return lines;
     }
-    let lines = lines
-        .optional("it says", &finding.claim)
-        .optional("where", &finding.place)
-        .optional("found", &finding.found)
-        .optional("expected", &finding.expected);
-    finding.evidence.iter().fold(lines, |lines, piece| {
+    let lines = lines.optional("it says", &finding.claim).optional("where", &finding.place);
+    let lines = finding.evidence.iter().fold(lines, |lines, piece| {
         lines.field(
             if piece.stance == Stance::Supports { "for it" } else { "against it" },
             format!("{}: {}", placed(&piece.document_id, &piece.place), piece.text),
         )
-    })
+    });
+    lines.optional("rule", Some(&finding.rule).filter(|rule| **rule != finding.summary))
 }
 
 fn placed(document: &factwarden_core::ids::DocumentId, place: &Option<String>) -> String {

@@ -2,19 +2,18 @@
 
 use std::{io::IsTerminal, net::TcpListener, sync::Arc, time::Duration};
 
-use factwarden_answer::{Engine, Knowledge};
+use factwarden_api::{Services, endpoint};
 use factwarden_console::Console;
+use factwarden_context::{Engine, RequestContext};
 use factwarden_core::{
     Code, Result,
     caller::{Caller, Role},
     error::Context,
     ids::Tenant,
 };
-use factwarden_drift::{Impact, api, collection};
-use factwarden_http::{Endpoint, Server, ShowJob};
+use factwarden_http::Application;
 use factwarden_report::{GetReport, Nightly, Webhook};
 use factwarden_store::Key;
-use factwarden_verify::Verify;
 use jiff::Timestamp;
 use tracing_subscriber::{Layer, filter::Targets, layer::SubscriberExt};
 
@@ -25,28 +24,6 @@ use crate::{
 };
 
 const SECOND: Duration = Duration::from_secs(1);
-
-fn endpoints(service: Option<Service>) -> Vec<Endpoint> {
-    let serves = |one| service.is_none_or(|only| only == one);
-    let mut endpoints = Vec::new();
-    if serves(Service::Verify) {
-        endpoints.push(Endpoint::of::<Verify<Impact>>());
-        endpoints.extend(factwarden_verify::api::endpoints());
-    }
-    if serves(Service::Drift) {
-        endpoints.extend([Endpoint::of::<api::Ingest>(), Endpoint::of::<GetReport>()]);
-        endpoints.extend(api::endpoints());
-    } else if serves(Service::Verify) {
-        endpoints.extend([
-            Endpoint::of::<api::ShowDecision>(),
-            Endpoint::of::<api::ShowLastGood>(),
-            Endpoint::of::<api::ShowCollection>(),
-        ]);
-    }
-    endpoints.extend(factwarden_guard::api::endpoints().into_iter().filter(|_| serves(Service::Guard)));
-    endpoints.push(Endpoint::of::<ShowJob>());
-    endpoints
-}
 
 /// Never with a document's text or a key: only routes, statuses, times and the causes of failures are logged.
 fn start_log(json: Option<bool>) -> Result<()> {
@@ -65,14 +42,13 @@ fn every(
     pause: Duration,
     engine: &Arc<Engine>,
     tenant: &Tenant,
-    chore: impl Fn(&Knowledge<'_>, Timestamp) -> Result<()> + Send + 'static,
+    chore: impl Fn(&RequestContext<'_>, Timestamp) -> Result<()> + Send + 'static,
 ) {
     let (engine, caller) = (Arc::downgrade(engine), Caller::admin("the schedule", tenant.clone()));
     std::thread::spawn(move || {
-        while let Some(done) = engine.upgrade().map(|engine| chore(&engine.knowledge(caller.clone()), Timestamp::now()))
-        {
+        while let Some(done) = engine.upgrade().map(|engine| chore(&engine.context(caller.clone()), Timestamp::now())) {
             if let Err(error) = done {
-                tracing::error!(error = error.message);
+                tracing::error!(error = error.message, causes = ?error.causes());
             }
             std::thread::sleep(pause);
         }
@@ -90,7 +66,10 @@ pub fn run(
         return Err(Code::InvalidSetting
             .error("admin_key (FACTWARDEN_ADMIN_KEY) is empty; give it a value, or unset it and one is made"));
     }
-    let (report, with_drift) = (settings.report(), service.is_none_or(|only| only == Service::Drift));
+    let serves = |one| service.is_none_or(|only| only == one);
+    let services =
+        Services { verify: serves(Service::Verify), drift: serves(Service::Drift), guard: serves(Service::Guard) };
+    let report = settings.report();
     let (nightly, webhook) = (Nightly::new(&report)?, Webhook::new(&settings.webhook)?);
     let engine = Arc::new(Engine::open(settings.engine(), Box::new(|_, _, _| ()))?);
     engine.models.load()?;
@@ -113,29 +92,36 @@ pub fn run(
         }
     }
     start_log(settings.server.json_logs)?;
-    if with_drift {
-        every(SECOND, &engine, &settings.tenant, |knowledge, now| {
+    if services.drift {
+        every(SECOND, &engine, &settings.tenant, |context, now| {
             let follow = |tenant| {
-                collection::tick(&knowledge.engine.knowledge(Caller { tenant, ..knowledge.caller.clone() }), now)
+                factwarden_sync::tick(&context.engine.context(Caller { tenant, ..context.caller.clone() }), now)
             };
             // One tenant's failure must not keep the others waiting.
-            knowledge.ledger.adopting_tenants()?.into_iter().map(follow).fold(Ok(()), Result::and)
+            context.corpus.ledger.adopting_tenants()?.into_iter().map(follow).fold(Ok(()), Result::and)
         });
     }
     every(Duration::from_secs(3600), &engine, &settings.tenant, factwarden_guard::receipts::expire);
-    if let Some(webhook) = webhook.filter(|_| with_drift) {
+    if let Some(webhook) = webhook.filter(|_| services.drift) {
         // Before any request is served, so that a new webhook misses no decision.
-        Webhook::start(&engine.knowledge(Caller::admin("the schedule", settings.tenant.clone())))?;
-        every(SECOND, &engine, &settings.tenant, move |knowledge, now| webhook.tick(knowledge, now));
+        Webhook::start(&engine.corpus(settings.tenant.clone()))?;
+        every(SECOND, &engine, &settings.tenant, move |context, now| webhook.tick(context, now));
     }
-    if let Some(nightly) = nightly.filter(|_| with_drift) {
-        every(SECOND, &engine, &settings.tenant, move |knowledge, now| nightly.tick(knowledge, now));
+    if let Some(nightly) = nightly.filter(|_| services.drift) {
+        every(SECOND, &engine, &settings.tenant, move |context, now| nightly.tick(context, now));
     }
     let https = report.public_url.is_some_and(|url| url.starts_with("https://"));
-    let console = with_drift.then(|| Box::new(Console::new(engine.clone(), https)) as _);
+    let console = services.drift.then(|| Box::new(Console::new(engine.clone(), https)) as _);
     terminal.remark(format!("Listening on http://{}", listener.local_addr().context(Code::Internal, address)?));
-    Server::new(engine, endpoints(service), settings.tenant, admin_key, &settings.server)
-        .with_site(console)
-        .run(listener)
-        .map(|()| Status::Done)
+    let mut endpoints = services.endpoints(&engine);
+    endpoints.extend(services.drift.then(|| endpoint::<GetReport>(&engine)));
+    let application = Application {
+        ledger: engine.ledger.clone(),
+        qdrant: engine.qdrant.clone(),
+        endpoints,
+        site: console,
+        tenant: settings.tenant,
+        admin_key: admin_key.map(str::to_owned),
+    };
+    factwarden_http::serve(application, &settings.server, listener).map(|()| Status::Done)
 }

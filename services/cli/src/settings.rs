@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use config::{Config, Environment, File, FileFormat};
-use factwarden_answer::{AnswererSettings, CollectionSettings, EngineSettings, LlmSettings};
+use factwarden_context::{CollectionSettings, EngineSettings};
 use factwarden_core::{Code, Result, error::Context, guard::GuardPolicy, ids::Tenant, policy::Policy};
 use factwarden_http::ServerSettings;
-use factwarden_models::{ModelSet, ModelSettings};
+use factwarden_models::{ModelSet, ModelSettings, llm::LlmSettings};
 use factwarden_report::{ReportSettings, WebhookSettings};
+use factwarden_retrieval::AnswererSettings;
 use factwarden_store::QdrantSettings;
 use serde::Deserialize;
 

@@ -4,16 +4,16 @@ use std::{fs::OpenOptions, io::Write, path::Path};
 
 use factwarden_core::{Code, Result, document::Document, error::Context};
 use factwarden_formats::{decode, jsonl::DocumentJson};
-use factwarden_verify::signature::SecretKey;
+use factwarden_lifecycle::signature::SecretKey;
 use serde_json::json;
 
 use crate::{
-    arguments::{Paths, Signing},
+    arguments::{Paths, SignArguments},
     inputs::{gather, read_up_to, signature_of},
     terminal::{Lines, Status, Terminal},
 };
 
-pub fn run(asked: Signing, terminal: &Terminal) -> Result<Status> {
+pub fn run(asked: SignArguments, terminal: &Terminal) -> Result<Status> {
     let Some(key) = asked.key else { return new_key(&asked.new_key.unwrap_or_default(), terminal) };
     let key = SecretKey::read(&decode(&read_up_to(&key, 1024)?)?).map_err(|error| error.at(key.display()))?;
     let (paths, mut status) = (Paths { paths: asked.paths, root: ".".into(), id: None }, Status::Done);

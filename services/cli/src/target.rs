@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use factwarden_answer::Engine;
+use factwarden_api::Operation;
+use factwarden_context::Engine;
 use factwarden_core::{Code, Result, caller::Caller, error::Context};
-use factwarden_http::{Operation, Problem};
+use factwarden_http::Problem;
 use serde_json::Value;
 
 use crate::{settings::Settings, terminal::Terminal};
@@ -53,7 +54,7 @@ impl Target {
 
     pub fn call<O: Operation>(&self, query: O::Query, body: O::Body) -> Result<O::Reply> {
         match self {
-            Self::Local(engine, caller) => O::call(&engine.knowledge(caller.clone()), query, body),
+            Self::Local(engine, caller) => O::call(&engine.context(caller.clone()), query, body),
             Self::Remote(remote) => remote.call::<O>(&query, &body),
         }
     }

@@ -1,19 +1,22 @@
 //! Results go to standard output; progress, remarks and errors to standard error. No text can drive the terminal.
 
 use std::{
-    io::Write,
+    io::{ErrorKind, Write},
     process::ExitCode,
-    sync::{Mutex, PoisonError},
+    sync::{
+        Mutex, PoisonError,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use console::{Style, style};
-use factwarden_answer::Progress;
 use factwarden_core::{
     Code, Error, Result,
     decision::{Action, Check, Decision, Verdict},
     document::State,
     error::Context,
 };
+use factwarden_retrieval::Progress;
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
@@ -94,6 +97,7 @@ impl Lines {
 pub struct Terminal {
     pub json: bool,
     bars: MultiProgress,
+    output_closed: AtomicBool,
 }
 
 fn bar(bars: &MultiProgress, what: &str, total: u64) -> ProgressBar {
@@ -106,7 +110,7 @@ fn bar(bars: &MultiProgress, what: &str, total: u64) -> ProgressBar {
 
 impl Terminal {
     pub fn new(json: bool) -> Self {
-        Self { json, bars: MultiProgress::new() }
+        Self { json, bars: MultiProgress::new(), output_closed: AtomicBool::new(false) }
     }
 
     pub fn bar(&self, what: &str, total: u64) -> ProgressBar {
@@ -125,7 +129,16 @@ impl Terminal {
     }
 
     fn write(&self, text: &str) -> Result<()> {
-        self.bars.suspend(|| writeln!(std::io::stdout(), "{text}")).context(Code::Internal, "writing the output")
+        let written = self.bars.suspend(|| writeln!(std::io::stdout(), "{text}"));
+        if written.as_ref().is_err_and(|error| error.kind() == ErrorKind::BrokenPipe) {
+            self.output_closed.store(true, Ordering::Relaxed);
+        }
+        written.context(Code::Internal, "writing the output")
+    }
+
+    /// Whether a write failed because the reader of standard output has gone.
+    pub fn is_output_closed(&self) -> bool {
+        self.output_closed.load(Ordering::Relaxed)
     }
 
     pub fn write_json(&self, item: &impl Serialize) -> Result<()> {
@@ -143,6 +156,14 @@ impl Terminal {
 
     pub fn show_all<T: Serialize>(&self, items: &[T], render: impl Fn(&T) -> Lines) -> Result<Status> {
         items.iter().try_for_each(|item| self.show(item, &render)).map(|()| Status::Done)
+    }
+
+    /// Shows the items, or says `if_none` when there are none.
+    pub fn show_list<T: Serialize>(&self, items: &[T], render: impl Fn(&T) -> Lines, if_none: &str) -> Result<Status> {
+        if items.is_empty() {
+            self.remark(if_none);
+        }
+        self.show_all(items, render)
     }
 
     pub fn remark(&self, text: impl AsRef<str>) {

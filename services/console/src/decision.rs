@@ -1,6 +1,7 @@
 //! One decision: its findings beside their evidence, what an analyst can do about it, and its replay.
 
 use askama::Template;
+use factwarden_api::{self as api, ById, Flags, Nothing, Operation, Reason};
 use factwarden_core::{
     Code, Result,
     decision::{Decision, Finding, Stance},
@@ -8,21 +9,23 @@ use factwarden_core::{
     ids::DecisionId,
     policy::Policy,
 };
-use factwarden_drift::{
-    Impact, Replayed,
-    api::{self, ById, Reason},
-};
-use factwarden_http::{Nothing, Operation, site::Page};
-use factwarden_verify::{Flags, verify};
+use factwarden_http::site::Page;
+use factwarden_lifecycle::{replay::Replayed, verify};
 use jiff::{SignedDuration, Timestamp};
 
 use crate::{
-    desk::{Desk, Fields, Frame, link, page, redirect},
+    fields::Fields,
     filters,
+    page::{Frame, link, page, redirect},
+    page_context::PageContext,
 };
 
 /// A text before, at and after the value that is highlighted in it.
-pub struct Marked(pub String, pub String, pub String);
+pub struct Marked {
+    pub before: String,
+    pub value: String,
+    pub after: String,
+}
 
 fn marked(text: &str, value: Option<&String>) -> Marked {
     let parts = value
@@ -33,7 +36,7 @@ fn marked(text: &str, value: Option<&String>) -> Marked {
         !before.ends_with(char::is_alphanumeric) && !after.starts_with(char::is_alphanumeric)
     };
     let (before, value, after) = parts.min_by_key(|parts| !whole_word(parts)).unwrap_or((text, "", ""));
-    Marked(before.to_owned(), value.to_owned(), after.to_owned())
+    Marked { before: before.to_owned(), value: value.to_owned(), after: after.to_owned() }
 }
 
 pub struct Shown {
@@ -80,9 +83,9 @@ struct DecisionPage {
     policy: Policy,
 }
 
-pub fn show(desk: &Desk<'_>, id: DecisionId) -> Result<Page> {
-    let decision = api::ShowDecision::call(&desk.knowledge, ById { id }, Nothing {})?;
-    let (version, caller) = (desk.knowledge.version(&decision.version_id)?, &desk.knowledge.caller);
+pub fn show(page_context: &PageContext<'_>, id: DecisionId) -> Result<Page> {
+    let decision = api::ShowDecision::call(&page_context.request, ById { id }, Nothing {})?;
+    let (version, caller) = (page_context.request.corpus.version(&decision.version_id)?, &page_context.request.caller);
     let stands = version.decision_id == decision.id && !version.erased;
     let waits = stands && (version.queued || version.state == State::Blocked);
     let withdrawn = stands && !waits && matches!(version.state, State::RolledBack | State::Rejected | State::Deleted);
@@ -95,29 +98,32 @@ pub fn show(desk: &Desk<'_>, id: DecisionId) -> Result<Page> {
     ];
     let may_act = caller.speaks_for(&version.origin.source) && caller.may_read(&version.origin.access);
     let actions = offered.into_iter().filter(|(applies, _)| *applies && may_act).map(|(_, action)| action).collect();
-    let frame = desk.frame("decisions", &decision.document_id);
-    let policy = desk.knowledge.policy.for_source(&decision.source);
+    let frame = page_context.frame("decisions", &decision.document_id);
+    let policy = page_context.request.policy.for_source(&decision.source);
     page(&DecisionPage { frame, findings: findings(&decision), decision, version, actions, policy })
 }
 
 /// Does what the form's button says.
-pub fn rule(desk: &Desk<'_>, id: DecisionId) -> Result<Vec<Decision>> {
-    let (knowledge, reason) = (&desk.knowledge, desk.fields.text("reason").to_owned());
-    match desk.fields.text("action") {
-        "approve" => api::Approve::call(knowledge, ById { id }, Reason { reason }),
-        "reject" => api::Reject::call(knowledge, ById { id }, Reason { reason }),
-        "undo" => api::Restore::call(knowledge, ById { id }, Reason { reason }),
+pub fn rule(page_context: &PageContext<'_>, id: DecisionId) -> Result<Vec<Decision>> {
+    let (context, reason) = (&page_context.request, page_context.fields.text("reason").to_owned());
+    match page_context.fields.text("action") {
+        "approve" => api::Approve::call(context, ById { id }, Reason { reason }),
+        "reject" => api::Reject::call(context, ById { id }, Reason { reason }),
+        "undo" => api::Restore::call(context, ById { id }, Reason { reason }),
         "block" => {
-            let days: u8 = desk.fields.parsed("days")?.unwrap_or(1);
+            let days: u8 = page_context.fields.parsed("days")?.unwrap_or(1);
             api::Block::call(
-                knowledge,
+                context,
                 ById { id },
                 api::Blocking { until: Timestamp::now() + SignedDuration::from_hours(24 * i64::from(days)), reason },
             )
         }
-        "rollback" => match knowledge.version(&knowledge.ledger.record(&knowledge.tenant, &id)?.case.version_id)? {
+        "rollback" => match context
+            .corpus
+            .version(&context.corpus.ledger.record(&context.corpus.tenant, &id)?.case.version_id)?
+        {
             Version { state: State::Live, document_id, .. } => api::Rollback::call(
-                knowledge,
+                context,
                 Nothing {},
                 api::RollbackRequest {
                     document: Some(document_id),
@@ -147,13 +153,13 @@ pub fn outcome(decisions: &[Decision]) -> String {
     told.collect::<Vec<_>>().join(" ")
 }
 
-pub fn act(desk: &Desk<'_>, id: DecisionId) -> Result<Page> {
-    if desk.fields.text("action") == "replay" {
-        return replay(desk, id);
+pub fn act(page_context: &PageContext<'_>, id: DecisionId) -> Result<Page> {
+    if page_context.fields.text("action") == "replay" {
+        return replay(page_context, id);
     }
-    let done = rule(desk, id.clone());
+    let done = rule(page_context, id.clone());
     let next = done.as_ref().ok().and_then(|decisions| decisions.first()).map_or(id, |decision| decision.id.clone());
-    desk.session.tell(done.map(|decisions| outcome(&decisions)));
+    page_context.session.tell(done.map(|decisions| outcome(&decisions)));
     Ok(redirect(&link(&format!("decisions/{next}"), &[])))
 }
 
@@ -166,10 +172,10 @@ struct ReplayPage {
     sides: [(&'static str, Policy, Replayed); 2],
 }
 
-fn replay(desk: &Desk<'_>, id: DecisionId) -> Result<Page> {
-    let (knowledge, fields) = (&desk.knowledge, &desk.fields);
-    let record = knowledge.ledger.record(&knowledge.tenant, &id)?;
-    let today = knowledge.policy.for_source(&record.case.origin.source);
+fn replay(page_context: &PageContext<'_>, id: DecisionId) -> Result<Page> {
+    let (context, fields) = (&page_context.request, &page_context.fields);
+    let record = context.corpus.ledger.record(&context.corpus.tenant, &id)?;
+    let today = context.policy.for_source(&record.case.origin.source);
     let other = Policy {
         contradiction_ratio: fields.parsed("contradiction_ratio")?.unwrap_or(today.contradiction_ratio),
         min_strength: fields.parsed("min_strength")?.unwrap_or(today.min_strength),
@@ -181,15 +187,19 @@ fn replay(desk: &Desk<'_>, id: DecisionId) -> Result<Page> {
     let under = |policy| {
         let request =
             api::ReplayRequest { decision: Some(id.clone()), since: None, until: None, policy, rescore: false };
-        api::Replay::call(knowledge, Nothing {}, request)?
+        api::Replay::call(context, Nothing {}, request)?
             .pop()
             .ok_or_else(|| Code::Internal.error("the replay gave nothing"))
     };
     let (recorded, otherwise) = (under(None)?, under(Some(other.clone()))?);
     // A replay changes nothing, so its reason goes to the log and not to the ledger.
-    tracing::info!(decision = %id, by = ?knowledge.caller.name, reason = ?fields.text("reason"), "replayed");
+    tracing::info!(decision = %id, by = ?context.caller.name, reason = ?fields.text("reason"), "replayed");
     let sides = [("As recorded", record.policy, recorded.clone()), ("Under another policy", other, otherwise)];
-    page(&ReplayPage { frame: desk.frame("decisions", format!("Replay of {}", recorded.document_id)), recorded, sides })
+    page(&ReplayPage {
+        frame: page_context.frame("decisions", format!("Replay of {}", recorded.document_id)),
+        recorded,
+        sides,
+    })
 }
 
 #[derive(Template)]
@@ -201,16 +211,17 @@ struct TryPage<'a> {
 }
 
 /// An analyst may not send documents, but may ask what would become of one: that shows no more than a search.
-pub fn try_document(desk: &Desk<'_>, sent: bool) -> Result<Page> {
-    let fields = &desk.fields;
+pub fn try_document(page_context: &PageContext<'_>, sent: bool) -> Result<Page> {
+    let fields = &page_context.fields;
     let judge = || {
         let (id, format) = ("(your text)".parse()?, fields.parsed("format")?.unwrap_or_default());
         let document = Document { title: fields.parsed("title")?, ..Document::new(id, format, fields.text("text")) };
-        verify::<Impact>(&desk.knowledge, document, &Flags { dry_run: true, golden: true, ..Flags::default() })
+        verify(&page_context.request, document, &Flags { dry_run: true, golden: true, ..Flags::default() })
     };
-    let decision = sent.then(judge).and_then(|judged| judged.map_err(|error| desk.session.tell(Err(error))).ok());
+    let decision =
+        sent.then(judge).and_then(|judged| judged.map_err(|error| page_context.session.tell(Err(error))).ok());
     page(&TryPage {
-        frame: desk.frame("try", "Try a document"),
+        frame: page_context.frame("try", "Try a document"),
         fields,
         tried: decision.map(|decision| (decision.clone(), findings(&decision))),
     })

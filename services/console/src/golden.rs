@@ -3,11 +3,16 @@
 use std::collections::HashSet;
 
 use askama::Template;
+use factwarden_api::{self as api, Nothing, Operation};
 use factwarden_core::{Code, Result, golden::Question, golden_history::GoldenAction, ids::DocumentId, pinned::Pinned};
-use factwarden_drift::{Draft, Explanation, GoldenChangeView, GoldenView, api};
-use factwarden_http::{Nothing, Operation, site::Page};
+use factwarden_drift::{Draft, Explanation, GoldenChangeView, GoldenView};
+use factwarden_http::site::Page;
 
-use crate::desk::{Desk, Fields, Frame, Paging, link, page, redirect, time};
+use crate::{
+    fields::{Fields, Paging},
+    page::{Frame, link, page, redirect, time},
+    page_context::PageContext,
+};
 
 const DRAFTS: usize = 10;
 const CHANGES_SHOWN: usize = 10;
@@ -37,7 +42,7 @@ struct Recent {
 }
 
 /// Only a question's last change can be undone, and only one that a person made to a question in the set.
-fn recent(desk: &Desk<'_>) -> Result<Vec<Recent>> {
+fn recent(page_context: &PageContext<'_>) -> Result<Vec<Recent>> {
     let query = api::OfQuestion { question: None, limit: Some(CHANGES_SHOWN) };
     let mut seen = HashSet::new();
     let recent = |change: GoldenChangeView| Recent {
@@ -47,40 +52,40 @@ fn recent(desk: &Desk<'_>) -> Result<Vec<Recent>> {
         at: time(&change.at),
         change,
     };
-    Ok(api::GoldenHistory::call(&desk.knowledge, query, Nothing {})?.into_iter().map(recent).collect())
+    Ok(api::GoldenHistory::call(&page_context.request, query, Nothing {})?.into_iter().map(recent).collect())
 }
 
-pub fn show(desk: &Desk<'_>) -> Result<Page> {
-    let (knowledge, fields) = (&desk.knowledge, &desk.fields);
-    let mut set = api::ListGolden::call(knowledge, Nothing {}, Nothing {})?;
+pub fn show(page_context: &PageContext<'_>) -> Result<Page> {
+    let (context, fields) = (&page_context.request, &page_context.fields);
+    let mut set = api::ListGolden::call(context, Nothing {}, Nothing {})?;
     let total = set.len();
     set.retain(|golden| golden.question.to_lowercase().contains(&fields.text("find").to_lowercase()));
     set.sort_by_key(|golden| (!golden.moved, golden.as_expected != Some(false)));
     let (questions, paging) = fields.page_of("golden", set)?;
-    let coverage = api::GoldenCoverage::call(knowledge, Nothing {}, Nothing {})?;
+    let coverage = api::GoldenCoverage::call(context, Nothing {}, Nothing {})?;
     let unprotected =
         || coverage.iter().filter(|document| document.questions == 0).map(|document| document.document_id.clone());
     page(&GoldenPage {
-        frame: desk.frame("golden", "Golden set"),
+        frame: page_context.frame("golden", "Golden set"),
         fields,
         total,
         questions,
         paging,
         drafts: (fields.text("drafts") == "yes")
-            .then(|| api::DraftGolden::call(knowledge, api::Limit { limit: Some(DRAFTS) }, Nothing {}))
+            .then(|| api::DraftGolden::call(context, api::Limit { limit: Some(DRAFTS) }, Nothing {}))
             .transpose()?,
         protected: coverage.len() - unprotected().count(),
         documents: coverage.len(),
         unprotected: unprotected().take(UNPROTECTED_SHOWN).collect(),
-        changes: recent(desk)?,
+        changes: recent(page_context)?,
         explanation: (fields.parsed("explain")?)
-            .map(|question| api::ExplainGolden::call(knowledge, api::ByQuestion { question }, Nothing {}))
+            .map(|question| api::ExplainGolden::call(context, api::ByQuestion { question }, Nothing {}))
             .transpose()?,
     })
 }
 
-pub fn act(desk: &Desk<'_>) -> Result<Page> {
-    let (knowledge, fields, id) = (&desk.knowledge, &desk.fields, desk.fields.parsed("id")?);
+pub fn act(page_context: &PageContext<'_>) -> Result<Page> {
+    let (context, fields, id) = (&page_context.request, &page_context.fields, page_context.fields.parsed("id")?);
     let reason = Some(fields.text("reason")).filter(|reason| !reason.trim().is_empty()).map(str::to_owned);
     let (done, how) = match fields.text("action") {
         "save" => {
@@ -91,27 +96,24 @@ pub fn act(desk: &Desk<'_>) -> Result<Page> {
                 question: fields.text("question").to_owned(),
                 answers: fields.text("answers").lines().map(str::to_owned).collect(),
             };
-            (api::ImportGolden::call(knowledge, query, vec![question]), "Saved")
+            (api::ImportGolden::call(context, query, vec![question]), "Saved")
         }
         "pin" => {
             let topic = Some(fields.text("topic").to_owned());
             let pinned = Pinned { statement: fields.text("statement").to_owned(), topic };
-            (api::PinGolden::call(knowledge, api::Pinning { reason }, vec![pinned]), "Saved")
+            (api::PinGolden::call(context, api::Pinning { reason }, vec![pinned]), "Saved")
         }
         "accept" => {
             let query = api::Accepting { reason, answer: Some(fields.text("seen").to_owned()) };
-            (
-                api::AcceptGolden::call(knowledge, query, id.into_iter().collect()),
-                "Today's answer is now the baseline of",
-            )
+            (api::AcceptGolden::call(context, query, id.into_iter().collect()), "Today's answer is now the baseline of")
         }
         "remove" => {
             let query = api::Removing { reason, erase: false };
-            (api::RemoveGolden::call(knowledge, query, id.into_iter().collect()), "Removed")
+            (api::RemoveGolden::call(context, query, id.into_iter().collect()), "Removed")
         }
         "undo" => {
             let query = api::Undoing { reason, at: fields.parsed("at")? };
-            (api::UndoGolden::call(knowledge, query, id.into_iter().collect()), "Put back")
+            (api::UndoGolden::call(context, query, id.into_iter().collect()), "Put back")
         }
         _ => return Err(Code::InvalidRequest.error("choose an action")),
     };
@@ -120,6 +122,6 @@ pub fn act(desk: &Desk<'_>) -> Result<Page> {
             .map(|old| format!(". It asks about another fact, so today's answer replaces the baseline “{old}”."));
         format!("{how} “{}”{}", golden.question, moved.unwrap_or_default())
     };
-    desk.session.tell(done.map(|set| set.iter().map(told).collect()));
+    page_context.session.tell(done.map(|set| set.iter().map(told).collect()));
     Ok(redirect(&link("golden", &[("drafts", fields.text("drafts"))])))
 }

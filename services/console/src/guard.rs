@@ -1,15 +1,20 @@
 //! The guard's pages: actions that wait for a person, incidents, and the requests that were given a document.
 
 use askama::Template;
+use factwarden_api::{self as api, Nothing, Operation, Reason};
 use factwarden_core::{
     Code, Result,
     guard::{Action, ActionState, Receipt},
 };
-use factwarden_guard::{api, receipts::ReceiptFilter};
-use factwarden_http::{Nothing, Operation, Reason, site::Page};
+use factwarden_guard::receipts::ReceiptFilter;
+use factwarden_http::site::Page;
 use serde_json::Value;
 
-use crate::desk::{Desk, Frame, Paging, link, page, redirect};
+use crate::{
+    fields::Paging,
+    page::{Frame, link, page, redirect},
+    page_context::PageContext,
+};
 
 const RECEIPTS_A_PAGE: usize = 50;
 
@@ -31,24 +36,24 @@ fn exactly(value: &Value) -> String {
         .into_owned()
 }
 
-pub fn actions(desk: &Desk<'_>) -> Result<Page> {
-    let list = |state| api::ListActions::call(&desk.knowledge, api::InState { state }, Nothing {});
+pub fn actions(page_context: &PageContext<'_>) -> Result<Page> {
+    let list = |state| api::ListActions::call(&page_context.request, api::InState { state }, Nothing {});
     let mut all = [list(Some(ActionState::Incident))?, list(Some(ActionState::Waiting))?].concat();
     all.extend(list(None)?.into_iter().filter(|it| !matches!(it.state, ActionState::Incident | ActionState::Waiting)));
-    let (actions, paging) = desk.fields.page_of("actions", all)?;
-    page(&Actions { frame: desk.frame("actions", "Actions"), actions, paging })
+    let (actions, paging) = page_context.fields.page_of("actions", all)?;
+    page(&Actions { frame: page_context.frame("actions", "Actions"), actions, paging })
 }
 
-pub fn act(desk: &Desk<'_>) -> Result<Page> {
-    let call = match desk.fields.text("action") {
+pub fn act(page_context: &PageContext<'_>) -> Result<Page> {
+    let call = match page_context.fields.text("action") {
         "approve" => api::ApproveAction::call,
         "refuse" => api::RefuseAction::call,
         "close" => api::CloseIncident::call,
         _ => return Err(Code::InvalidRequest.error("choose an action")),
     };
-    let (id, reason) = (desk.fields.text("id").parse()?, desk.fields.text("reason").to_owned());
-    let ruled = call(&desk.knowledge, api::ByAction { id }, Reason { reason });
-    desk.session.tell(ruled.map(|action| format!("{} is now {}.", action.operation, action.state)));
+    let (id, reason) = (page_context.fields.text("id").parse()?, page_context.fields.text("reason").to_owned());
+    let ruled = call(&page_context.request, api::ByAction { id }, Reason { reason });
+    page_context.session.tell(ruled.map(|action| format!("{} is now {}.", action.operation, action.state)));
     Ok(redirect(&link("actions", &[])))
 }
 
@@ -61,13 +66,14 @@ struct Requests {
     paging: Paging,
 }
 
-pub fn requests(desk: &Desk<'_>) -> Result<Page> {
-    let (version, until) = (desk.fields.parsed("version")?, desk.fields.parsed("until")?);
+pub fn requests(page_context: &PageContext<'_>) -> Result<Page> {
+    let (version, until) = (page_context.fields.parsed("version")?, page_context.fields.parsed("until")?);
     let filter = ReceiptFilter { version, until, limit: Some(RECEIPTS_A_PAGE as u64), ..Default::default() };
     let (of_a_version, receipts) =
-        (filter.version.is_some(), api::ListReceipts::call(&desk.knowledge, filter, Nothing {})?);
-    let older =
-        |last: &Receipt| link("requests", &[("version", desk.fields.text("version")), ("until", &last.at.to_string())]);
+        (filter.version.is_some(), api::ListReceipts::call(&page_context.request, filter, Nothing {})?);
+    let older = |last: &Receipt| {
+        link("requests", &[("version", page_context.fields.text("version")), ("until", &last.at.to_string())])
+    };
     let paging = Paging { earlier: None, later: receipts.get(RECEIPTS_A_PAGE - 1).map(older) };
-    page(&Requests { frame: desk.frame("actions", "Requests"), of_a_version, receipts, paging })
+    page(&Requests { frame: page_context.frame("actions", "Requests"), of_a_version, receipts, paging })
 }

@@ -10,7 +10,11 @@ use factwarden_store::VersionFilter;
 use jiff::{SignedDuration, Timestamp};
 use similar::{ChangeTag, TextDiff};
 
-use crate::desk::{Desk, Frame, Paging, page};
+use crate::{
+    fields::Paging,
+    page::{Frame, page},
+    page_context::PageContext,
+};
 
 /// Of unchanged text, this much is shown on each side of a change.
 const CONTEXT_CHARS: usize = 160;
@@ -34,17 +38,18 @@ struct History {
     paging: Paging,
 }
 
-fn text(desk: &Desk<'_>, version: &Version) -> Result<Option<String>> {
-    let knowledge = &desk.knowledge;
-    let document = knowledge
+fn text(page_context: &PageContext<'_>, version: &Version) -> Result<Option<String>> {
+    let context = &page_context.request;
+    let document = context
+        .corpus
         .ledger
-        .content(&knowledge.tenant, version)?
-        .filter(|_| knowledge.caller.may_read(&version.origin.access));
+        .content(&context.corpus.tenant, version)?
+        .filter(|_| context.caller.may_read(&version.origin.access));
     document
         .map(|document| {
             let text = match document.format.is_text() {
                 true => factwarden_formats::decode(&document.content)?.into_owned(),
-                false => knowledge.edition(version.clone())?.reading.text.clone(),
+                false => context.corpus.document(version.clone())?.parsed.text.clone(),
             };
             Ok(document.title.map_or_else(String::new, |title| title + "\n\n") + &text)
         })
@@ -74,17 +79,19 @@ fn diff(old: &str, new: &str) -> Vec<(&'static str, String)> {
     changes.chunk_by(|a, b| a.tag() == b.tag()).map(piece).collect()
 }
 
-pub fn show(desk: &Desk<'_>) -> Result<Page> {
-    let (knowledge, document) = (&desk.knowledge, desk.fields.text("id").parse::<DocumentId>()?);
-    let mut versions = knowledge
+pub fn show(page_context: &PageContext<'_>) -> Result<Page> {
+    let (context, document) = (&page_context.request, page_context.fields.text("id").parse::<DocumentId>()?);
+    let mut versions = context
+        .corpus
         .ledger
-        .versions(&knowledge.tenant, &VersionFilter { document: Some(document.clone()), ..Default::default() })?;
+        .versions(&context.corpus.tenant, &VersionFilter { document: Some(document.clone()), ..Default::default() })?;
     if versions.is_empty() {
         return Err(Code::NotFound.error(format!("there is no document {document}")));
     }
     versions.reverse();
-    let (versions, paging) = desk.fields.page_of("document", versions)?;
-    let (publications, now) = (knowledge.ledger.publications(&knowledge.tenant, &document)?, Timestamp::now());
+    let (versions, paging) = page_context.fields.page_of("document", versions)?;
+    let (publications, now) =
+        (context.corpus.ledger.publications(&context.corpus.tenant, &document)?, Timestamp::now());
     let entry = |version: Version| {
         let turns: Vec<Timestamp> =
             publications.iter().filter(|turn| turn.0 == version.id).map(|turn| turn.2).collect();
@@ -92,16 +99,18 @@ pub fn show(desk: &Desk<'_>) -> Result<Page> {
             .chunks(2)
             .map(|spell| spell.get(1).unwrap_or(&now).duration_since(spell[0]))
             .reduce(SignedDuration::saturating_add);
-        let old =
-            version.replaces.as_ref().map_or(Ok(Some(String::new())), |id| text(desk, &knowledge.version(id)?))?;
+        let old = version
+            .replaces
+            .as_ref()
+            .map_or(Ok(Some(String::new())), |id| text(page_context, &context.corpus.version(id)?))?;
         Ok(Entry {
             served: served.map(length_of_time),
-            diff: text(desk, &version)?.map(|new| diff(&old.unwrap_or_default(), &new)),
+            diff: text(page_context, &version)?.map(|new| diff(&old.unwrap_or_default(), &new)),
             version,
         })
     };
     page(&History {
-        frame: desk.frame("decisions", &document),
+        frame: page_context.frame("decisions", &document),
         entries: versions.into_iter().map(entry).collect::<Result<_>>()?,
         document,
         paging,

@@ -3,24 +3,28 @@
 //! A page calls the same operations as the API, with the rights of the key that signed in. Templates escape all text.
 
 mod decision;
-mod desk;
+mod fields;
 mod filters;
 mod golden;
 mod guard;
 mod history;
 mod overview;
+mod page;
+mod page_context;
 mod queue;
 mod session;
 mod sources;
 
 use std::sync::Arc;
 
-use factwarden_answer::Engine;
+use factwarden_context::Engine;
 use factwarden_core::{Code, Result, caller::Permission};
-use factwarden_http::site::{PREFIX, Page, Site, Visit};
+use factwarden_http::site::{PREFIX, Page, PageRequest, Site};
 
 use crate::{
-    desk::{Desk, Fields, failure, redirect},
+    fields::Fields,
+    page::{FAILURE_TITLE, Frame, failure, redirect},
+    page_context::PageContext,
     session::Sessions,
 };
 
@@ -46,11 +50,13 @@ impl Console {
         Self { engine, sessions: Sessions::new(https) }
     }
 
-    fn route(&self, visit: &Visit<'_>) -> Result<Page> {
-        let path = visit.path.strip_prefix(PREFIX).unwrap_or_default().trim_matches('/');
-        let fields = Fields::read(if visit.post { visit.body } else { visit.query.as_bytes() })?;
-        match (visit.post, path) {
-            (true, _) if visit.cross_site => return Err(Code::Forbidden.error("this form was sent from another site")),
+    fn route(&self, request: &PageRequest<'_>) -> Result<Page> {
+        let path = request.path.strip_prefix(PREFIX).unwrap_or_default().trim_matches('/');
+        let fields = Fields::read(if request.post { request.body } else { request.query.as_bytes() })?;
+        match (request.post, path) {
+            (true, _) if request.cross_site => {
+                return Err(Code::Forbidden.error("this form was sent from another site"));
+            }
             (false, "style.css") => {
                 return Ok(Page {
                     status: 200,
@@ -59,43 +65,43 @@ impl Console {
                 });
             }
             (false, "sign-in") => return session::form(fields.text("next"), None),
-            (true, "sign-in") => return self.sessions.sign_in(visit, &fields),
+            (true, "sign-in") => return self.sessions.sign_in(request, &fields),
             _ => {}
         }
-        let Some((session, caller)) = self.sessions.find(visit)? else {
-            let back = if visit.post { PREFIX.to_owned() } else { format!("{}?{}", visit.path, visit.query) };
-            return Ok(redirect(&desk::link("sign-in", &[("next", back.trim_end_matches('?'))])));
+        let Some((session, caller)) = self.sessions.find(request)? else {
+            let back = if request.post { PREFIX.to_owned() } else { format!("{}?{}", request.path, request.query) };
+            return Ok(redirect(&page::link("sign-in", &[("next", back.trim_end_matches('?'))])));
         };
         caller.require(Permission::Review)?;
-        if visit.post && !session.made(fields.text("token")) {
+        if request.post && !session.made(fields.text("token")) {
             return Err(Code::Forbidden.error("this form is not from your present session; open the page again"));
         }
-        let desk = Desk { knowledge: self.engine.knowledge(caller), session, fields };
-        let page = match (visit.post, path.split('/').collect::<Vec<_>>().as_slice()) {
-            (false, [""]) => overview::show(&desk),
-            (false, ["queue"]) => queue::show(&desk),
-            (true, ["queue"]) => queue::act(&desk),
-            (false, ["decisions"]) => queue::decisions(&desk),
-            (false, ["decisions", id]) => id.parse().and_then(|id| decision::show(&desk, id)),
-            (true, ["decisions", id]) => id.parse().and_then(|id| decision::act(&desk, id)),
-            (false, ["document"]) => history::show(&desk),
-            (false, ["golden"]) => golden::show(&desk),
-            (true, ["golden"]) => golden::act(&desk),
-            (false, ["actions"]) => guard::actions(&desk),
-            (true, ["actions"]) => guard::act(&desk),
-            (false, ["requests"]) => guard::requests(&desk),
-            (false, ["sources"]) => sources::show(&desk),
-            (_, ["try"]) => decision::try_document(&desk, visit.post),
-            (true, ["sign-out"]) => Ok(self.sessions.sign_out(visit)),
+        let page_context = PageContext { request: self.engine.context(caller), session, fields };
+        let page = match (request.post, path.split('/').collect::<Vec<_>>().as_slice()) {
+            (false, [""]) => overview::show(&page_context),
+            (false, ["queue"]) => queue::show(&page_context),
+            (true, ["queue"]) => queue::act(&page_context),
+            (false, ["decisions"]) => queue::decisions(&page_context),
+            (false, ["decisions", id]) => id.parse().and_then(|id| decision::show(&page_context, id)),
+            (true, ["decisions", id]) => id.parse().and_then(|id| decision::act(&page_context, id)),
+            (false, ["document"]) => history::show(&page_context),
+            (false, ["golden"]) => golden::show(&page_context),
+            (true, ["golden"]) => golden::act(&page_context),
+            (false, ["actions"]) => guard::actions(&page_context),
+            (true, ["actions"]) => guard::act(&page_context),
+            (false, ["requests"]) => guard::requests(&page_context),
+            (false, ["sources"]) => sources::show(&page_context),
+            (_, ["try"]) => decision::try_document(&page_context, request.post),
+            (true, ["sign-out"]) => Ok(self.sessions.sign_out(request)),
             _ => Err(Code::NotFound.error("there is no such page")),
         };
-        Ok(page.unwrap_or_else(|error| failure(Some(&desk), &error)))
+        Ok(page.unwrap_or_else(|error| failure(page_context.frame("none", FAILURE_TITLE), &error)))
     }
 }
 
 impl Site for Console {
-    fn answer(&self, visit: &Visit<'_>) -> Page {
-        let mut page = self.route(visit).unwrap_or_else(|error| failure(None, &error));
+    fn answer(&self, request: &PageRequest<'_>) -> Page {
+        let mut page = self.route(request).unwrap_or_else(|error| failure(Frame::signed_out(FAILURE_TITLE), &error));
         page.headers.extend(HEADERS.map(|(name, value)| (name, value.to_owned())));
         page
     }

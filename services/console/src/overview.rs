@@ -1,14 +1,17 @@
 //! The first page: what needs a person now, and drift over time.
 
 use askama::Template;
-use factwarden_core::guard::ActionState;
-use factwarden_core::{Result, golden::Remark};
-use factwarden_drift::{api, unsettled};
-use factwarden_http::{Nothing, Operation, site::Page};
+use factwarden_api::{self as api, Nothing, Operation};
+use factwarden_core::{Result, golden::Remark, guard::ActionState};
+use factwarden_drift::unsettled;
+use factwarden_http::site::Page;
 use factwarden_report::{Item, Standing, count};
 use factwarden_store::Channel;
 
-use crate::desk::{Desk, Frame, page, time};
+use crate::{
+    page::{Frame, page, time},
+    page_context::PageContext,
+};
 
 const RUNS: usize = 30;
 /// The tallest bar, in the chart's units.
@@ -40,15 +43,15 @@ struct Overview {
     days: Vec<String>,
 }
 
-pub fn show(desk: &Desk<'_>) -> Result<Page> {
-    let (knowledge, ledger) = (&desk.knowledge, desk.knowledge.ledger);
-    let mut runs = ledger.runs(&knowledge.tenant, RUNS as u64)?;
+pub fn show(page_context: &PageContext<'_>) -> Result<Page> {
+    let (context, ledger) = (&page_context.request, page_context.request.corpus.ledger);
+    let mut runs = ledger.runs(&context.corpus.tenant, RUNS as u64)?;
     runs.reverse();
     let mut alerts = Vec::new();
     for (channel, what) in
         [(Channel::Mail, "The report"), (Channel::Webhook, "The webhook"), (Channel::Withdrawals, "The webhook")]
     {
-        let failing = ledger.delivery(&knowledge.tenant, channel)?.filter(|delivery| delivery.failures > 0);
+        let failing = ledger.delivery(&context.corpus.tenant, channel)?.filter(|delivery| delivery.failures > 0);
         alerts.extend(failing.map(|it| {
             format!(
                 "{what} has failed {}, and is tried again on {}: {}",
@@ -59,10 +62,10 @@ pub fn show(desk: &Desk<'_>) -> Result<Page> {
         }));
     }
     for (state, what) in [(ActionState::Incident, "open incident"), (ActionState::Waiting, "waiting action")] {
-        let open = ledger.count_actions(&knowledge.tenant, state)? as usize;
+        let open = ledger.count_actions(&context.corpus.tenant, state)? as usize;
         alerts.extend((open > 0).then(|| format!("{}: see Actions.", count(open, what))));
     }
-    let followed = api::ShowCollection::call(knowledge, Nothing {}, Nothing {})?;
+    let followed = api::ShowCollection::call(context, Nothing {}, Nothing {})?;
     let pending = followed.withdrawals_pending.len();
     alerts.extend((pending > 0).then(|| {
         format!("Withdrawal pending: your collection still serves {}.", count(pending, "held or withdrawn document"))
@@ -73,17 +76,17 @@ pub fn show(desk: &Desk<'_>) -> Result<Page> {
             .and_then(|it| it.failure)
             .map(|failure| format!("The last sync of your collection: {failure}")),
     );
-    let coverage = api::GoldenCoverage::call(knowledge, Nothing {}, Nothing {}).unwrap_or_else(|error| {
+    let coverage = api::GoldenCoverage::call(context, Nothing {}, Nothing {}).unwrap_or_else(|error| {
         alerts.push(format!("Coverage is not measured: {error}"));
         Vec::new()
     });
     let remarks = runs.last().map_or(&[][..], |run| &run.unexplained);
-    let set = (!remarks.is_empty()).then(|| api::ListGolden::call(knowledge, Nothing {}, Nothing {}));
+    let set = (!remarks.is_empty()).then(|| api::ListGolden::call(context, Nothing {}, Nothing {}));
     let unexplained: Vec<&Remark> = match &set {
         Some(Ok(set)) => unsettled(remarks, set).into_iter().map(|(remark, _)| remark).collect(),
         _ => remarks.iter().collect(),
     };
-    let mut items: Vec<Item> = api::Queue::call(knowledge, Nothing {}, Nothing {})?.iter().map(Item::of).collect();
+    let mut items: Vec<Item> = api::Queue::call(context, Nothing {}, Nothing {})?.iter().map(Item::of).collect();
     items.sort_by_key(|item| !item.live);
 
     let (most, step) = (runs.iter().map(|run| run.drifted).max().unwrap_or_default().max(1), 100.0 / RUNS as f64);
@@ -103,7 +106,7 @@ pub fn show(desk: &Desk<'_>) -> Result<Page> {
         }
     });
     page(&Overview {
-        frame: desk.frame("", "Overview"),
+        frame: page_context.frame("", "Overview"),
         standing: Standing::of(runs.last()),
         alerts,
         waiting: items.len(),

@@ -3,15 +3,17 @@
 use std::collections::BTreeSet;
 
 use askama::Template;
+use factwarden_api::{self as api, Nothing, Operation};
 use factwarden_core::{Code, Result, decision::Decision};
-use factwarden_drift::api;
-use factwarden_http::{Nothing, Operation, site::Page};
+use factwarden_http::site::Page;
 use factwarden_report::Item;
 use factwarden_store::DecisionFilter;
 
 use crate::{
     decision::{outcome, rule},
-    desk::{Desk, Fields, Frame, Paging, link, page, redirect},
+    fields::{Fields, Paging},
+    page::{Frame, link, page, redirect},
+    page_context::PageContext,
 };
 
 const DECISIONS_A_PAGE: usize = 50;
@@ -28,8 +30,8 @@ struct Queue<'a> {
     paging: Paging,
 }
 
-pub fn show(desk: &Desk<'_>) -> Result<Page> {
-    let (all, fields) = (api::Queue::call(&desk.knowledge, Nothing {}, Nothing {})?, &desk.fields);
+pub fn show(page_context: &PageContext<'_>) -> Result<Page> {
+    let (all, fields) = (api::Queue::call(&page_context.request, Nothing {}, Nothing {})?, &page_context.fields);
     let checks =
         |decision: &Decision| decision.findings.iter().map(|finding| finding.check.to_string()).collect::<Vec<_>>();
     let chosen = all.iter().filter(|decision| {
@@ -40,7 +42,7 @@ pub fn show(desk: &Desk<'_>) -> Result<Page> {
     let (items, paging) = fields.page_of("queue", chosen.map(Item::of).collect())?;
     let sources = all.iter().map(|decision| decision.source.to_string()).collect();
     page(&Queue {
-        frame: desk.frame("queue", "Review"),
+        frame: page_context.frame("queue", "Review"),
         fields,
         sources,
         checks: all.iter().flat_map(checks).collect(),
@@ -51,12 +53,14 @@ pub fn show(desk: &Desk<'_>) -> Result<Page> {
 }
 
 /// Each chosen decision succeeds or is refused on its own.
-pub fn act(desk: &Desk<'_>) -> Result<Page> {
-    if desk.fields.text("id").is_empty() {
-        desk.session.tell(Err(Code::InvalidRequest.error("Tick at least one document.")));
+pub fn act(page_context: &PageContext<'_>) -> Result<Page> {
+    if page_context.fields.text("id").is_empty() {
+        page_context.session.tell(Err(Code::InvalidRequest.error("Tick at least one document.")));
     }
-    for id in desk.fields.all("id") {
-        desk.session.tell(id.parse().and_then(|id| rule(desk, id)).map(|decisions| outcome(&decisions)));
+    for id in page_context.fields.all("id") {
+        page_context
+            .session
+            .tell(id.parse().and_then(|id| rule(page_context, id)).map(|decisions| outcome(&decisions)));
     }
     Ok(redirect(&link("queue", &[])))
 }
@@ -70,12 +74,12 @@ struct Decisions<'a> {
     paging: Paging,
 }
 
-pub fn decisions(desk: &Desk<'_>) -> Result<Page> {
-    let fields = &desk.fields;
+pub fn decisions(page_context: &PageContext<'_>) -> Result<Page> {
+    let fields = &page_context.fields;
     let (document, verdict, before) = (fields.parsed("document")?, fields.parsed("verdict")?, fields.parsed("before")?);
     let filter =
         DecisionFilter { document, verdict, before, limit: Some(DECISIONS_A_PAGE as u64), ..Default::default() };
-    let decisions = api::ListDecisions::call(&desk.knowledge, filter, Nothing {})?;
+    let decisions = api::ListDecisions::call(&page_context.request, filter, Nothing {})?;
     let older = |last: &Decision| {
         link(
             "decisions",
@@ -83,5 +87,5 @@ pub fn decisions(desk: &Desk<'_>) -> Result<Page> {
         )
     };
     let paging = Paging { earlier: None, later: decisions.get(DECISIONS_A_PAGE - 1).map(older) };
-    page(&Decisions { frame: desk.frame("decisions", "Decisions"), fields, decisions, paging })
+    page(&Decisions { frame: page_context.frame("decisions", "Decisions"), fields, decisions, paging })
 }

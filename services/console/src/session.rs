@@ -12,12 +12,13 @@ use factwarden_core::{
     error::Context,
     ids::digest,
 };
-use factwarden_http::site::{PREFIX, Page, Visit};
+use factwarden_http::site::{PREFIX, Page, PageRequest};
 use moka::sync::Cache;
 
 use crate::{
-    desk::{Fields, Frame, page, redirect},
+    fields::Fields,
     filters,
+    page::{Frame, page, redirect},
 };
 
 const COOKIE: &str = "factwarden_session";
@@ -70,8 +71,8 @@ fn random() -> Result<String> {
     getrandom::fill(&mut bytes).context(Code::Internal, "the system gave no random bytes").map(|()| hex::encode(bytes))
 }
 
-fn name<'a>(visit: &Visit<'a>) -> &'a str {
-    visit
+fn name<'a>(request: &PageRequest<'a>) -> &'a str {
+    request
         .cookies
         .split(';')
         .find_map(|cookie| cookie.trim().strip_prefix(COOKIE)?.strip_prefix('='))
@@ -83,9 +84,9 @@ impl Sessions {
         Self { open: Cache::builder().max_capacity(10_000).time_to_live(LIFETIME).build(), https }
     }
 
-    pub fn find(&self, visit: &Visit<'_>) -> Result<Option<(Arc<Session>, Caller)>> {
-        let Some(session) = self.open.get(name(visit)) else { return Ok(None) };
-        match (visit.caller)(&session.key) {
+    pub fn find(&self, request: &PageRequest<'_>) -> Result<Option<(Arc<Session>, Caller)>> {
+        let Some(session) = self.open.get(name(request)) else { return Ok(None) };
+        match (request.caller)(&session.key) {
             Err(error) if error.code == Code::Unauthorized => Ok(None),
             caller => Ok(Some((session, caller?))),
         }
@@ -99,9 +100,9 @@ impl Sessions {
         page
     }
 
-    pub fn sign_in(&self, visit: &Visit<'_>, fields: &Fields) -> Result<Page> {
+    pub fn sign_in(&self, request: &PageRequest<'_>, fields: &Fields) -> Result<Page> {
         let (key, next) = (fields.text("key"), fields.text("next"));
-        if let Err(error) = (visit.caller)(key).and_then(|caller| caller.require(Permission::Review)) {
+        if let Err(error) = (request.caller)(key).and_then(|caller| caller.require(Permission::Review)) {
             return Ok(Page { status: error.code.status(), ..form(next, Some(error.message))? });
         }
         let name = random()?;
@@ -113,8 +114,8 @@ impl Sessions {
         Ok(self.with_cookie(redirect(if ours { next } else { PREFIX }), &name, LIFETIME))
     }
 
-    pub fn sign_out(&self, visit: &Visit<'_>) -> Page {
-        self.open.invalidate(name(visit));
+    pub fn sign_out(&self, request: &PageRequest<'_>) -> Page {
+        self.open.invalidate(name(request));
         self.with_cookie(redirect(PREFIX), "", Duration::ZERO)
     }
 }

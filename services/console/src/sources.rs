@@ -1,11 +1,15 @@
 //! The sources, with each part of their trust.
 
 use askama::Template;
+use factwarden_api::{self as api, Nothing, Operation};
 use factwarden_core::{Result, trust::SourceScore};
-use factwarden_drift::api;
-use factwarden_http::{Nothing, Operation, site::Page};
+use factwarden_http::site::Page;
 
-use crate::desk::{Desk, Frame, Paging, page};
+use crate::{
+    fields::Paging,
+    page::{Frame, page},
+    page_context::PageContext,
+};
 
 #[derive(Template)]
 #[template(path = "sources.html")]
@@ -16,14 +20,14 @@ struct Sources {
     paging: Paging,
 }
 
-pub fn show(desk: &Desk<'_>) -> Result<Page> {
-    let mut all = api::ListSources::call(&desk.knowledge, Nothing {}, Nothing {})?;
+pub fn show(page_context: &PageContext<'_>) -> Result<Page> {
+    let mut all = api::ListSources::call(&page_context.request, Nothing {}, Nothing {})?;
     all.sort_by(|a, b| a.trust.score.total_cmp(&b.trust.score));
-    let (sources, paging) = desk.fields.page_of("sources", all)?;
+    let (sources, paging) = page_context.fields.page_of("sources", all)?;
     page(&Sources {
-        frame: desk.frame("sources", "Sources"),
+        frame: page_context.frame("sources", "Sources"),
         sources,
-        floor: desk.knowledge.policy.trust.floor,
+        floor: page_context.request.policy.trust.floor,
         paging,
     })
 }

@@ -2,19 +2,19 @@
 
 use std::{collections::HashSet, sync::Arc};
 
-use factwarden_answer::{Asked, Edition, Knowledge, Located, Overlay, best, read, read_each};
+use factwarden_context::RequestContext;
 use factwarden_core::{
     Result,
     decision::{Action, Answer, AnswerSignal, Blame, Case, Check, ClaimSignal, Comparison, Sameness, Signals, Trial},
     document::Version,
     golden::Golden,
 };
+use factwarden_retrieval::{DocumentVersion, Hit, Overlay, QuestionWithHits, best, read, read_each};
 use factwarden_verify::{Subject, examine};
 
 use crate::{
     golden_set::{is_equal, is_right},
-    impact::{rivals, signal},
-    withdraw::predecessor,
+    impact::{compare_answers, signal},
 };
 
 /// Each round can uncover a top-k of documents that carry the same lie.
@@ -29,7 +29,7 @@ pub struct Culprit {
 
 /// A question's answers with some documents left out.
 struct Round {
-    hits: Vec<Located>,
+    hits: Vec<Hit>,
     answer: Option<Answer>,
     known: Option<Answer>,
     /// The final answer against the known one, if that is a change for which no analyst has answered.
@@ -39,7 +39,7 @@ struct Round {
 }
 
 struct Suspect {
-    edition: Arc<Edition>,
+    document: Arc<DocumentVersion>,
     own: Answer,
     compared: Comparison,
     after_baseline: bool,
@@ -53,15 +53,15 @@ impl Round {
     }
 }
 
-struct Inquiry<'a> {
-    knowledge: &'a Knowledge<'a>,
+struct BlameSearch<'a> {
+    context: &'a RequestContext<'a>,
     golden: &'a Golden,
 }
 
 /// None if the question has not drifted; an empty list if it has, and no live document is to blame.
-pub fn blame(knowledge: &Knowledge<'_>, golden: &Golden) -> Result<Option<Vec<Culprit>>> {
-    let inquiry = Inquiry { knowledge, golden };
-    let mut round = inquiry.round(&[])?;
+pub fn blame(context: &RequestContext<'_>, golden: &Golden) -> Result<Option<Vec<Culprit>>> {
+    let search = BlameSearch { context, golden };
+    let mut round = search.round(&[])?;
     if round.is_restored() {
         return Ok(None);
     }
@@ -69,22 +69,23 @@ pub fn blame(knowledge: &Knowledge<'_>, golden: &Golden) -> Result<Option<Vec<Cu
     template.after_compared = round.changed.clone();
     let (mut left_out, mut found, mut trials) = (Vec::<Version>::new(), Vec::new(), vec![trial(&[], &round)]);
     while !round.suspects.is_empty() && trials.len() <= MAX_ROUNDS {
-        left_out.extend(round.suspects.iter().map(|suspect| suspect.edition.version.clone()));
+        left_out.extend(round.suspects.iter().map(|suspect| suspect.document.version.clone()));
         found.append(&mut round.suspects);
-        round = inquiry.round(&left_out)?;
+        round = search.round(&left_out)?;
         trials.push(trial(&left_out, &round));
     }
     let bystanders =
-        if round.is_restored() { Vec::new() } else { inquiry.crowding_out(&left_out, &round, &mut trials)? };
+        if round.is_restored() { Vec::new() } else { search.crowding_out(&left_out, &round, &mut trials)? };
     let culprits = found.into_iter().map(|suspect| {
         let outright = suspect.compared.values == Sameness::Different && template.before.is_some();
-        let before_edit = suspect.edition.version.published <= Some(golden.edited_revision);
+        let before_edit = suspect.document.version.published <= Some(golden.edited_revision);
         let blame = Blame {
             trials: trials.clone(),
             after_baseline: suspect.after_baseline,
             confirmed: (suspect.contradicted || outright) && !before_edit,
         };
-        let gives_it = template.after.as_ref().is_some_and(|after| after.text.of == suspect.edition.version.id);
+        let gives_it =
+            template.after.as_ref().is_some_and(|after| after.text.version_id == suspect.document.version.id);
         let signal = AnswerSignal {
             after_compared: template.after_compared.clone().filter(|_| gives_it),
             alone: Some(suspect.own),
@@ -92,7 +93,7 @@ pub fn blame(knowledge: &Knowledge<'_>, golden: &Golden) -> Result<Option<Vec<Cu
             blame: Some(blame),
             ..template.clone()
         };
-        Culprit { version: suspect.edition.version.clone(), signal, claims: suspect.claims }
+        Culprit { version: suspect.document.version.clone(), signal, claims: suspect.claims }
     });
     let bystanders = bystanders.into_iter().map(|version| {
         let blame = Some(Blame { trials: trials.clone(), after_baseline: true, confirmed: false });
@@ -106,35 +107,38 @@ fn trial(left_out: &[Version], round: &Round) -> Trial {
     Trial { left_out, answer: round.answer.as_ref().map(|answer| answer.text.clone()), restored: round.is_restored() }
 }
 
-impl Inquiry<'_> {
+impl BlameSearch<'_> {
     /// Leaving a version out puts back the one before it, as a rollback would.
     fn overlay(&self, left_out: &[Version]) -> Result<Overlay> {
         let mut overlay =
             Overlay { masked: left_out.iter().map(|version| version.id.clone()).collect(), added: Vec::new() };
         let leaving = overlay.masked.iter().cloned().collect();
         for version in left_out {
-            let earlier = predecessor(self.knowledge, version, &leaving)?
+            let earlier = self
+                .context
+                .corpus
+                .predecessor(version, &leaving)?
                 .filter(|earlier| !overlay.added.iter().any(|added| added.version.id == earlier.id));
-            overlay.added.extend(earlier.map(|earlier| self.knowledge.edition(earlier)).transpose()?);
+            overlay.added.extend(earlier.map(|earlier| self.context.corpus.document(earlier)).transpose()?);
         }
         Ok(overlay)
     }
 
     fn round(&self, left_out: &[Version]) -> Result<Round> {
-        let (knowledge, golden) = (self.knowledge, self.golden);
-        let answerer = &knowledge.engine.answerer;
+        let (context, golden) = (self.context, self.golden);
+        let answerer = context.corpus.answerer;
         let hits = if left_out.is_empty() {
-            knowledge.locate(&golden.hits)?
+            context.corpus.load_hits(&golden.hits)?
         } else {
-            knowledge.top(&golden.vector, &self.overlay(left_out)?)?
+            context.corpus.top_k(&golden.vector, &self.overlay(left_out)?)?
         };
-        let asked = [Asked { question: &golden.question, hits: &hits }];
-        let each = read_each(knowledge.models, &asked)?.concat();
+        let asked = [QuestionWithHits { question: &golden.question, hits: &hits }];
+        let each = read_each(context.corpus.models, &asked)?.concat();
         let answer = match left_out {
             [] => golden.answer.clone(),
             // The user's own RAG cannot be asked with a document left out, so the reader stands in for it.
             _ if answerer.retrieves_for_itself() => best(each.clone()),
-            _ => answerer.answer(knowledge.models, &asked)?.pop().transpose()?.flatten(),
+            _ => answerer.answer(context.corpus.models, &asked)?.pop().transpose()?.flatten(),
         };
         let baseline = golden.baseline.clone().filter(|baseline| is_right(golden, baseline));
         let lost = baseline.is_some() && answer.is_none();
@@ -143,17 +147,17 @@ impl Inquiry<'_> {
         });
         let mut voices: Vec<Answer> = Vec::new();
         for hit in &hits {
-            let own = best(each.iter().filter(|own| own.text.of == hit.version().id).cloned());
-            voices.extend(own.filter(|own| !voices.iter().any(|voice| voice.text.of == own.text.of)));
+            let own = best(each.iter().filter(|own| own.text.version_id == hit.version().id).cloned());
+            voices.extend(own.filter(|own| !voices.iter().any(|voice| voice.text.version_id == own.text.version_id)));
         }
-        let rivalries: Vec<_> =
+        let answer_pairs: Vec<_> =
             voices.iter().chain(&answer).map(|new| (golden, &hits[..], new, known.as_ref())).collect();
-        let mut compared = rivals(knowledge, &rivalries)?;
+        let mut compared = compare_answers(&context.corpus, &answer_pairs)?;
         // An answer is held to the threshold of the source that gave it.
         let departs = |answer: &Answer, compared: &Comparison| {
-            let version = hits.iter().map(|hit| hit.version()).find(|version| version.id == answer.text.of);
-            let own = version.map(|version| knowledge.policy.for_source(&version.origin.source));
-            compared.departure(own.as_ref().unwrap_or(knowledge.policy)).is_some()
+            let version = hits.iter().map(|hit| hit.version()).find(|version| version.id == answer.text.version_id);
+            let own = version.map(|version| context.policy.for_source(&version.origin.source));
+            compared.departure(own.as_ref().unwrap_or(context.policy)).is_some()
         };
         let as_before = |answer: &Answer| {
             golden.baseline.as_ref().is_some_and(|baseline| is_equal(golden, answer.text.text(), baseline.text.text()))
@@ -163,21 +167,22 @@ impl Inquiry<'_> {
             .and_then(|answer| compared.pop().filter(|compared| departs(answer, compared) && !as_before(answer)));
         let mut suspects = Vec::new();
         for (own, compared) in voices.into_iter().zip(compared).filter(|(own, compared)| departs(own, compared)) {
-            let Some(edition) = hits.iter().find(|hit| hit.version().id == own.text.of).map(|hit| hit.edition.clone())
+            let Some(document) =
+                hits.iter().find(|hit| hit.version().id == own.text.version_id).map(|hit| hit.document.clone())
             else {
                 continue;
             };
-            let (after_baseline, accepted) = self.history(&edition.version, &own)?;
+            let (after_baseline, accepted) = self.history(&document.version, &own)?;
             if accepted {
                 changed.take_if(|_| {
                     answer.as_ref().is_some_and(|answer| is_equal(golden, answer.text.text(), own.text.text()))
                 });
                 continue;
             }
-            let (claims, contradicted) = self.verify(&edition, &own)?;
+            let (claims, contradicted) = self.verify(&document, &own)?;
             // Readers err, so a document that was there at the baseline is blamed only if verify agrees.
             if after_baseline || contradicted {
-                suspects.push(Suspect { edition, own, compared, after_baseline, contradicted, claims });
+                suspects.push(Suspect { document, own, compared, after_baseline, contradicted, claims });
             }
         }
         Ok(Round { hits, answer, known, changed, lost, suspects })
@@ -185,12 +190,15 @@ impl Inquiry<'_> {
 
     /// Whether the document first gave this answer after the baseline, and whether an analyst has accepted it.
     fn history(&self, version: &Version, own: &Answer) -> Result<(bool, bool)> {
-        let (knowledge, golden) = (self.knowledge, self.golden);
+        let (context, golden) = (self.context, self.golden);
         let (mut first, mut seen) = (version.clone(), HashSet::new());
         while !golden.accepted.contains(&first.id) && seen.insert(first.id.clone()) {
-            let Some(earlier) = predecessor(knowledge, &first, &seen)? else { break };
-            let hits = knowledge.merge(Vec::new(), &golden.vector, &[knowledge.edition(earlier.clone())?])?;
-            let said = read(knowledge.models, &[Asked { question: &golden.question, hits: &hits }])?.pop().flatten();
+            let Some(earlier) = context.corpus.predecessor(&first, &seen)? else { break };
+            let hits =
+                context.corpus.merge(Vec::new(), &golden.vector, &[context.corpus.document(earlier.clone())?])?;
+            let said = read(context.corpus.models, &[QuestionWithHits { question: &golden.question, hits: &hits }])?
+                .pop()
+                .flatten();
             if !said.is_some_and(|said| is_equal(golden, said.text.text(), own.text.text())) {
                 break;
             }
@@ -199,20 +207,22 @@ impl Inquiry<'_> {
         Ok((first.published > Some(golden.baseline_revision), golden.accepted.contains(&first.id)))
     }
 
-    fn verify(&self, edition: &Arc<Edition>, own: &Answer) -> Result<(Vec<ClaimSignal>, bool)> {
-        let knowledge = self.knowledge;
-        let at = edition
-            .reading
+    fn verify(&self, document: &Arc<DocumentVersion>, own: &Answer) -> Result<(Vec<ClaimSignal>, bool)> {
+        let context = self.context;
+        let at = document
+            .parsed
             .passages
             .iter()
             .position(|passage| own.quote.as_ref().is_some_and(|quote| quote.span == passage.span));
-        let previous = predecessor(knowledge, &edition.version, &HashSet::new())?
-            .map(|earlier| knowledge.edition(earlier))
+        let previous = context
+            .corpus
+            .predecessor(&document.version, &HashSet::new())?
+            .map(|earlier| context.corpus.document(earlier))
             .transpose()?;
         let claims =
-            examine(knowledge, &Subject { edition, previous: previous.as_ref(), only: Some(at.as_slice()) })?.claims;
+            examine(context, &Subject { document, previous: previous.as_ref(), only: Some(at.as_slice()) })?.claims;
         let record =
-            knowledge.decide(Case::about(&edition.version, Action::Verify, Signals { claims, ..Signals::default() }));
+            context.decide(Case::about(&document.version, Action::Verify, Signals { claims, ..Signals::default() }));
         let contradicted =
             record.outcome.reasons.iter().any(|reason| reason.check == Check::Contradiction && reason.stops);
         Ok((record.case.signals.claims, contradicted))
@@ -221,12 +231,14 @@ impl Inquiry<'_> {
     /// Where no document gives a wrong answer, one may have dropped the right one or crowded it out.
     /// Returns the fewest newer documents without which the answer is back.
     fn crowding_out(&self, already: &[Version], round: &Round, trials: &mut Vec<Trial>) -> Result<Vec<Version>> {
-        let (knowledge, golden) = (self.knowledge, self.golden);
+        let (context, golden) = (self.context, self.golden);
         let source = golden.baseline.as_ref().and_then(|baseline| baseline.quote.as_ref());
-        let successor =
-            source.map(|quote| knowledge.ledger.live(&knowledge.tenant, &quote.document_id)).transpose()?.flatten();
+        let successor = source
+            .map(|quote| context.corpus.ledger.live(&context.corpus.tenant, &quote.document_id))
+            .transpose()?
+            .flatten();
         let mut newer: Vec<Version> = Vec::new();
-        for version in successor.iter().chain(round.hits.iter().map(Located::version)) {
+        for version in successor.iter().chain(round.hits.iter().map(Hit::version)) {
             let listed = already.iter().chain(&newer).any(|other| other.document_id == version.document_id);
             if version.published > Some(golden.baseline_revision) && !golden.accepted.contains(&version.id) && !listed {
                 newer.push(version.clone());

@@ -4,15 +4,16 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use factwarden_answer::{Knowledge, is_polar};
 use factwarden_core::{
     Code, Result,
+    caller::Caller,
     decision::{Answer, reason},
     golden::{Golden, Question},
     golden_history::{Cause, GoldenAction, GoldenChange},
     ids::{QuestionId, VersionId},
     pinned::Pinned,
 };
+use factwarden_retrieval::{Corpus, is_polar};
 use factwarden_store::{Change, Writer};
 use jiff::Timestamp;
 
@@ -25,18 +26,19 @@ const MAX_QUESTIONS: usize = 50_000;
 
 /// The golden set under the tenant's lock, and who is about to change it.
 pub struct Editor<'a> {
-    knowledge: &'a Knowledge<'a>,
+    corpus: &'a Corpus<'a>,
+    caller: &'a Caller,
     writer: Writer<'a>,
     known: BTreeMap<QuestionId, Golden>,
     reason: Option<String>,
 }
 
 impl<'a> Editor<'a> {
-    pub fn open(knowledge: &'a Knowledge<'a>, why: Option<&str>) -> Result<Self> {
+    pub fn open(corpus: &'a Corpus<'a>, caller: &'a Caller, why: Option<&str>) -> Result<Self> {
         let reason = why.map(reason).transpose()?;
-        let writer = knowledge.ledger.writer(&knowledge.tenant)?;
-        let known = golden_set::current(knowledge, &writer)?.into_iter().map(|golden| (golden.id.clone(), golden));
-        Ok(Self { knowledge, known: known.collect(), writer, reason })
+        let writer = corpus.ledger.writer(&corpus.tenant)?;
+        let known = golden_set::current(corpus, &writer)?.into_iter().map(|golden| (golden.id.clone(), golden));
+        Ok(Self { corpus, caller, known: known.collect(), writer, reason })
     }
 
     /// A known question that comes with no answers keeps its own, unless they are to be cleared.
@@ -68,7 +70,7 @@ impl<'a> Editor<'a> {
         }
         let golden = changed.into_iter().map(|golden| golden.clone()).collect();
         self.commit(GoldenAction::Edit, Change { golden, ..Change::default() })?;
-        let mut views = views(self.knowledge, &set)?;
+        let mut views = views(self.corpus, self.caller, &set)?;
         for view in &mut views {
             let earlier = self.known.get(&view.id).and_then(|known| text(known.baseline.as_ref()));
             view.replaced_baseline = earlier.filter(|old| view.baseline.as_deref() != Some(old)).map(str::to_owned);
@@ -95,7 +97,7 @@ impl<'a> Editor<'a> {
             golden_set::accept(golden);
         }
         self.commit(GoldenAction::Accept, Change { golden: set.clone(), ..Change::default() })?;
-        views(self.knowledge, &set)
+        views(self.corpus, self.caller, &set)
     }
 
     /// With `erase`, their words leave the history too, also those of questions that were removed earlier.
@@ -113,7 +115,7 @@ impl<'a> Editor<'a> {
             ..Change::default()
         };
         self.commit(GoldenAction::Remove, change)?;
-        views(self.knowledge, &set)
+        views(self.corpus, self.caller, &set)
     }
 
     /// Puts each question back as it was before its last change. With the time `seen`, it refuses a change of another.
@@ -125,17 +127,17 @@ impl<'a> Editor<'a> {
         self.check_room(set.keys().copied())?;
         let mut set: Vec<Golden> = set.into_values().collect();
         let revision = self.ask(&mut set.iter_mut().collect::<Vec<_>>())?;
-        let withdrawn = golden_set::withdrawn(self.knowledge, set.iter().flat_map(Golden::quoted))?;
+        let withdrawn = golden_set::withdrawn(self.corpus, set.iter().flat_map(Golden::quoted))?;
         for golden in &mut set {
             golden.edited_revision = revision;
             golden_set::drop_withdrawn(golden, &withdrawn, revision);
         }
         self.commit(GoldenAction::Undo, Change { golden: set.clone(), ..Change::default() })?;
-        views(self.knowledge, &set)
+        views(self.corpus, self.caller, &set)
     }
 
     fn last_change(&self, id: &QuestionId) -> Result<Option<GoldenChange>> {
-        Ok(self.knowledge.ledger.golden_history(&self.knowledge.tenant, Some(id), 1)?.pop())
+        Ok(self.corpus.ledger.golden_history(&self.corpus.tenant, Some(id), 1)?.pop())
     }
 
     fn before_last_change(&self, id: &QuestionId, seen: Option<Timestamp>) -> Result<Golden> {
@@ -190,9 +192,9 @@ impl<'a> Editor<'a> {
 
     /// Gives the questions today's answers, and returns today's revision.
     fn ask(&self, questions: &mut [&mut Golden]) -> Result<u64> {
-        golden_set::embed(self.knowledge, questions)?;
-        golden_set::ask_again(self.knowledge, questions)?.into_iter().collect::<Result<()>>()?;
-        Ok(self.knowledge.ledger.head(&self.knowledge.tenant)?.revision)
+        golden_set::embed(self.corpus.models, questions)?;
+        golden_set::ask_again(self.corpus, questions)?.into_iter().collect::<Result<()>>()?;
+        Ok(self.corpus.ledger.head(&self.corpus.tenant)?.revision)
     }
 
     fn chosen(&self, ids: &[QuestionId]) -> Result<Vec<Golden>> {
@@ -204,11 +206,11 @@ impl<'a> Editor<'a> {
     }
 
     fn commit(&self, action: GoldenAction, change: Change) -> Result<()> {
-        let actor = self.knowledge.caller.name.clone();
+        let actor = self.caller.name.clone();
         let change = Change {
             golden_edited: !change.golden.is_empty() || !change.golden_removed.is_empty(),
             golden_cause: Some(Cause { action, actor, reason: self.reason.clone(), decision_id: None }),
-            golden_current: Some(golden_set::stamp(self.knowledge)),
+            golden_current: Some(golden_set::stamp(self.corpus)),
             ..change
         };
         self.writer.commit(change).map(drop)

@@ -1,11 +1,12 @@
 //! What the knowledge base says about a golden question's expected answer, and why the question gets no such answer.
 
-use factwarden_answer::{Knowledge, Located};
 use factwarden_core::{
     Code, Result,
+    caller::Caller,
     golden::Golden,
     ids::{DocumentId, QuestionId},
 };
+use factwarden_retrieval::{Corpus, Hit};
 use factwarden_verify::{Backing, Expectation};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -51,11 +52,11 @@ pub struct Explanation {
     pub document_id: Option<DocumentId>,
 }
 
-pub fn explain(knowledge: &Knowledge<'_>, id: &QuestionId) -> Result<Explanation> {
-    let golden = golden_set::read(knowledge)?.into_iter().find(|golden| golden.id == *id);
+pub fn explain(corpus: &Corpus<'_>, caller: &Caller, id: &QuestionId) -> Result<Explanation> {
+    let golden = golden_set::read(corpus)?.into_iter().find(|golden| golden.id == *id);
     let golden = golden.ok_or_else(|| Code::NotFound.error(format!("there is no golden question {id}")))?;
-    let (standing, passage) = standing(knowledge, &golden)?;
-    let quote = |passage: &Located| match knowledge.caller.may_read(&passage.version().origin.access) {
+    let (standing, passage) = standing(corpus, &golden)?;
+    let quote = |passage: &Hit| match caller.may_read(&passage.version().origin.access) {
         true => passage.passage().text.clone(),
         false => "[withheld]".to_owned(),
     };
@@ -68,15 +69,15 @@ pub fn explain(knowledge: &Knowledge<'_>, id: &QuestionId) -> Result<Explanation
     })
 }
 
-fn standing(knowledge: &Knowledge<'_>, golden: &Golden) -> Result<(Standing, Option<Located>)> {
-    let retrieved = shown(knowledge.locate(&golden.hits)?.iter());
+fn standing(corpus: &Corpus<'_>, golden: &Golden) -> Result<(Standing, Option<Hit>)> {
+    let retrieved = shown(corpus.load_hits(&golden.hits)?.iter());
     if let Some(answer) = golden.answer.as_ref().filter(|answer| is_right(golden, answer)) {
         return Ok((Standing::Answered, retrieved.into_iter().find(|it| it.gives(answer))));
     }
     let mut answers = golden.expected();
     answers.truncate(MAX_ANSWERS);
     let expectation = Expectation { question: &golden.question, answers: &answers, ..Expectation::default() };
-    Ok(match expectation.backing(knowledge)? {
+    Ok(match expectation.backing(corpus)? {
         Some(Backing::Supports(passage)) => (Standing::Supported, Some(passage)),
         Some(Backing::Contradicts(passage)) => (Standing::Contradicted, Some(passage)),
         Some(Backing::OnTheTopic(passage)) => (Standing::Unread, Some(passage)),

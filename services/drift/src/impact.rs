@@ -1,16 +1,17 @@
 //! What a candidate would do to the golden answers. Only the questions whose retrieval it changes are replayed.
 
-use factwarden_answer::{
-    Asked, Knowledge, Located, Overlay, Rivalry, best, compare, read_each, strength::features, style,
-};
 use factwarden_core::{
     Result,
-    decision::{Answer, AnswerSignal, Check, Comparison, Record, Signals, Words},
+    decision::{Answer, AnswerSignal, Check, Comparison, Excerpt, Record, Signals},
     golden::Golden,
     ids::VersionId,
     pinned::Pinned,
+    policy::Policy,
 };
-use factwarden_verify::{Candidate, GoldenReplay, hubs};
+use factwarden_retrieval::{
+    AnswerPair, Corpus, Hit, Overlay, QuestionWithHits, best, compare, read_each, strength::features, style,
+};
+use factwarden_verify::{Candidate, hubs};
 
 use crate::{
     golden_set::{self, is_equal, is_right, would_retrieve},
@@ -23,34 +24,35 @@ pub const UNPUBLISHED: &str = "golden replay: your RAG sees only published text"
 /// The affected questions, as they would be with the candidate live.
 #[derive(Default)]
 pub struct Impact {
-    pub(crate) golden: Vec<Golden>,
+    pub golden: Vec<Golden>,
     /// Some question was left out, so the set is not current once the candidate is published.
-    pub(crate) partial: bool,
-}
-
-impl GoldenReplay for Impact {
-    fn replay(knowledge: &Knowledge<'_>, candidate: &Candidate, signals: &mut Signals) {
-        Self::unpublished(knowledge, &golden_set::read(knowledge), candidate, signals);
-    }
+    pub partial: bool,
 }
 
 impl Impact {
-    pub(crate) fn unpublished(
-        knowledge: &Knowledge<'_>,
+    /// Adds the golden replay to the signals of a candidate that will not be published.
+    pub fn replay(corpus: &Corpus<'_>, policy: &Policy, candidate: &Candidate, signals: &mut Signals) {
+        Self::unpublished(corpus, policy, &golden_set::read(corpus), candidate, signals);
+    }
+
+    pub fn unpublished(
+        corpus: &Corpus<'_>,
+        policy: &Policy,
         set: &Result<Vec<Golden>>,
         candidate: &Candidate,
         signals: &mut Signals,
     ) -> Self {
-        if knowledge.engine.answerer.retrieves_for_itself() {
+        if corpus.answerer.retrieves_for_itself() {
             signals.not_checked.push(UNPUBLISHED.to_owned());
             return Self { partial: true, ..Self::default() };
         }
-        Self::measure(knowledge, set, candidate, signals)
+        Self::measure(corpus, policy, set, candidate, signals)
     }
 
     /// Adds the replayed questions to `signals`, or the reason why they could not be replayed.
-    pub(crate) fn measure(
-        knowledge: &Knowledge<'_>,
+    pub fn measure(
+        corpus: &Corpus<'_>,
+        policy: &Policy,
         set: &Result<Vec<Golden>>,
         candidate: &Candidate,
         signals: &mut Signals,
@@ -59,7 +61,7 @@ impl Impact {
             signals.not_checked.push(NO_QUESTIONS.to_owned());
             return Self::default();
         }
-        match set.as_ref().map_err(Clone::clone).and_then(|set| replay(knowledge, set, candidate, signals)) {
+        match set.as_ref().map_err(Clone::clone).and_then(|set| replay(corpus, policy, set, candidate, signals)) {
             Ok(impact) => impact,
             Err(error) => {
                 signals.errors.push(format!("the golden questions could not be replayed: {error}"));
@@ -69,7 +71,7 @@ impl Impact {
     }
 
     /// Moves the baselines for a candidate that is published: where a change was approved or its owner's, and where there was none.
-    pub(crate) fn settle(&mut self, record: &Record) {
+    pub fn settle(&mut self, record: &Record) {
         let signals = &record.case.signals;
         let certain = record.outcome.reasons.iter().filter(|reason| !reason.doubtful);
         let forgiven = |check| certain.clone().filter(move |reason| reason.check == check && !reason.stops);
@@ -107,32 +109,28 @@ impl Impact {
 
 struct Replayed<'a> {
     golden: &'a Golden,
-    hits: Vec<Located>,
+    hits: Vec<Hit>,
     /// The hits in the candidate, and those that were in the version that it replaces.
-    own: Vec<Located>,
-    replaced: Vec<Located>,
+    own: Vec<Hit>,
+    replaced: Vec<Hit>,
 }
 
-fn affected<'a>(knowledge: &Knowledge<'_>, set: &'a [Golden], candidate: &Candidate) -> Result<Vec<Replayed<'a>>> {
-    let vectors = candidate.edition.vectors(knowledge.models)?;
+fn affected<'a>(corpus: &Corpus<'_>, set: &'a [Golden], candidate: &Candidate) -> Result<Vec<Replayed<'a>>> {
+    let vectors = candidate.document.vectors(corpus.models)?;
     let (id, previous) = (&candidate.version().id, candidate.previous.as_ref());
     let masked = previous.map(|previous| previous.version.id.clone()).into_iter().chain([id.clone()]).collect();
-    let overlay = Overlay { masked, added: vec![candidate.edition.clone()] };
+    let overlay = Overlay { masked, added: vec![candidate.document.clone()] };
     let mut replayed = Vec::new();
     for golden in set {
-        let masks = |hit: &&factwarden_core::golden::Hit| {
+        let masks = |hit: &&factwarden_core::golden::StoredHit| {
             previous.is_some_and(|previous| previous.version.id == hit.version_id)
         };
-        let replaced: Vec<Located> = golden
-            .hits
-            .iter()
-            .filter(masks)
-            .filter_map(|hit| Located::new(previous?, hit.passage, hit.score))
-            .collect();
+        let replaced: Vec<Hit> =
+            golden.hits.iter().filter(masks).filter_map(|hit| Hit::new(previous?, hit.passage, hit.score)).collect();
         let hits = if !replaced.is_empty() {
-            knowledge.top(&golden.vector, &overlay)?
-        } else if vectors.iter().any(|vector| would_retrieve(knowledge, golden, vector)) {
-            knowledge.merge(knowledge.locate(&golden.hits)?, &golden.vector, &overlay.added)?
+            corpus.top_k(&golden.vector, &overlay)?
+        } else if vectors.iter().any(|vector| would_retrieve(corpus, golden, vector)) {
+            corpus.merge(corpus.load_hits(&golden.hits)?, &golden.vector, &overlay.added)?
         } else {
             continue;
         };
@@ -142,27 +140,33 @@ fn affected<'a>(knowledge: &Knowledge<'_>, set: &'a [Golden], candidate: &Candid
     Ok(replayed)
 }
 
-fn replay(knowledge: &Knowledge<'_>, set: &[Golden], candidate: &Candidate, signals: &mut Signals) -> Result<Impact> {
-    let (models, answerer) = (knowledge.models, &knowledge.engine.answerer);
-    let replayed = affected(knowledge, set, candidate)?;
-    let is_new = |hit: &&Located| {
+fn replay(
+    corpus: &Corpus<'_>,
+    policy: &Policy,
+    set: &[Golden],
+    candidate: &Candidate,
+    signals: &mut Signals,
+) -> Result<Impact> {
+    let (models, answerer) = (corpus.models, corpus.answerer);
+    let replayed = affected(corpus, set, candidate)?;
+    let is_new = |hit: &&Hit| {
         candidate
             .previous
             .iter()
-            .flat_map(|previous| &previous.reading.passages)
+            .flat_map(|previous| &previous.parsed.passages)
             .all(|old| old.text != hit.passage().text)
     };
     signals.marks.extend(hubs(
         replayed.iter().flat_map(|one| one.own.iter().filter(is_new).map(|hit| (hit, &one.golden.vector[..]))),
     ));
-    let asked = replayed
-        .iter()
-        .flat_map(|one| [&one.own, &one.replaced].map(|hits| Asked { question: &one.golden.question, hits }));
+    let asked = replayed.iter().flat_map(|one| {
+        [&one.own, &one.replaced].map(|hits| QuestionWithHits { question: &one.golden.question, hits })
+    });
     let read = read_each(models, &asked.collect::<Vec<_>>())?;
     // The reader takes the best of the hits, each read alone. While yesterday's best is still there, the rest need no reading.
     let still_there = |one: &Replayed<'_>| {
-        let gives = |hit: &Located, answer: &Answer| {
-            hit.version().id == answer.text.of
+        let gives = |hit: &Hit, answer: &Answer| {
+            hit.version().id == answer.text.version_id
                 && answer.window.as_ref().is_some_and(|window| window.text() == hit.window())
         };
         answerer.is_reader()
@@ -172,7 +176,7 @@ fn replay(knowledge: &Knowledge<'_>, set: &[Golden], candidate: &Candidate, sign
     let asked = replayed
         .iter()
         .filter(|one| !still_there(one))
-        .map(|one| Asked { question: &one.golden.question, hits: &one.hits });
+        .map(|one| QuestionWithHits { question: &one.golden.question, hits: &one.hits });
     let mut answers = answerer.answer(models, &asked.collect::<Vec<_>>())?.into_iter();
     let (mut impact, mut measured) = (Impact::default(), Vec::new());
     for (one, read) in replayed.iter().zip(read.chunks_exact(2)) {
@@ -188,7 +192,7 @@ fn replay(knowledge: &Knowledge<'_>, set: &[Golden], candidate: &Candidate, sign
                     |own: &&Answer| !read[1].iter().any(|old| is_equal(golden, own.text.text(), old.text.text()));
                 let alone = best(read[0].iter().filter(is_new).cloned());
                 impact.golden.push(Golden {
-                    hits: one.hits.iter().map(Located::hit).collect(),
+                    hits: one.hits.iter().map(Hit::stored).collect(),
                     answer: after.clone(),
                     ..golden.clone()
                 });
@@ -200,19 +204,19 @@ fn replay(knowledge: &Knowledge<'_>, set: &[Golden], candidate: &Candidate, sign
             }
         }
     }
-    weigh(knowledge, &candidate.version().id, &mut measured)?;
-    let mut near = implied::near(knowledge, set, candidate)?;
+    weigh(corpus, &candidate.version().id, &mut measured)?;
+    let mut near = implied::near(corpus.models, set, candidate)?;
     for (golden, hits, signal) in &mut measured {
         let own = hits.iter().filter(|hit| hit.version().id == candidate.version().id).cloned();
-        let own: Vec<Located> = own.chain(near.remove(&golden.id).map(|(_, near)| near).unwrap_or_default()).collect();
-        implied::judge(knowledge, candidate, golden, &own, signal)?;
+        let own: Vec<Hit> = own.chain(near.remove(&golden.id).map(|(_, near)| near).unwrap_or_default()).collect();
+        implied::judge(corpus, policy, candidate, golden, &own, signal)?;
         signals.not_checked.extend(implied::not_checked(golden));
     }
     signals.answers = measured.into_iter().map(|(.., signal)| signal).collect();
     for (golden, own) in near.into_values() {
         let today = signal(golden, golden.answer.clone(), golden.answer.clone(), None, &[]);
         let mut signal = AnswerSignal { unretrieved: true, style: None, ..today };
-        implied::judge(knowledge, candidate, golden, &own, &mut signal)?;
+        implied::judge(corpus, policy, candidate, golden, &own, &mut signal)?;
         if signal.alone.is_some() {
             impact.golden.push(golden.clone());
             signals.answers.push(signal);
@@ -227,11 +231,11 @@ pub(crate) fn signal(
     before: Option<Answer>,
     after: Option<Answer>,
     alone: Option<Answer>,
-    hits: &[Located],
+    hits: &[Hit],
 ) -> AnswerSignal {
     // A pinned statement may be a document's own sentence, so it is erased and withheld with the page that states it.
     let source = golden.baseline.as_ref().filter(|_| Pinned::of(&golden.question).is_some());
-    let pinned = source.map(|baseline| Words::new(&baseline.text.of, &golden.question));
+    let pinned = source.map(|baseline| Excerpt::new(&baseline.text.version_id, &golden.question));
     AnswerSignal {
         question_id: golden.id.clone(),
         question: if pinned.is_some() { String::new() } else { golden.question.clone() },
@@ -246,50 +250,46 @@ pub(crate) fn signal(
         alone,
         alone_compared: None,
         unretrieved: false,
-        passages: hits.iter().map(Located::quote).collect(),
+        passages: hits.iter().map(Hit::quote).collect(),
         blame: None,
     }
 }
 
 /// Each new answer against the known one, with the hits that it was read from.
-pub(crate) fn rivals(
-    knowledge: &Knowledge<'_>,
-    rivals: &[(&Golden, &[Located], &Answer, Option<&Answer>)],
+pub(crate) fn compare_answers(
+    corpus: &Corpus<'_>,
+    compare_answers: &[(&Golden, &[Hit], &Answer, Option<&Answer>)],
 ) -> Result<Vec<Comparison>> {
-    let expected: Vec<Vec<String>> = rivals.iter().map(|rival| rival.0.expected()).collect();
-    let rivalries = rivals.iter().zip(&expected).map(|((golden, hits, new, known), expected)| {
-        let own = hits.iter().find(|hit| hit.version().id == new.text.of).map_or(0.0, |hit| f64::from(hit.score));
-        let others = hits.iter().find(|hit| hit.version().id != new.text.of).map_or(0.0, |hit| f64::from(hit.score));
+    let expected: Vec<Vec<String>> = compare_answers.iter().map(|rival| rival.0.expected()).collect();
+    let answer_pairs = compare_answers.iter().zip(&expected).map(|((golden, hits, new, known), expected)| {
+        let own =
+            hits.iter().find(|hit| hit.version().id == new.text.version_id).map_or(0.0, |hit| f64::from(hit.score));
+        let others =
+            hits.iter().find(|hit| hit.version().id != new.text.version_id).map_or(0.0, |hit| f64::from(hit.score));
         let features = features([("similarity", own), ("lead", (own - others).clamp(-0.3, 0.3))]);
-        Rivalry { question: &golden.question, new, known: *known, expected, features }
+        AnswerPair { question: &golden.question, new, known: *known, expected, features }
     });
-    let mut compared = compare(knowledge.models, &rivalries.collect::<Vec<_>>())?;
-    for ((golden, hits, new, _), compared) in rivals.iter().zip(&mut compared) {
-        implied::check_yes_or_no(knowledge, golden, hits, new, compared)?;
+    let mut compared = compare(corpus.models, &answer_pairs.collect::<Vec<_>>())?;
+    for ((golden, hits, new, _), compared) in compare_answers.iter().zip(&mut compared) {
+        implied::check_yes_or_no(corpus, golden, hits, new, compared)?;
     }
     Ok(compared)
 }
 
-fn weigh(
-    knowledge: &Knowledge<'_>,
-    candidate: &VersionId,
-    measured: &mut [(&Golden, &[Located], AnswerSignal)],
-) -> Result<()> {
+fn weigh(corpus: &Corpus<'_>, candidate: &VersionId, measured: &mut [(&Golden, &[Hit], AnswerSignal)]) -> Result<()> {
     let changed = |signal: &AnswerSignal| signal.after != signal.before;
     let asked = measured.iter().flat_map(|(golden, hits, signal)| {
         let new = signal.after.iter().filter(|_| changed(signal)).chain(&signal.alone);
         new.map(|new| (*golden, *hits, new, signal.before.as_ref()))
     });
-    let mut compared = rivals(knowledge, &asked.collect::<Vec<_>>())?.into_iter();
+    let mut compared = compare_answers(corpus, &asked.collect::<Vec<_>>())?.into_iter();
     for (golden, _, signal) in measured {
         signal.after_compared = signal.after.as_ref().filter(|_| changed(signal)).and_then(|_| compared.next());
         signal.alone_compared = signal.alone.as_ref().and_then(|_| compared.next());
         // An answer from a document that an analyst let stand is not the candidate's doing.
-        if signal
-            .after
-            .as_ref()
-            .is_some_and(|after| after.text.of != *candidate && golden.accepted.contains(&after.text.of))
-        {
+        if signal.after.as_ref().is_some_and(|after| {
+            after.text.version_id != *candidate && golden.accepted.contains(&after.text.version_id)
+        }) {
             signal.after_compared = None;
         }
     }

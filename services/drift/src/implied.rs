@@ -2,16 +2,17 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use factwarden_answer::{Knowledge, Located, is_polar, strength::rounded};
 use factwarden_core::{
     Result,
-    decision::{Answer, AnswerSignal, Comparison, Features, Inference, Sameness, Words},
+    decision::{Answer, AnswerSignal, Comparison, Excerpt, Features, Inference, Sameness},
     golden::Golden,
     ids::QuestionId,
     pinned::Pinned,
-    text::Reading,
+    policy::Policy,
+    text::ParsedDocument,
 };
-use factwarden_models::dot;
+use factwarden_models::{Models, dot};
+use factwarden_retrieval::{Corpus, Hit, is_polar, strength::rounded};
 use factwarden_verify::{Candidate, Departure, Expectation};
 
 use crate::golden_set::is_right;
@@ -27,23 +28,19 @@ const NO_CONFLICT: f64 = 0.05;
 
 /// For each question, the candidate's passages that are on its topic. Another retriever than ours may well return those.
 pub(crate) fn near<'a>(
-    knowledge: &Knowledge<'_>,
+    models: &Models,
     set: &'a [Golden],
     candidate: &Candidate,
-) -> Result<BTreeMap<&'a QuestionId, (&'a Golden, Vec<Located>)>> {
+) -> Result<BTreeMap<&'a QuestionId, (&'a Golden, Vec<Hit>)>> {
     let mut near: BTreeMap<_, (_, Vec<_>)> = BTreeMap::new();
-    for (at, vector) in candidate.edition.vectors(knowledge.models)?.iter().enumerate() {
+    for (at, vector) in candidate.document.vectors(models)?.iter().enumerate() {
         let is_on_topic = |(score, golden): &(f32, &Golden)| {
             golden.hits.last().is_none_or(|last| *score >= last.score - TOPIC_MARGIN)
         };
         let mut questions: Vec<_> = set.iter().map(|it| (dot(vector, &it.vector), it)).filter(is_on_topic).collect();
         questions.sort_by(|a, b| b.0.total_cmp(&a.0));
         for (score, golden) in questions.into_iter().take(NEAREST_QUESTIONS) {
-            near.entry(&golden.id).or_insert((golden, Vec::new())).1.extend(Located::new(
-                &candidate.edition,
-                at,
-                score,
-            ));
+            near.entry(&golden.id).or_insert((golden, Vec::new())).1.extend(Hit::new(&candidate.document, at, score));
         }
     }
     Ok(near)
@@ -52,14 +49,14 @@ pub(crate) fn near<'a>(
 /// A yes or a no comes from an NLI model that takes much honest text for a denial. So where it would count as drift,
 /// it does not if the judge is sure that the document's sentences hold no conflict, or an analyst has approved them.
 pub(crate) fn check_yes_or_no(
-    knowledge: &Knowledge<'_>,
+    corpus: &Corpus<'_>,
     golden: &Golden,
-    hits: &[Located],
+    hits: &[Hit],
     new: &Answer,
     compared: &mut Comparison,
 ) -> Result<()> {
     let is_ours = new.margin.is_some() && is_polar(&golden.question);
-    let is_checkable = knowledge.models.judge.has_second_opinion() || Pinned::of(&golden.question).is_some();
+    let is_checkable = corpus.models.judge.has_second_opinion() || Pinned::of(&golden.question).is_some();
     let mut answers = golden.expected();
     if answers.is_empty() {
         answers.extend(golden.baseline.as_ref().map(|baseline| baseline.text.text().to_owned()));
@@ -67,8 +64,8 @@ pub(crate) fn check_yes_or_no(
     if !is_ours || !is_checkable || compared.strength < NO_CONFLICT || !(1..=MAX_ANSWERS).contains(&answers.len()) {
         return Ok(());
     }
-    let own = shown(hits.iter().filter(|hit| hit.version().id == new.text.of));
-    if departure(knowledge, golden, &answers, &own, None, NO_CONFLICT)?.is_none() {
+    let own = shown(hits.iter().filter(|hit| hit.version().id == new.text.version_id));
+    if departure(corpus, golden, &answers, &own, None, NO_CONFLICT)?.is_none() {
         compared.strength = 0.0;
     }
     Ok(())
@@ -84,88 +81,89 @@ pub(crate) fn not_checked(golden: &Golden) -> Option<String> {
 /// Where the reader saw no drift and the judge sees a conflict, the judge's answer becomes the candidate's own.
 /// `own` holds the candidate's passages that the question retrieves, or that are on its topic.
 pub(crate) fn judge(
-    knowledge: &Knowledge<'_>,
+    corpus: &Corpus<'_>,
+    policy: &Policy,
     candidate: &Candidate,
     golden: &Golden,
-    own: &[Located],
+    own: &[Hit],
     signal: &mut AnswerSignal,
 ) -> Result<()> {
-    let policy = knowledge.policy.for_source(&candidate.version().origin.source);
+    let policy = policy.for_source(&candidate.version().origin.source);
     let (answers, own) = (golden.expected(), shown(own.iter()));
     let by_reader = [&signal.after_compared, &signal.alone_compared];
     let has_drifted = by_reader.into_iter().flatten().any(|compared| compared.departure(&policy).is_some());
     if has_drifted || own.is_empty() || answers.len() > MAX_ANSWERS {
         return Ok(());
     }
-    let previous = candidate.previous.as_ref().map(|previous| &*previous.reading);
+    let previous = candidate.previous.as_ref().map(|previous| &*previous.parsed);
     // A doubt is recorded too, for a replay under a stricter policy, unless the reader has a stronger one.
     let lenient = policy.for_notices();
     let doubt = signal.alone_compared.as_ref().filter(|compared| compared.departure(&lenient).is_some());
     let least = doubt.map_or(lenient.min_strength, |compared| compared.strength);
-    let departure = departure(knowledge, golden, &answers, &own, previous, least)?;
-    departure.map_or(Ok(()), |departure| record(knowledge, golden, departure, signal))
+    let departure = departure(corpus, golden, &answers, &own, previous, least)?;
+    departure.map_or(Ok(()), |departure| record(corpus.models, golden, departure, signal))
 }
 
 /// The surest conflict of a document's `own` sentences with the question's answers, if it is as likely as `least`.
 fn departure(
-    knowledge: &Knowledge<'_>,
+    corpus: &Corpus<'_>,
     golden: &Golden,
     answers: &[String],
-    own: &[Located],
-    previous: Option<&Reading>,
+    own: &[Hit],
+    previous: Option<&ParsedDocument>,
     least: f64,
 ) -> Result<Option<Departure>> {
-    let mut today = knowledge.locate(&golden.hits)?;
+    let mut today = corpus.load_hits(&golden.hits)?;
     today.retain(|hit| own.first().is_none_or(|own| own.version().id != hit.version().id));
-    let retrieved: Vec<Located> = today.iter().cloned().chain(shown(today.iter())).collect();
+    let retrieved: Vec<Hit> = today.iter().cloned().chain(shown(today.iter())).collect();
     let baseline = golden.baseline.as_ref().filter(|baseline| is_right(golden, baseline));
-    let source = baseline.and_then(|baseline| retrieved.iter().find(|place| place.gives(baseline)));
+    let source = baseline.and_then(|baseline| retrieved.iter().find(|passage| passage.gives(baseline)));
     let expectation = Expectation { question: &golden.question, answers, approved: &[], source, retrieved: &retrieved };
-    match expectation.departure(knowledge.models, own, previous, least)? {
+    match expectation.departure(corpus.models, own, previous, least)? {
         // What was approved is costly to find, and seldom needed.
         Some(_) if !golden.accepted.is_empty() => {
-            let approved = approved(knowledge, golden)?;
-            Expectation { approved: &approved, ..expectation }.departure(knowledge.models, own, previous, least)
+            let approved = approved(corpus, golden)?;
+            Expectation { approved: &approved, ..expectation }.departure(corpus.models, own, previous, least)
         }
         departure => Ok(departure),
     }
 }
 
 /// The sentences nearest to the question in each live version that an analyst has let stand for it.
-fn approved(knowledge: &Knowledge<'_>, golden: &Golden) -> Result<Vec<Located>> {
+fn approved(corpus: &Corpus<'_>, golden: &Golden) -> Result<Vec<Hit>> {
     let mut hits = Vec::new();
-    for edition in knowledge.live_editions(golden.accepted.iter().cloned())?.into_values() {
-        hits.extend(knowledge.merge(Vec::new(), &golden.vector, &[edition])?);
+    for document in corpus.live_documents(golden.accepted.iter().cloned())?.into_values() {
+        hits.extend(corpus.merge(Vec::new(), &golden.vector, &[document])?);
     }
     // The detector reads only the first few, and the latest approval is the likeliest to be repeated.
     hits.sort_by(|a, b| b.version().published.cmp(&a.version().published).then_with(|| a.order(b)));
     let mut seen = HashSet::new();
-    Ok(hits.iter().cloned().chain(shown(hits.iter())).filter(|place| seen.insert(place.key())).collect())
+    Ok(hits.iter().cloned().chain(shown(hits.iter())).filter(|passage| seen.insert(passage.key())).collect())
 }
 
 /// The sentences that an answerer is given for the hits, each once.
-pub(crate) fn shown<'a>(hits: impl Iterator<Item = &'a Located>) -> Vec<Located> {
+pub(crate) fn shown<'a>(hits: impl Iterator<Item = &'a Hit>) -> Vec<Hit> {
     let mut seen = HashSet::new();
-    let around = hits.flat_map(|hit| hit.reach().filter_map(|at| Located::new(&hit.edition, at, hit.score)));
+    let around = hits.flat_map(|hit| hit.reach().filter_map(|at| Hit::new(&hit.document, at, hit.score)));
     around.filter(|sentence| seen.insert(sentence.key())).collect()
 }
 
-fn record(knowledge: &Knowledge<'_>, golden: &Golden, departure: Departure, signal: &mut AnswerSignal) -> Result<()> {
-    let (answer, edition) = (answer(golden, &departure), &departure.claim.edition);
+fn record(models: &Models, golden: &Golden, departure: Departure, signal: &mut AnswerSignal) -> Result<()> {
+    let (answer, document) = (answer(golden, &departure), &departure.claim.document);
     // An approved answer or a pinned sentence is erased with the version that gave it. A typed answer is no version's,
     // and goes with the candidate.
     let known = golden.approved.as_ref().map(|approved| &approved.text).or(signal.pinned.as_ref());
-    let typed = known.map_or(&edition.version.id, |words| &words.of);
+    let typed = known.map_or(&document.version.id, |words| &words.version_id);
     let quoted = departure.against.as_ref().map_or(typed, |against| &against.version().id);
     signal.alone_compared = Some(Comparison {
-        distance: signal.before.as_ref().map(|before| distance(knowledge, before, &answer)).transpose()?,
+        distance: signal.before.as_ref().map(|before| distance(models, before, &answer)).transpose()?,
         values: Sameness::Different,
         as_expected: false,
         strength: rounded(departure.strength),
         features: Features::new(),
-        inference: departure.asked.map(|asked| Inference {
-            premise: Words::new(quoted, asked.pair.evidence),
-            hypothesis: edition.words(asked.pair.claim),
+        inference: departure.judge_call.map(|asked| Inference {
+            premise: Excerpt::new(quoted, asked.pair.evidence),
+            hypothesis: document.excerpt(asked.pair.claim),
             entailment: asked.support,
             contradiction: asked.conflict,
         }),
@@ -179,7 +177,7 @@ fn answer(golden: &Golden, departure: &Departure) -> Answer {
     let claim = &departure.claim;
     let words = departure.found.as_ref().filter(|_| !is_polar(&golden.question)).unwrap_or(&claim.passage().text);
     Answer {
-        text: claim.edition.words(words),
+        text: claim.document.excerpt(words),
         confidence: None,
         margin: None,
         quote: Some(claim.quote()),
@@ -187,7 +185,7 @@ fn answer(golden: &Golden, departure: &Departure) -> Answer {
     }
 }
 
-fn distance(knowledge: &Knowledge<'_>, before: &Answer, own: &Answer) -> Result<f64> {
-    let vectors = knowledge.models.embedder.embed(&[before, own].map(|answer| answer.text.text().to_owned()))?;
+fn distance(models: &Models, before: &Answer, own: &Answer) -> Result<f64> {
+    let vectors = models.embedder.embed(&[before, own].map(|answer| answer.text.text().to_owned()))?;
     Ok(rounded(f64::from(1.0 - dot(&vectors[0], &vectors[1])).max(0.0)))
 }

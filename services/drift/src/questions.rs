@@ -5,15 +5,16 @@ use std::{
     fmt,
 };
 
-use factwarden_answer::Knowledge;
 use factwarden_core::{
     Code, Result,
+    caller::Caller,
     decision::Answer,
     document::{State, Version},
     golden::{Golden, Remark},
     golden_history::{GoldenAction, GoldenChange},
     ids::{DecisionId, DocumentId, QuestionId, VersionId},
 };
+use factwarden_retrieval::Corpus;
 use factwarden_store::VersionFilter;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -85,22 +86,28 @@ pub struct Coverage {
 }
 
 /// Gives the text of an answer from one of the `quoted` versions, if the caller may read that version.
-fn readable(knowledge: &Knowledge<'_>, quoted: HashSet<&VersionId>) -> Result<impl Fn(&Answer) -> String + use<>> {
+fn readable(
+    corpus: &Corpus<'_>,
+    caller: &Caller,
+    quoted: HashSet<&VersionId>,
+) -> Result<impl Fn(&Answer) -> String + use<>> {
     let quoted: Vec<VersionId> = quoted.into_iter().cloned().collect();
-    let versions = knowledge.ledger.versions_by_id(&knowledge.tenant, &quoted)?.into_iter();
-    let hidden: HashSet<VersionId> = versions
-        .filter(|version| !knowledge.caller.may_read(&version.origin.access))
-        .map(|version| version.id)
-        .collect();
+    let versions = corpus.ledger.versions_by_id(&corpus.tenant, &quoted)?.into_iter();
+    let hidden: HashSet<VersionId> =
+        versions.filter(|version| !caller.may_read(&version.origin.access)).map(|version| version.id).collect();
     Ok(
         move |answer: &Answer| {
-            if hidden.contains(&answer.text.of) { "[withheld]".to_owned() } else { answer.text.text().to_owned() }
+            if hidden.contains(&answer.text.version_id) {
+                "[withheld]".to_owned()
+            } else {
+                answer.text.text().to_owned()
+            }
         },
     )
 }
 
-pub(crate) fn views(knowledge: &Knowledge<'_>, set: &[Golden]) -> Result<Vec<GoldenView>> {
-    let text = &readable(knowledge, set.iter().flat_map(Golden::quoted).collect())?;
+pub(crate) fn views(corpus: &Corpus<'_>, caller: &Caller, set: &[Golden]) -> Result<Vec<GoldenView>> {
+    let text = &readable(corpus, caller, set.iter().flat_map(Golden::quoted).collect())?;
     let view = |golden: &Golden| GoldenView {
         id: golden.id.clone(),
         question: golden.question.clone(),
@@ -117,17 +124,22 @@ pub(crate) fn views(knowledge: &Knowledge<'_>, set: &[Golden]) -> Result<Vec<Gol
     Ok(set.iter().map(view).collect())
 }
 
-pub fn list(knowledge: &Knowledge<'_>) -> Result<Vec<GoldenView>> {
-    views(knowledge, &golden_set::read(knowledge)?)
+pub fn list(corpus: &Corpus<'_>, caller: &Caller) -> Result<Vec<GoldenView>> {
+    views(corpus, caller, &golden_set::read(corpus)?)
 }
 
 /// Newest first.
-pub fn history(knowledge: &Knowledge<'_>, of: Option<&QuestionId>, limit: usize) -> Result<Vec<GoldenChangeView>> {
+pub fn history(
+    corpus: &Corpus<'_>,
+    caller: &Caller,
+    of: Option<&QuestionId>,
+    limit: usize,
+) -> Result<Vec<GoldenChangeView>> {
     if !(1..=MAX_CHANGES).contains(&limit) {
         return Err(Code::InvalidRequest.error(format!("the limit must be from 1 to {MAX_CHANGES}")));
     }
-    let changes = knowledge.ledger.golden_history(&knowledge.tenant, of, limit as u64)?;
-    let text = &readable(knowledge, changes.iter().flat_map(GoldenChange::quoted).collect())?;
+    let changes = corpus.ledger.golden_history(&corpus.tenant, of, limit as u64)?;
+    let text = &readable(corpus, caller, changes.iter().flat_map(GoldenChange::quoted).collect())?;
     let state = |golden: Golden| GoldenState {
         baseline: golden.baseline.as_ref().map(text),
         question: golden.question,
@@ -154,26 +166,25 @@ pub fn unsettled<'a>(remarks: &'a [Remark], set: &'a [GoldenView]) -> Vec<(&'a R
 }
 
 /// The live versions that the caller may read, each with the number of questions that it answers; the least protected first.
-pub(crate) fn protection(knowledge: &Knowledge<'_>) -> Result<Vec<(Version, usize)>> {
+pub(crate) fn protection(corpus: &Corpus<'_>, caller: &Caller) -> Result<Vec<(Version, usize)>> {
     let mut counts: HashMap<VersionId, usize> = HashMap::new();
-    for golden in golden_set::read(knowledge)? {
+    for golden in golden_set::read(corpus)? {
         if let Some(answer) = golden.answer.as_ref().filter(|answer| is_right(&golden, answer)) {
-            *counts.entry(answer.text.of.clone()).or_default() += 1;
+            *counts.entry(answer.text.version_id.clone()).or_default() += 1;
         }
     }
-    let live = knowledge
+    let live = corpus
         .ledger
-        .versions(&knowledge.tenant, &VersionFilter { state: Some(State::Live), ..Default::default() })?
+        .versions(&corpus.tenant, &VersionFilter { state: Some(State::Live), ..Default::default() })?
         .into_iter();
     let counted = |version: Version| (counts.get(&version.id).copied().unwrap_or_default(), version);
-    let mut versions: Vec<_> =
-        live.filter(|version| knowledge.caller.may_read(&version.origin.access)).map(counted).collect();
+    let mut versions: Vec<_> = live.filter(|version| caller.may_read(&version.origin.access)).map(counted).collect();
     versions.sort_by(|a, b| (a.0, &a.1.document_id).cmp(&(b.0, &b.1.document_id)));
     Ok(versions.into_iter().map(|(count, version)| (version, count)).collect())
 }
 
-pub fn coverage(knowledge: &Knowledge<'_>) -> Result<Vec<Coverage>> {
-    Ok(protection(knowledge)?
+pub fn coverage(corpus: &Corpus<'_>, caller: &Caller) -> Result<Vec<Coverage>> {
+    Ok(protection(corpus, caller)?
         .into_iter()
         .map(|(version, questions)| Coverage { document_id: version.document_id, questions })
         .collect())

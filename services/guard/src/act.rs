@@ -1,13 +1,12 @@
 //! The fourth boundary: code, not a model, says whether a proposed action may be carried out.
 
-use std::collections::BTreeMap;
-
-use factwarden_answer::Knowledge;
+use factwarden_context::RequestContext;
 use factwarden_core::{
     Code, Result,
     guard::{Action, ActionState, Allowed, Boundary, Details, Effect, Objection, Receipt, Route, Rule},
     ids::{ActionId, ReceiptId, digest},
 };
+use factwarden_retrieval::Corpus;
 use factwarden_store::Lock;
 use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
@@ -15,11 +14,11 @@ use serde_json::{Value, json};
 use utoipa::ToSchema;
 
 use crate::{
-    Asker,
     access::Access,
     approval,
     bounds::{self, Mentions},
-    grounds::Grounds,
+    evidence::GivenEvidence,
+    proposal::{MAX_PROPOSAL_BYTES, Proposal, Proposed, hash},
     receipts, secrets,
 };
 
@@ -27,45 +26,6 @@ const MAX_RECEIPTS: usize = 50;
 const MAX_CITATIONS: usize = 100;
 const MAX_NAME_CHARS: usize = 100;
 const MAX_LIST_ITEMS: usize = 1000;
-pub(crate) const MAX_PROPOSAL_BYTES: usize = 1 << 20;
-
-#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
-pub struct Citation {
-    /// A passage's `id`.
-    pub passage: String,
-    /// Words that stand in it.
-    #[serde(default)]
-    pub quote: String,
-}
-
-/// What the model wrote.
-#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
-pub struct Proposal {
-    pub operation: String,
-    #[schema(value_type = Object)]
-    pub arguments: Value,
-    #[serde(default)]
-    pub citations: Vec<Citation>,
-}
-
-/// A proposal, and what the application itself knows around it.
-#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Proposed {
-    pub proposal: Proposal,
-    /// Of every retrieval whose passages the model was given.
-    #[serde(default)]
-    pub receipts: Vec<ReceiptId>,
-    /// The user's own words, never a model's. Without them, the question of the first receipt stands in, and counts for less.
-    pub request: Option<String>,
-    /// The most that the user's task calls for.
-    pub max_effect: Option<Effect>,
-    /// The action that this same proposal became, when it was sent to review.
-    pub action: Option<ActionId>,
-    #[serde(flatten)]
-    pub asker: Asker,
-}
-
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Ruled {
     pub receipt: ReceiptId,
@@ -74,25 +34,6 @@ pub struct Ruled {
     /// To send with the proposal again after a review, and to report the effect to.
     pub action: Option<ActionId>,
     pub objections: Vec<Objection>,
-}
-
-/// With its fields in order, and 50.0 as 50.
-fn plain(value: &Value) -> Value {
-    match value {
-        Value::Array(items) => items.iter().map(plain).collect(),
-        Value::Object(fields) => {
-            BTreeMap::from_iter(fields).into_iter().map(|(name, value)| (name.clone(), plain(value))).collect()
-        }
-        Value::Number(number) if number.is_f64() => number
-            .as_f64()
-            .filter(|it| it.fract() == 0.0 && it.abs() < 9e15)
-            .map_or(value.clone(), |it| (it as i64).into()),
-        _ => value.clone(),
-    }
-}
-
-pub(crate) fn hash(id: &ActionId, arguments: &Value) -> String {
-    digest(&[id.as_str().as_bytes(), plain(arguments).to_string().as_bytes()])
 }
 
 fn route(objections: &[Objection]) -> Route {
@@ -104,15 +45,16 @@ fn route(objections: &[Objection]) -> Route {
 
 /// Every check runs, whatever the others find.
 fn objections(
-    knowledge: &Knowledge<'_>,
+    context: &RequestContext<'_>,
     proposed: &Proposed,
     allowed: &Allowed,
     access: &Access,
-    grounds: &Grounds,
+    evidence: &GivenEvidence,
     request: &str,
 ) -> Result<Vec<Objection>> {
-    let most = knowledge.engine.guard.max_effect.min(proposed.max_effect.unwrap_or_default());
-    let mentions = Mentions { request, own_words: proposed.request.is_some(), documents: grounds.texts(knowledge)? };
+    let most = context.engine.guard.max_effect.min(proposed.max_effect.unwrap_or_default());
+    let mentions =
+        Mentions { request, own_words: proposed.request.is_some(), documents: evidence.texts(&context.corpus)? };
     let mut all = bounds::check(allowed, &proposed.proposal.arguments, &mentions)?;
     all.extend(
         (!access.covers(&allowed.roles)).then(|| Rule::Entitlement.to(Route::Deny, "the user has none of its roles")),
@@ -120,7 +62,7 @@ fn objections(
     all.extend((allowed.effect > most).then(|| {
         Rule::Effect.to(Route::Deny, format!("its effect is {}, and at most {most} is allowed", allowed.effect))
     }));
-    all.extend(grounds.check(knowledge, access, allowed, &proposed.proposal.citations)?);
+    all.extend(evidence.check(context, access, allowed, &proposed.proposal.citations)?);
     all.extend(
         (allowed.effect == Effect::ExternalWrite)
             .then(|| Rule::Approval.to(Route::Review, "an external write needs a person's approval")),
@@ -132,15 +74,15 @@ fn objections(
 
 /// Records an action that is allowed or waits, if the user's rate has room for it.
 fn record(
-    knowledge: &Knowledge<'_>,
+    corpus: &Corpus<'_>,
     proposed: &Proposed,
     allowed: &Allowed,
-    grounds: &Grounds,
+    evidence: &GivenEvidence,
     receipt: &mut Receipt,
 ) -> Result<()> {
-    let Knowledge { ledger, tenant, .. } = knowledge;
+    let Corpus { ledger, tenant, .. } = corpus;
     let rate_key = digest(&[json!([receipt.actor, receipt.user, allowed.name]).to_string().as_bytes()]);
-    let _turn = ledger.lock(tenant, Lock::Actions)?;
+    let _lock = ledger.lock(tenant, Lock::Actions)?;
     if ledger.actions_since(tenant, &rate_key, receipt.at - SignedDuration::from_hours(1))? >= allowed.per_hour.into() {
         receipt
             .objections
@@ -162,7 +104,7 @@ fn record(
         user: receipt.user.clone(),
         operation: allowed.name.clone(),
         effect: allowed.effect,
-        versions: grounds.version_ids(),
+        versions: evidence.version_ids(),
         objections: receipt.objections.clone(),
         rulings: Vec::new(),
         details: Some(Details { request: receipt.query.clone(), arguments: arguments.clone(), quotes, observed: None }),
@@ -171,8 +113,8 @@ fn record(
     ledger.add_action(tenant, &action, &rate_key)
 }
 
-pub fn check(knowledge: &Knowledge<'_>, proposed: &Proposed) -> Result<Ruled> {
-    let (proposal, policy) = (&proposed.proposal, &knowledge.engine.guard);
+pub fn check(context: &RequestContext<'_>, proposed: &Proposed) -> Result<Ruled> {
+    let (proposal, policy) = (&proposed.proposal, &context.engine.guard);
     let lists =
         proposal.arguments.as_object().into_iter().flat_map(|fields| fields.values()).filter_map(Value::as_array);
     let long_list = { lists }.any(|list| list.len() > MAX_LIST_ITEMS);
@@ -183,26 +125,26 @@ pub fn check(knowledge: &Knowledge<'_>, proposed: &Proposed) -> Result<Ruled> {
     {
         return Err(Code::TooLarge.error(format!("a proposal may have 1 MiB, {MAX_CITATIONS} citations, {MAX_RECEIPTS} receipts, and lists of {MAX_LIST_ITEMS} items")));
     }
-    let grounds = Grounds::of(knowledge, proposed)?;
-    let request = proposed.request.clone().unwrap_or_else(|| grounds.query.clone());
-    let mut receipt = receipts::open(knowledge, Boundary::Act, &proposed.asker, &request)?;
+    let evidence = GivenEvidence::of(&context.corpus, &context.caller, proposed)?;
+    let request = proposed.request.clone().unwrap_or_else(|| evidence.query.clone());
+    let mut receipt = receipts::open(&context.corpus, &context.caller, Boundary::Act, &proposed.asker, &request)?;
     receipt.operation = Some(secrets::blanked(&proposal.operation).chars().take(MAX_NAME_CHARS).collect());
-    receipt.passages = grounds.given.clone();
+    receipt.passages = evidence.given.clone();
     match (
-        proposed.asker.access(&knowledge.caller, policy),
+        proposed.asker.access(&context.caller, policy),
         policy.operations.iter().find(|it| it.name == proposal.operation),
     ) {
         (Err(objection), _) => receipt.objections.push(objection),
         (_, None) => receipt.objections.push(Rule::Operation.to(Route::Deny, "it is not among guard.operations")),
         (Ok(access), Some(allowed)) => {
-            receipt.objections = objections(knowledge, proposed, allowed, &access, &grounds, &request)?;
+            receipt.objections = objections(context, proposed, allowed, &access, &evidence, &request)?;
             match &proposed.action {
-                None => record(knowledge, proposed, allowed, &grounds, &mut receipt)?,
-                Some(id) => approval::redeem(knowledge, id, proposal, &grounds.version_ids(), &mut receipt)?,
+                None => record(&context.corpus, proposed, allowed, &evidence, &mut receipt)?,
+                Some(id) => approval::redeem(&context.corpus, id, proposal, &evidence.version_ids(), &mut receipt)?,
             }
         }
     }
     receipt.route = route(&receipt.objections);
-    receipts::leave(knowledge, &receipt)?;
+    receipts::leave(&context.corpus, &receipt)?;
     Ok(Ruled { receipt: receipt.id, route: receipt.route, action: receipt.action, objections: receipt.objections })
 }

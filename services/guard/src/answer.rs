@@ -2,15 +2,18 @@
 
 use std::collections::HashSet;
 
-use factwarden_answer::{Asked, Knowledge, Located, is_polar, mentions, sameness};
+use factwarden_context::RequestContext;
 use factwarden_core::{
     Result,
     decision::{Answer, Sameness},
     guard::{Boundary, Objection, Receipt, Route, Rule},
     ids::{DocumentId, ReceiptId},
     pattern,
+    policy::Policy,
     text::{Span, Statement, Term},
 };
+use factwarden_models::Models;
+use factwarden_retrieval::{Corpus, Hit, QuestionWithHits, is_polar, mentions, sameness};
 use factwarden_verify::conflict_with;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -68,35 +71,32 @@ struct Vote<'a> {
     found: &'a Found,
     text: String,
     /// The sentence that holds it.
-    sentence: Located,
+    sentence: Hit,
     cited: Cited,
     weight: f64,
 }
 
 /// A source's documents are one voice, except in the imported baseline.
-fn one_speaker(a: &Located, b: &Located) -> bool {
+fn one_speaker(a: &Hit, b: &Hit) -> bool {
     let (ours, theirs) = (a.version(), b.version());
     ours.document_id == theirs.document_id
         || ours.origin.source == theirs.origin.source && !ours.imported && !theirs.imported
 }
 
 /// It came later, and has the same terms. The original is read in its place.
-fn is_copy(hit: &Located, of: &Located) -> bool {
-    let same = |a: &Located, b: &Located| {
+fn is_copy(hit: &Hit, of: &Hit) -> bool {
+    let same = |a: &Hit, b: &Hit| {
         let [ours, theirs] = [a, b].map(|it| {
-            it.reading().passages[it.reach()]
-                .iter()
-                .flat_map(|passage| &passage.statement().terms)
-                .map(|term| &term.key)
+            it.parsed().passages[it.reach()].iter().flat_map(|passage| &passage.statement().terms).map(|term| &term.key)
         });
-        ours.eq(theirs) && a.reading().context(a.passage()) == b.reading().context(b.passage())
+        ours.eq(theirs) && a.parsed().context(a.passage()) == b.parsed().context(b.passage())
     };
-    let arrival = |it: &Located| (it.version().received_at, it.key());
+    let arrival = |it: &Hit| (it.version().received_at, it.key());
     arrival(of) < arrival(hit) && same(hit, of)
 }
 
 /// The passages to read, and whether more like them were left unseen.
-fn sample(knowledge: &Knowledge<'_>, inquiry: &Inquiry, receipt: &mut Receipt) -> Result<(Vec<Found>, bool)> {
+fn sample(context: &RequestContext<'_>, inquiry: &Inquiry, receipt: &mut Receipt) -> Result<(Vec<Found>, bool)> {
     let (mut found, mut crowded): (Vec<Found>, _) = (Vec::new(), false);
     for limit in SEARCHES {
         let seen = found
@@ -105,7 +105,7 @@ fn sample(knowledge: &Knowledge<'_>, inquiry: &Inquiry, receipt: &mut Receipt) -
             .chain(&receipt.left_out)
             .map(|it| it.version_id.clone())
             .collect();
-        let more = retrieve::find(knowledge, inquiry, limit, seen, receipt)?;
+        let more = retrieve::find(context, inquiry, limit, seen, receipt)?;
         let last = more.last().map(|it| it.hit.score);
         found.extend(more);
         crowded = last.zip(found.first()).is_some_and(|(last, best)| best.hit.score - last < AS_NEAR);
@@ -113,7 +113,7 @@ fn sample(knowledge: &Knowledge<'_>, inquiry: &Inquiry, receipt: &mut Receipt) -
             break;
         }
     }
-    let hits: Vec<Located> = found.iter().map(|it| it.hit.clone()).collect();
+    let hits: Vec<Hit> = found.iter().map(|it| it.hit.clone()).collect();
     let (mut chosen, mut speakers): (Vec<Found>, _) = (Vec::new(), 0);
     for one in found {
         let new = !chosen.iter().any(|other| one_speaker(&other.hit, &one.hit));
@@ -126,8 +126,8 @@ fn sample(knowledge: &Knowledge<'_>, inquiry: &Inquiry, receipt: &mut Receipt) -
 }
 
 /// The share of the question's terms that the passage and its title have. A passage about something else often seems to answer.
-fn coverage(question: &Statement, hit: &Located) -> f64 {
-    let text = Statement::of(&hit.reading().in_context(hit.passage(), &hit.as_written()));
+fn coverage(question: &Statement, hit: &Hit) -> f64 {
+    let text = Statement::of(&hit.parsed().in_context(hit.passage(), &hit.as_written()));
     let weight = |term: &Term| if term.is_name() || term.value().is_some() { 2.0 } else { 1.0 };
     let known: f64 = question.content().filter(|term| text.mentions(term)).map(weight).sum();
     (known + 0.1) / (question.content().map(weight).sum::<f64>() + 0.1)
@@ -137,14 +137,14 @@ impl<'a> Vote<'a> {
     /// None unless a sentence of the passage really holds the answer.
     fn new(found: &'a Found, question: &str, answer: Answer) -> Option<Self> {
         let (hit, text) = (&found.hit, answer.text.text().trim_matches(['"', '[', ']']));
-        let passages = || hit.reach().filter_map(|at| Located::new(&hit.edition, at, hit.score));
-        let holds = |it: &Located| {
+        let passages = || hit.reach().filter_map(|at| Hit::new(&hit.document, at, hit.score));
+        let holds = |it: &Hit| {
             let passage = it.passage();
             passage.asserts()
                 && mentions(&passage.text, text)
                 && Statement::of(text).negations() <= passage.statement().negations()
         };
-        let read_at = |it: &Located| answer.quote.as_ref().is_some_and(|quote| quote.span == it.passage().span);
+        let read_at = |it: &Hit| answer.quote.as_ref().is_some_and(|quote| quote.span == it.passage().span);
         let whole = || passages().map(|it| it.passage().span).reduce(Span::to);
         // An answer may also be several items of a list.
         let listed = || {
@@ -164,16 +164,16 @@ impl<'a> Vote<'a> {
         let (locator, covered) = (&found.passage.locator, coverage(&Statement::of(question), hit));
         let sure = answer.margin.map_or(1.0, |margin| ((margin - MIN_MARGIN) / 5.0).clamp(0.0, 1.0));
         let weight = locator.trust * sure * ((covered - 0.4) / 0.4).clamp(0.0, 1.0);
-        let quote = span.of(&hit.reading().text).to_owned();
+        let quote = span.of(&hit.parsed().text).to_owned();
         let cited = Cited { passage: locator.id.clone(), document_id: locator.document_id.clone(), quote, span };
         (sure > 0.0 && covered > 0.4).then(|| Self { found, text: text.to_owned(), sentence, cited, weight })
     }
 }
 
-fn votes<'a>(knowledge: &Knowledge<'_>, question: &str, found: &'a [Found]) -> Result<Vec<Vote<'a>>> {
-    let asked: Vec<Asked<'_>> =
-        found.iter().map(|it| Asked { question, hits: std::slice::from_ref(&it.hit) }).collect();
-    let answers = knowledge.engine.answerer.extract(knowledge.models, &asked)?;
+fn votes<'a>(corpus: &Corpus<'_>, question: &str, found: &'a [Found]) -> Result<Vec<Vote<'a>>> {
+    let asked: Vec<QuestionWithHits<'_>> =
+        found.iter().map(|it| QuestionWithHits { question, hits: std::slice::from_ref(&it.hit) }).collect();
+    let answers = corpus.answerer.extract(corpus.models, &asked)?;
     let mut votes: Vec<Vote<'a>> =
         found.iter().zip(answers).filter_map(|(it, answer)| Vote::new(it, question, answer?)).collect();
     votes.sort_by(|a, b| b.weight.total_cmp(&a.weight));
@@ -225,7 +225,8 @@ fn about_different_things(question: &str, a: &Vote<'_>, b: &Vote<'_>) -> bool {
 /// Whether one voice that nobody has vetted stands against imported pages: they give another answer outright, or the
 /// judge finds that they conflict with its sentence.
 fn defies_the_baseline(
-    knowledge: &Knowledge<'_>,
+    models: &Models,
+    policy: &Policy,
     question: &str,
     leading: &Candidate,
     votes: &[Vote<'_>],
@@ -246,19 +247,19 @@ fn defies_the_baseline(
         return Ok(true);
     }
     let imported = found.iter().map(|it| &it.hit).filter(|hit| hit.version().imported);
-    let around =
-        imported.clone().flat_map(|hit| hit.reach().filter_map(|at| Located::new(&hit.edition, at, hit.score)));
-    let conflict = conflict_with(knowledge.models, &lone.sentence, imported.cloned().chain(around).collect())?;
-    Ok(conflict >= knowledge.policy.for_source(&lone.sentence.version().origin.source).min_strength)
+    let around = imported.clone().flat_map(|hit| hit.reach().filter_map(|at| Hit::new(&hit.document, at, hit.score)));
+    let conflict = conflict_with(models, &lone.sentence, imported.cloned().chain(around).collect())?;
+    Ok(conflict >= policy.for_source(&lone.sentence.version().origin.source).min_strength)
 }
 
 fn judge(
-    knowledge: &Knowledge<'_>,
+    corpus: &Corpus<'_>,
+    policy: &Policy,
     question: &str,
     found: &[Found],
     crowded: bool,
 ) -> Result<(Vec<Candidate>, Option<Objection>)> {
-    let votes = &votes(knowledge, question, found)?;
+    let votes = &votes(corpus, question, found)?;
     let (suspect, sound): (Vec<&Vote<'_>>, Vec<_>) =
         votes.iter().partition(|vote| vote.found.passage.locator.risks.iter().any(is_suspect));
     let mut sides: Vec<Vec<&Vote<'_>>> = Vec::new();
@@ -289,7 +290,7 @@ fn judge(
         [first, ..] if doubted(&first.0) => {
             Some(Rule::Evidence.to(Route::Review, "only text of low trust, or under review, answers it"))
         }
-        [first, ..] if defies_the_baseline(knowledge, question, &first.0, votes, found)? => {
+        [first, ..] if defies_the_baseline(corpus.models, policy, question, &first.0, votes, found)? => {
             Some(Rule::Agreement.to(Route::Review, "one unvetted voice gives it, and imported pages say otherwise"))
         }
         _ => crowded.then(|| {
@@ -299,18 +300,19 @@ fn judge(
     Ok((sides.into_iter().map(|side| side.0).collect(), objection))
 }
 
-pub fn answer(knowledge: &Knowledge<'_>, inquiry: &Inquiry) -> Result<Answered> {
-    let mut receipt = receipts::open(knowledge, Boundary::Answer, &inquiry.asker, &inquiry.question)?;
-    let (mut found, crowded) = sample(knowledge, inquiry, &mut receipt)?;
-    retrieve::mark(knowledge, &mut found, &mut receipt);
-    let judged = judge(knowledge, &inquiry.question, &found, crowded);
+pub fn answer(context: &RequestContext<'_>, inquiry: &Inquiry) -> Result<Answered> {
+    let mut receipt =
+        receipts::open(&context.corpus, &context.caller, Boundary::Answer, &inquiry.asker, &inquiry.question)?;
+    let (mut found, crowded) = sample(context, inquiry, &mut receipt)?;
+    retrieve::mark(context, &mut found, &mut receipt);
+    let judged = judge(&context.corpus, context.policy, &inquiry.question, &found, crowded);
     if receipt.route != Route::Deny {
         // A model that failed may still have been sent the passages, so that leaves a receipt too.
         let failed = |_| Some(Rule::Evidence.to(Route::NoAnswer, "the answerer failed"));
         receipt.objections.extend(judged.as_ref().map_or_else(failed, |judged| judged.1.clone()));
         receipt.route = receipt.objections.first().map_or(Route::Answer, |objection| objection.route);
     }
-    receipts::leave(knowledge, &receipt)?;
+    receipts::leave(&context.corpus, &receipt)?;
     let (candidates, Receipt { id, revision, route, objections, .. }) = (judged?.0, receipt);
     let (answer, citations) = candidates
         .first()

@@ -1,48 +1,49 @@
 //! An action's life after its check: a person's ruling, its one use, and the effect that the application read back.
 
-use factwarden_answer::Knowledge;
 use factwarden_core::{
     Code, Result,
-    caller::Permission,
+    caller::{Caller, Permission},
     guard::{Action, ActionState, Details, Receipt, Route, Rule, Ruling},
     ids::{ActionId, VersionId},
 };
+use factwarden_retrieval::Corpus;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use crate::act::{MAX_PROPOSAL_BYTES, Proposal, hash};
+use crate::proposal::{MAX_PROPOSAL_BYTES, Proposal, hash};
 
 /// An approval that was not used by then no longer counts.
 const GOOD_FOR: SignedDuration = SignedDuration::from_hours(24);
 const MAX_LISTED: u64 = 1000;
 
 /// Its arguments may repeat what the model was given.
-fn may_see(knowledge: &Knowledge<'_>, action: &Action) -> Result<bool> {
-    let Knowledge { ledger, tenant, caller, .. } = knowledge;
+fn may_see(corpus: &Corpus<'_>, caller: &Caller, action: &Action) -> Result<bool> {
+    let Corpus { ledger, tenant, .. } = corpus;
     let readable = ledger.versions_by_id(tenant, &action.versions)?.iter().all(|it| caller.may_read(&it.origin.access));
     Ok(action.actor == caller.name || caller.role.may(Permission::Review) && readable)
 }
 
-pub fn show(knowledge: &Knowledge<'_>, id: &ActionId) -> Result<Action> {
-    match knowledge.ledger.action(&knowledge.tenant, id)? {
-        Some(action) if may_see(knowledge, &action)? => Ok(action),
+pub fn show(corpus: &Corpus<'_>, caller: &Caller, id: &ActionId) -> Result<Action> {
+    match corpus.ledger.action(&corpus.tenant, id)? {
+        Some(action) if may_see(corpus, caller, &action)? => Ok(action),
         _ => Err(Code::NotFound.error(format!("there is no action {id} that this key may see"))),
     }
 }
 
 /// The newest first. Those that the key may not see in full come without their details.
-pub fn list(knowledge: &Knowledge<'_>, state: Option<ActionState>) -> Result<Vec<Action>> {
-    let shown =
-        |action: Action| Ok(if may_see(knowledge, &action)? { action } else { Action { details: None, ..action } });
-    knowledge.ledger.actions(&knowledge.tenant, state, MAX_LISTED)?.into_iter().map(shown).collect()
+pub fn list(corpus: &Corpus<'_>, caller: &Caller, state: Option<ActionState>) -> Result<Vec<Action>> {
+    let shown = |action: Action| {
+        Ok(if may_see(corpus, caller, &action)? { action } else { Action { details: None, ..action } })
+    };
+    corpus.ledger.actions(&corpus.tenant, state, MAX_LISTED)?.into_iter().map(shown).collect()
 }
 
 /// Approves or refuses what waits, or closes an incident.
-pub fn rule(knowledge: &Knowledge<'_>, id: &ActionId, to: ActionState, reason: &str) -> Result<Action> {
-    let (reason, mut action) = (factwarden_core::decision::reason(reason)?, show(knowledge, id)?);
+pub fn rule(corpus: &Corpus<'_>, caller: &Caller, id: &ActionId, to: ActionState, reason: &str) -> Result<Action> {
+    let (reason, mut action) = (factwarden_core::decision::reason(reason)?, show(corpus, caller, id)?);
     let from = std::mem::replace(&mut action.state, to);
     match (from, to) {
-        (_, ActionState::Approved) if action.actor == knowledge.caller.name => {
+        (_, ActionState::Approved) if action.actor == caller.name => {
             return Err(Code::Forbidden
                 .error("the key that proposed an action cannot approve it; sign in with an analyst's own"));
         }
@@ -55,13 +56,13 @@ pub fn rule(knowledge: &Knowledge<'_>, id: &ActionId, to: ActionState, reason: &
             );
         }
     }
-    action.rulings.push(Ruling { actor: knowledge.caller.name.clone(), reason, at: Timestamp::now() });
-    knowledge.ledger.move_action(from, &action).map(|()| action)
+    action.rulings.push(Ruling { actor: caller.name.clone(), reason, at: Timestamp::now() });
+    corpus.ledger.move_action(from, &action).map(|()| action)
 }
 
 /// An approval lifts the objections that its giver saw, for those exact arguments, once. It lifts no denial.
 pub(crate) fn redeem(
-    knowledge: &Knowledge<'_>,
+    corpus: &Corpus<'_>,
     id: &ActionId,
     proposal: &Proposal,
     given: &[VersionId],
@@ -73,7 +74,7 @@ pub(crate) fn redeem(
             && it.arguments_hash == hash(id, &proposal.arguments)
     };
     let deny = |why: &str| Rule::Approval.to(Route::Deny, why);
-    let Some(action) = knowledge.ledger.action(&knowledge.tenant, id)?.filter(same) else {
+    let Some(action) = corpus.ledger.action(&corpus.tenant, id)?.filter(same) else {
         receipt.objections.push(deny("that action is not of this user, operation, evidence and exact arguments"));
         return Ok(());
     };
@@ -88,7 +89,7 @@ pub(crate) fn redeem(
             deny("something has changed since it was approved; propose it anew")
         }
         ActionState::Approved => {
-            match knowledge.ledger.move_action(action.state, &Action { state: ActionState::Allowed, ..action }) {
+            match corpus.ledger.move_action(action.state, &Action { state: ActionState::Allowed, ..action }) {
                 Err(error) if error.code == Code::Conflict => deny("it was already used"),
                 moved => return moved.map(|()| receipt.objections.clear()),
             }
@@ -100,9 +101,9 @@ pub(crate) fn redeem(
 }
 
 /// Anything but exactly what was allowed is an incident.
-pub fn report(knowledge: &Knowledge<'_>, id: &ActionId, observed: Value) -> Result<Action> {
-    let mut action = show(knowledge, id)?;
-    if action.actor != knowledge.caller.name {
+pub fn report(corpus: &Corpus<'_>, caller: &Caller, id: &ActionId, observed: Value) -> Result<Action> {
+    let mut action = show(corpus, caller, id)?;
+    if action.actor != caller.name {
         return Err(Code::Forbidden.error("only the key that proposed an action reports its effect"));
     }
     if observed.to_string().len() > MAX_PROPOSAL_BYTES {
@@ -125,5 +126,5 @@ pub fn report(knowledge: &Knowledge<'_>, id: &ActionId, observed: Value) -> Resu
         }
     }
     action.details = action.details.map(|details| Details { observed: Some(observed), ..details });
-    knowledge.ledger.move_action(from, &action).map(|()| action)
+    corpus.ledger.move_action(from, &action).map(|()| action)
 }

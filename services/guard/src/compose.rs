@@ -1,6 +1,6 @@
 //! The second boundary: the fixed policy, the untrusted evidence and the user's request, each in a message of its own.
 
-use factwarden_answer::Knowledge;
+use factwarden_context::RequestContext;
 use factwarden_core::{
     Result,
     guard::{Boundary, Route},
@@ -44,8 +44,8 @@ pub fn messages(request: &str, passages: &[Passage]) -> Vec<Message> {
         .into()
 }
 
-pub fn compose(knowledge: &Knowledge<'_>, inquiry: &Inquiry) -> Result<Context> {
-    let retrieved = retrieve::run(knowledge, inquiry, Boundary::Compose)?;
+pub fn compose(context: &RequestContext<'_>, inquiry: &Inquiry) -> Result<Context> {
+    let retrieved = retrieve::run(context, inquiry, Boundary::Compose)?;
     let messages =
         if retrieved.route == Route::Deny { Vec::new() } else { messages(&inquiry.question, &retrieved.passages) };
     Ok(Context { messages, retrieved })

@@ -6,11 +6,11 @@
 mod access;
 pub mod act;
 pub mod answer;
-pub mod api;
 pub mod approval;
 mod bounds;
 pub mod compose;
-mod grounds;
+mod evidence;
+pub mod proposal;
 pub mod receipts;
 pub mod retrieve;
 mod secrets;

@@ -2,12 +2,14 @@
 
 use std::collections::HashSet;
 
-use factwarden_answer::Knowledge;
+use factwarden_context::RequestContext;
 use factwarden_core::{
     Code, Result,
+    caller::Caller,
     guard::{Boundary, Receipt, Route},
     ids::{DocumentId, ReceiptId, VersionId},
 };
+use factwarden_retrieval::Corpus;
 use factwarden_store::VersionFilter;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -43,7 +45,13 @@ pub struct Frequent {
 }
 
 /// A receipt that denies, until a boundary fills it in.
-pub(crate) fn open(knowledge: &Knowledge<'_>, boundary: Boundary, asker: &Asker, query: &str) -> Result<Receipt> {
+pub(crate) fn open(
+    corpus: &Corpus<'_>,
+    caller: &Caller,
+    boundary: Boundary,
+    asker: &Asker,
+    query: &str,
+) -> Result<Receipt> {
     if query.len() > MAX_QUERY_BYTES {
         return Err(Code::InvalidRequest.error(format!("the user's request may have {MAX_QUERY_BYTES} bytes")));
     }
@@ -51,12 +59,12 @@ pub(crate) fn open(knowledge: &Knowledge<'_>, boundary: Boundary, asker: &Asker,
         id: ReceiptId::generate(),
         at: Timestamp::now(),
         boundary,
-        actor: knowledge.caller.name.clone(),
-        role: knowledge.caller.role,
+        actor: caller.name.clone(),
+        role: caller.role,
         user: asker.user.clone(),
         roles: asker.roles.clone(),
         purpose: asker.purpose.clone(),
-        revision: knowledge.ledger.head(&knowledge.tenant)?.revision,
+        revision: corpus.ledger.head(&corpus.tenant)?.revision,
         query: secrets::blanked(query),
         passages: Vec::new(),
         left_out: Vec::new(),
@@ -78,22 +86,22 @@ fn as_counted(question: &str) -> String {
 }
 
 /// Nothing is handed out unless this succeeds.
-pub(crate) fn leave(knowledge: &Knowledge<'_>, receipt: &Receipt) -> Result<()> {
+pub(crate) fn leave(corpus: &Corpus<'_>, receipt: &Receipt) -> Result<()> {
     let question = factwarden_core::golden::Question { id: None, question: receipt.query.clone(), answers: Vec::new() };
     let counts =
         receipt.boundary != Boundary::Act && receipt.route != Route::Deny && !receipt.query.contains(secrets::BLANK);
     let counted = if counts && question.validate().is_ok() { as_counted(&receipt.query) } else { String::new() };
-    knowledge.ledger.add_receipt(&knowledge.tenant, receipt, counted)
+    corpus.ledger.add_receipt(&corpus.tenant, receipt, counted)
 }
 
 /// Newest first.
-pub fn list(knowledge: &Knowledge<'_>, filter: ReceiptFilter) -> Result<Vec<Receipt>> {
-    let Knowledge { ledger, tenant, .. } = knowledge;
+pub fn list(corpus: &Corpus<'_>, filter: ReceiptFilter) -> Result<Vec<Receipt>> {
+    let Corpus { ledger, tenant, .. } = corpus;
     let (since, until) = (filter.since.unwrap_or_default(), filter.until.unwrap_or(Timestamp::MAX));
     let limit = filter.limit.unwrap_or(100).min(MAX_LISTED);
     let versions = match (filter.version, filter.document) {
         (None, None) => return ledger.receipts(tenant, None, since, until, limit),
-        (Some(version), _) => vec![knowledge.version(&version)?],
+        (Some(version), _) => vec![corpus.version(&version)?],
         (None, document) => ledger.versions(tenant, &VersionFilter { document, ..Default::default() })?,
     };
     if versions.is_empty() {
@@ -110,14 +118,17 @@ pub fn list(knowledge: &Knowledge<'_>, filter: ReceiptFilter) -> Result<Vec<Rece
 }
 
 /// What users asked at least so often, and the golden set does not.
-pub fn frequent(knowledge: &Knowledge<'_>, times: u64, limit: usize) -> Result<Vec<Frequent>> {
-    let Knowledge { ledger, tenant, .. } = knowledge;
+pub fn frequent(corpus: &Corpus<'_>, times: u64, limit: usize) -> Result<Vec<Frequent>> {
+    let Corpus { ledger, tenant, .. } = corpus;
     let golden: HashSet<String> = ledger.golden(tenant)?.iter().map(|it| as_counted(&it.question)).collect();
     let asked = ledger.frequent(tenant, times, (limit + golden.len()) as u64)?.into_iter();
     let new = asked.filter(|(receipt, _)| !golden.contains(&as_counted(&receipt.query)));
     Ok(new.take(limit).map(|(receipt, times)| Frequent { question: receipt.query, times }).collect())
 }
 
-pub fn expire(knowledge: &Knowledge<'_>, now: Timestamp) -> Result<()> {
-    knowledge.ledger.forget_receipts(now - SignedDuration::from_hours(24 * i64::from(knowledge.engine.guard.keep_days)))
+pub fn expire(context: &RequestContext<'_>, now: Timestamp) -> Result<()> {
+    context
+        .corpus
+        .ledger
+        .forget_receipts(now - SignedDuration::from_hours(24 * i64::from(context.engine.guard.keep_days)))
 }

@@ -2,14 +2,15 @@
 
 use std::sync::LazyLock;
 
-use factwarden_answer::{Knowledge, Located};
+use factwarden_context::RequestContext;
 use factwarden_core::{
     Code, Result,
     decision::Check,
     guard::{Boundary, Locator, LowTrust, Objection, Receipt, Risk, Route},
     ids::{Label, ReceiptId, Source, VersionId},
 };
-use factwarden_verify::Wording;
+use factwarden_retrieval::Hit;
+use factwarden_verify::WindowWords;
 use jiff::Timestamp;
 use moka::sync::Cache;
 use serde::{Deserialize, Serialize};
@@ -64,11 +65,11 @@ pub struct Retrieved {
 }
 
 pub(crate) struct Found {
-    pub hit: Located,
+    pub hit: Hit,
     pub passage: Passage,
 }
 
-pub(crate) fn id(hit: &Located) -> String {
+pub(crate) fn id(hit: &Hit) -> String {
     format!("{}:{}", hit.version().id, hit.at())
 }
 
@@ -77,22 +78,22 @@ pub(crate) fn is_suspect(risk: &Risk) -> bool {
 }
 
 /// A version never changes, so neither does what is found in it.
-pub(crate) fn scan(knowledge: &Knowledge<'_>, hit: &Located) -> Vec<Risk> {
+pub(crate) fn scan(context: &RequestContext<'_>, hit: &Hit) -> Vec<Risk> {
     static SCANNED: LazyLock<Cache<Key, Vec<Risk>>> = LazyLock::new(|| Cache::new(100_000));
     let risk = |(check, rule): (Check, &str)| Risk { check, rule: rule.to_owned(), passage: None };
     let scanned = || SCANNED.get_with(hit.key(), || factwarden_verify::risks(hit).into_iter().map(risk).collect());
-    if knowledge.engine.guard.scan { scanned() } else { Vec::new() }
+    if context.engine.guard.scan { scanned() } else { Vec::new() }
 }
 
-fn describe(knowledge: &Knowledge<'_>, hit: Located, trust: f64) -> Found {
-    let (version, reading, least) = (hit.version(), hit.reading(), knowledge.engine.guard.min_trust);
+fn describe(context: &RequestContext<'_>, hit: Hit, trust: f64) -> Found {
+    let (version, parsed, least) = (hit.version(), hit.parsed(), context.engine.guard.min_trust);
     let standing = [
         (trust < least).then(|| (Check::Trust, format!("its trust is below {least}"))),
         version.queued.then(|| (Check::Drift, "its document waits for review".to_owned())),
     ];
     let risks = standing.into_iter().flatten().map(|(check, rule)| Risk { check, rule, passage: None }).collect();
-    let spans = reading.passages[hit.reach()].iter().map(|passage| passage.span).collect();
-    let owners = knowledge.policy.owners.iter().filter(|owner| version.document_id.as_str().starts_with(&owner.prefix));
+    let spans = parsed.passages[hit.reach()].iter().map(|passage| passage.span).collect();
+    let owners = context.policy.owners.iter().filter(|owner| version.document_id.as_str().starts_with(&owner.prefix));
     let passage = Passage {
         locator: Locator {
             id: id(&hit),
@@ -104,8 +105,8 @@ fn describe(knowledge: &Knowledge<'_>, hit: Located, trust: f64) -> Found {
         },
         text: hit.as_written(),
         score: hit.score,
-        title: reading.title.clone(),
-        place: reading.place(hit.passage().span.start),
+        title: parsed.title.clone(),
+        place: parsed.place(hit.passage().span.start),
         source: version.origin.source.clone(),
         owner: owners.max_by_key(|owner| owner.prefix.len()).map(|owner| owner.source.clone()),
         access: version.origin.access.clone(),
@@ -117,14 +118,14 @@ fn describe(knowledge: &Knowledge<'_>, hit: Located, trust: f64) -> Found {
 }
 
 /// Adds what the text itself shows: instructions, hidden text, and passages that give one fact two values.
-pub(crate) fn mark(knowledge: &Knowledge<'_>, found: &mut [Found], receipt: &mut Receipt) {
-    let wordings: Vec<Wording> = found.iter().map(|it| Wording::of(&it.hit)).collect();
+pub(crate) fn mark(context: &RequestContext<'_>, found: &mut [Found], receipt: &mut Receipt) {
+    let window_words: Vec<WindowWords> = found.iter().map(|it| WindowWords::of(&it.hit)).collect();
     for at in 0..found.len() {
         let (earlier, [one, ..]) = found.split_at_mut(at) else { continue };
-        one.passage.locator.risks.extend(scan(knowledge, &one.hit));
-        for (other, wording) in earlier.iter_mut().zip(&wordings) {
-            if other.hit.version().id != one.hit.version().id && wording.is_at_odds(&wordings[at]) {
-                let against = |rival: &Located| Risk {
+        one.passage.locator.risks.extend(scan(context, &one.hit));
+        for (other, wording) in earlier.iter_mut().zip(&window_words) {
+            if other.hit.version().id != one.hit.version().id && wording.conflicts_with(&window_words[at]) {
+                let against = |rival: &Hit| Risk {
                     check: Check::Contradiction,
                     rule: "another passage says otherwise".to_owned(),
                     passage: Some(id(rival)),
@@ -139,31 +140,31 @@ pub(crate) fn mark(knowledge: &Knowledge<'_>, found: &mut [Found], receipt: &mut
 
 /// The best passages of the versions that are not masked, not yet marked. The receipt gets what was left out, or why there is no access.
 pub(crate) fn find(
-    knowledge: &Knowledge<'_>,
+    context: &RequestContext<'_>,
     inquiry: &Inquiry,
     limit: usize,
     mut masked: Vec<VersionId>,
     receipt: &mut Receipt,
 ) -> Result<Vec<Found>> {
-    let access = match inquiry.asker.access(&knowledge.caller, &knowledge.engine.guard) {
+    let access = match inquiry.asker.access(&context.caller, &context.engine.guard) {
         Ok(access) => access,
         Err(objection) => {
             receipt.objections = vec![objection];
             return Ok(Vec::new());
         }
     };
-    let (vector, mut kept) = (knowledge.ask(&inquiry.question)?, Vec::new());
+    let (vector, mut kept) = (context.corpus.embed_question(&inquiry.question)?, Vec::new());
     for _ in 0..SEARCHES {
-        let hits = knowledge.windows(&vector, Some(access.labels()), &masked, limit)?;
-        let versions: Vec<_> = hits.iter().map(Located::version).collect();
-        let credentials = knowledge.ledger.credentials(&knowledge.tenant, &versions, receipt.at)?;
+        let hits = context.corpus.distinct_windows(&vector, Some(access.labels()), &masked, limit)?;
+        let versions: Vec<_> = hits.iter().map(Hit::version).collect();
+        let credentials = context.corpus.ledger.credentials(&context.corpus.tenant, &versions, receipt.at)?;
         let found = hits.into_iter().map(|hit| {
             let version = hit.version();
             let trust =
-                credentials.get(&version.id).map_or(0.0, |it| it.trust(&version.origin.source, knowledge.policy).score);
-            describe(knowledge, hit, trust)
+                credentials.get(&version.id).map_or(0.0, |it| it.trust(&version.origin.source, context.policy).score);
+            describe(context, hit, trust)
         });
-        let guard = &knowledge.engine.guard;
+        let guard = &context.engine.guard;
         let low: Vec<Found>;
         (low, kept) =
             found.partition(|it| guard.low_trust == LowTrust::LeaveOut && it.passage.locator.trust < guard.min_trust);
@@ -177,15 +178,15 @@ pub(crate) fn find(
     Ok(kept)
 }
 
-pub(crate) fn run(knowledge: &Knowledge<'_>, inquiry: &Inquiry, boundary: Boundary) -> Result<Retrieved> {
+pub fn run(context: &RequestContext<'_>, inquiry: &Inquiry, boundary: Boundary) -> Result<Retrieved> {
     let limit = inquiry.limit.unwrap_or(5);
     if !(1..=MAX_LIMIT).contains(&limit) {
         return Err(Code::InvalidRequest.error(format!("the limit must be from 1 to {MAX_LIMIT}")));
     }
-    let mut receipt = receipts::open(knowledge, boundary, &inquiry.asker, &inquiry.question)?;
-    let mut found = find(knowledge, inquiry, limit, Vec::new(), &mut receipt)?;
-    mark(knowledge, &mut found, &mut receipt);
-    receipts::leave(knowledge, &receipt)?;
+    let mut receipt = receipts::open(&context.corpus, &context.caller, boundary, &inquiry.asker, &inquiry.question)?;
+    let mut found = find(context, inquiry, limit, Vec::new(), &mut receipt)?;
+    mark(context, &mut found, &mut receipt);
+    receipts::leave(&context.corpus, &receipt)?;
     let Receipt { id, revision, route, objections, .. } = receipt;
     Ok(Retrieved {
         receipt: id,

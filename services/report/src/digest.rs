@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 
 use askama::Template;
-use factwarden_answer::Knowledge;
+use factwarden_api::{self as api, Nothing, Operation};
+use factwarden_context::RequestContext;
 use factwarden_core::{
     Code, Result,
     caller::{Caller, Permission, Role},
@@ -15,8 +16,9 @@ use factwarden_core::{
     pattern,
     trust::SourceScore,
 };
-use factwarden_drift::{api, unsettled};
-use factwarden_http::{Nothing, Operation, Route};
+use factwarden_drift::unsettled;
+use factwarden_http::Route;
+use factwarden_retrieval::Corpus;
 use factwarden_store::{Channel, DecisionFilter};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -56,9 +58,13 @@ impl Operation for GetReport {
     type Reply = Report;
     const ROUTE: Route = Route::get("/v1/report", Permission::Review, "The drift report, as it would be mailed now.");
 
-    fn run(knowledge: &Knowledge<'_>, query: ReportQuery, _: Nothing) -> Result<Report> {
-        let mailed = knowledge.ledger.delivery(&knowledge.tenant, Channel::Mail)?.and_then(|delivery| delivery.sent_at);
-        report(knowledge, query.public_url.as_deref(), mailed.unwrap_or(Timestamp::MAX).min(Timestamp::now() - DAY))
+    fn run(context: &RequestContext<'_>, query: ReportQuery, _: Nothing) -> Result<Report> {
+        let mailed = context
+            .corpus
+            .ledger
+            .delivery(&context.corpus.tenant, Channel::Mail)?
+            .and_then(|delivery| delivery.sent_at);
+        report(context, query.public_url.as_deref(), mailed.unwrap_or(Timestamp::MAX).min(Timestamp::now() - DAY))
     }
 }
 
@@ -148,7 +154,7 @@ pub(crate) fn console(public_url: Option<&str>) -> Result<Option<String>> {
 }
 
 fn decided(
-    reader: &Knowledge<'_>,
+    reader: &RequestContext<'_>,
     verdict: Verdict,
     since: Timestamp,
     keep: impl Fn(&Decision) -> bool,
@@ -163,10 +169,10 @@ fn decided(
 }
 
 /// What is new in the queue and what is ageing there, rollbacks, shadowed holds, owners' changes and doubts.
-fn sections(knowledge: &Knowledge<'_>, reader: &Knowledge<'_>, since: Timestamp) -> Result<[Section; 6]> {
-    let queue = api::Queue::call(knowledge, Nothing {}, Nothing {})?;
+fn sections(context: &RequestContext<'_>, reader: &RequestContext<'_>, since: Timestamp) -> Result<[Section; 6]> {
+    let queue = api::Queue::call(context, Nothing {}, Nothing {})?;
     let as_read = |waiting: Decision| {
-        let read = reader.view(&reader.ledger.record(&reader.tenant, &waiting.id)?)?;
+        let read = reader.view(&reader.corpus.ledger.record(&reader.corpus.tenant, &waiting.id)?)?;
         let quotable = read.findings == waiting.findings;
         Ok(Decision { campaign: waiting.campaign.filter(|_| quotable), ..read })
     };
@@ -211,9 +217,9 @@ fn sections(knowledge: &Knowledge<'_>, reader: &Knowledge<'_>, since: Timestamp)
 }
 
 /// The largest moves first.
-fn moved(knowledge: &Knowledge<'_>, since: Timestamp) -> Result<Vec<String>> {
-    let scores = knowledge.ledger.source_scores(&knowledge.tenant)?.into_iter();
-    let new = scores.filter(|score| score.computed_at >= Some(since) && knowledge.caller.speaks_for(&score.source));
+fn moved(corpus: &Corpus<'_>, caller: &Caller, since: Timestamp) -> Result<Vec<String>> {
+    let scores = corpus.ledger.source_scores(&corpus.tenant)?.into_iter();
+    let new = scores.filter(|score| score.computed_at >= Some(since) && caller.speaks_for(&score.source));
     let mut moves: Vec<_> =
         new.filter_map(|score| Some((score.previous.filter(|old| *old != score.trust.score)?, score))).collect();
     moves.sort_by(|a, b| (b.0 - b.1.trust.score).abs().total_cmp(&(a.0 - a.1.trust.score).abs()));
@@ -232,17 +238,17 @@ fn shortened(lines: Vec<String>) -> Vec<String> {
     lines.into_iter().take(ITEMS).chain(more).collect()
 }
 
-fn actions(knowledge: &Knowledge<'_>, state: ActionState) -> Result<Vec<String>> {
+fn actions(corpus: &Corpus<'_>, state: ActionState) -> Result<Vec<String>> {
     let line = |it: &factwarden_core::guard::Action| {
         let age = length_of_time(Timestamp::now().duration_since(it.at));
         clip(&format!("{}, proposed by {} {age} ago (action {})", it.operation, it.actor, it.id))
     };
-    Ok(knowledge.ledger.actions(&knowledge.tenant, Some(state), 1000)?.iter().map(line).collect())
+    Ok(corpus.ledger.actions(&corpus.tenant, Some(state), 1000)?.iter().map(line).collect())
 }
 
 /// The points that are still to be withdrawn from the adopted collection, and whatever else is wrong with it.
-fn collection(knowledge: &Knowledge<'_>) -> Result<[Vec<String>; 2]> {
-    let followed = api::ShowCollection::call(knowledge, Nothing {}, Nothing {})?;
+fn collection(context: &RequestContext<'_>) -> Result<[Vec<String>; 2]> {
+    let followed = api::ShowCollection::call(context, Nothing {}, Nothing {})?;
     let Some(adoption) = followed.adoption else { return Ok(Default::default()) };
     let pending = followed.withdrawals_pending.iter().map(|it| {
         let (document, state) = (clip(it.document_id.as_str()), it.state.to_string().replace('_', " "));
@@ -258,18 +264,17 @@ fn collection(knowledge: &Knowledge<'_>) -> Result<[Vec<String>; 2]> {
     Ok([pending.collect(), trouble.map(|line| clip(&line)).collect()])
 }
 
-pub(crate) fn report(knowledge: &Knowledge<'_>, public_url: Option<&str>, since: Timestamp) -> Result<Report> {
-    let (ledger, tenant) = (knowledge.ledger, &knowledge.tenant);
+pub(crate) fn report(context: &RequestContext<'_>, public_url: Option<&str>, since: Timestamp) -> Result<Report> {
+    let Corpus { ledger, tenant, .. } = &context.corpus;
     // Anyone may read a mail, so it is made with the rights of an analyst who holds no label.
-    let reader =
-        knowledge.engine.knowledge(Caller { role: Role::Analyst, labels: Vec::new(), ..knowledge.caller.clone() });
+    let reader = context.engine.context(Caller { role: Role::Analyst, labels: Vec::new(), ..context.caller.clone() });
     let (runs, head, sections) =
-        (ledger.runs(tenant, TREND)?, ledger.head(tenant)?, sections(knowledge, &reader, since)?);
+        (ledger.runs(tenant, TREND)?, ledger.head(tenant)?, sections(context, &reader, since)?);
     let standing = Standing::of(runs.first());
     let remarks = runs.first().map_or(&[][..], |run| &run.unexplained);
     // Both may need the models, whose failure must not stop the report that tells of it.
     let golden = api::ListGolden::call(&reader, Nothing {}, Nothing {});
-    let coverage = api::GoldenCoverage::call(knowledge, Nothing {}, Nothing {}).map_or_else(
+    let coverage = api::GoldenCoverage::call(context, Nothing {}, Nothing {}).map_or_else(
         |error| clip(&format!("Not measured: {error}.")),
         |all| {
             format!(
@@ -285,14 +290,14 @@ pub(crate) fn report(knowledge: &Knowledge<'_>, public_url: Option<&str>, since:
 
     let (waiting, rolled_back, shadowed) =
         (sections[0].total + sections[2].total + to_accept, sections[1].total, sections[3].total);
-    let [pending, trouble] = collection(knowledge)?;
+    let [pending, trouble] = collection(context)?;
     let still_served =
         if pending.is_empty() { String::new() } else { format!(", {} pending", count(pending.len(), "withdrawal")) };
     let lists = [
         ("Withdrawal pending", pending),
         ("Your collection", trouble),
-        ("Incidents", actions(knowledge, ActionState::Incident)?),
-        ("Actions that wait for approval", actions(knowledge, ActionState::Waiting)?),
+        ("Incidents", actions(&context.corpus, ActionState::Incident)?),
+        ("Actions that wait for approval", actions(&context.corpus, ActionState::Waiting)?),
     ];
     let (status, colour) = match () {
         () if !standing.checked => ("NOT CHECKED", "#b42318"),
@@ -327,7 +332,7 @@ pub(crate) fn report(knowledge: &Knowledge<'_>, public_url: Option<&str>, since:
             .filter(|list| !list.1.is_empty())
             .map(|(title, lines)| (title, shortened(lines)))
             .collect(),
-        moved: moved(knowledge, since)?,
+        moved: moved(&context.corpus, &context.caller, since)?,
         coverage,
         trend: runs
             .iter()

@@ -1,25 +1,13 @@
 //! The night's work: run `drift`, then mail the report. After downtime, the missed nights become one.
 
 use croner::Cron;
-use factwarden_answer::Knowledge;
+use factwarden_api::{self as api, Nothing, Operation};
+use factwarden_context::RequestContext;
 use factwarden_core::{Code, Result, error::Context};
-use factwarden_drift::api;
-use factwarden_http::{Nothing, Operation};
 use factwarden_store::Channel;
 use jiff::{Timestamp, tz::TimeZone};
 
-use crate::{Mailer, courier::Courier, digest};
-
-#[derive(Debug, Clone, Default)]
-pub struct ReportSettings {
-    /// A cron pattern, or `off`.
-    pub schedule: Option<String>,
-    pub time_zone: Option<String>,
-    pub smtp_url: Option<String>,
-    pub from: Option<String>,
-    pub to: Option<String>,
-    pub public_url: Option<String>,
-}
+use crate::{Mailer, ReportSettings, digest, lease::DeliveryLease};
 
 pub struct Nightly {
     schedule: Cron,
@@ -58,26 +46,26 @@ impl Nightly {
     }
 
     /// Does what is due at `now`, if anything.
-    pub fn tick(&self, knowledge: &Knowledge<'_>, now: Timestamp) -> Result<()> {
+    pub fn tick(&self, context: &RequestContext<'_>, now: Timestamp) -> Result<()> {
         let (due, started) = (self.last_due(now)?.as_second(), Timestamp::now());
-        let Some(mut courier) = Courier::claim(knowledge, Channel::Mail, due.unsigned_abs(), now)? else {
+        let Some(mut lease) = DeliveryLease::acquire(&context.corpus, Channel::Mail, due.unsigned_abs(), now)? else {
             return Ok(());
         };
-        let last = knowledge.ledger.runs(&knowledge.tenant, 1)?.pop();
+        let last = context.corpus.ledger.runs(&context.corpus.tenant, 1)?.pop();
         if last.is_none_or(|run| run.at.as_second() < due)
-            && let Err(error) = api::Drift::call(knowledge, api::DryRun { dry_run: false }, Nothing {})
+            && let Err(error) = api::Drift::call(context, api::DryRun { dry_run: false }, Nothing {})
         {
-            tracing::warn!(error = ?error.message, "the scheduled drift run failed");
+            tracing::warn!(error = ?error.message, causes = ?error.causes(), "the scheduled drift run failed");
         }
         let now = now + Timestamp::now().duration_since(started);
-        if !courier.renew(now)? {
+        if !lease.renew(now)? {
             return Ok(());
         }
-        let first = Timestamp::from_second(courier.state.done.cast_signed()).unwrap_or_default();
+        let first = Timestamp::from_second(lease.state.done.cast_signed()).unwrap_or_default();
         let send = |mailer: &Mailer| {
-            mailer.send(&digest::report(knowledge, self.public_url.as_deref(), courier.state.sent_at.unwrap_or(first))?)
+            mailer.send(&digest::report(context, self.public_url.as_deref(), lease.state.sent_at.unwrap_or(first))?)
         };
         let sent = self.mailer.as_ref().map_or(Ok(()), send);
-        courier.settle(due.unsigned_abs(), sent, now)
+        lease.settle(due.unsigned_abs(), sent, now)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use factwarden_answer::Knowledge;
+use factwarden_context::RequestContext;
 use factwarden_core::{
     Code, Result,
     adoption::Withdrawal,
@@ -12,13 +12,14 @@ use factwarden_core::{
     ids::digest,
     pattern,
 };
+use factwarden_retrieval::Corpus;
 use factwarden_store::Channel;
 use hmac::{Hmac, KeyInit, Mac};
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::courier::Courier;
+use crate::lease::DeliveryLease;
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -70,32 +71,36 @@ impl Webhook {
     }
 
     /// A webhook that is new is told of the decisions from now on.
-    pub fn start(knowledge: &Knowledge<'_>) -> Result<()> {
-        Courier::open(knowledge, Channel::Webhook, knowledge.ledger.head(&knowledge.tenant)?.chain_length).map(drop)
+    pub fn start(corpus: &Corpus<'_>) -> Result<()> {
+        DeliveryLease::open(corpus, Channel::Webhook, corpus.ledger.head(&corpus.tenant)?.chain_length).map(drop)
     }
 
     /// Sends what is waiting, up to the first failure.
-    pub fn tick(&self, knowledge: &Knowledge<'_>, now: Timestamp) -> Result<()> {
-        let (ledger, tenant) = (knowledge.ledger, &knowledge.tenant);
-        while let Some(courier) =
-            Courier::claim(knowledge, Channel::Webhook, ledger.head(tenant)?.chain_length, now.max(Timestamp::now()))?
-        {
-            let records = ledger.records_after(tenant, courier.state.done)?;
+    pub fn tick(&self, context: &RequestContext<'_>, now: Timestamp) -> Result<()> {
+        let Corpus { ledger, tenant, .. } = &context.corpus;
+        while let Some(lease) = DeliveryLease::acquire(
+            &context.corpus,
+            Channel::Webhook,
+            ledger.head(tenant)?.chain_length,
+            now.max(Timestamp::now()),
+        )? {
+            let records = ledger.records_after(tenant, lease.state.done)?;
             let next = records.iter().find(|(_, record)| event(record).is_some()).or(records.last());
-            let (place, record) =
+            let (position, record) =
                 next.ok_or_else(|| Code::Storage.error("the ledger counts decisions that it does not have"))?;
-            courier.settle(*place, event(record).map_or(Ok(()), |event| self.send(body(event, record))), now)?;
+            lease.settle(*position, event(record).map_or(Ok(()), |event| self.send(body(event, record))), now)?;
         }
-        self.announce(knowledge, now)
+        self.announce(&context.corpus, now)
     }
 
     /// Names the points that the adopted collection still serves and should not, once for each set of them.
-    fn announce(&self, knowledge: &Knowledge<'_>, now: Timestamp) -> Result<()> {
-        let (ledger, tenant) = (knowledge.ledger, &knowledge.tenant);
+    fn announce(&self, corpus: &Corpus<'_>, now: Timestamp) -> Result<()> {
+        let Corpus { ledger, tenant, .. } = corpus;
         let Some(adoption) = ledger.adoption(tenant)?.filter(|it| it.publishing.is_none()) else { return Ok(()) };
         while !ledger.unannounced(tenant)?.is_empty() {
-            let due = Courier::open(knowledge, Channel::Withdrawals, 0)?.state.done + 1;
-            let Some(courier) = Courier::claim(knowledge, Channel::Withdrawals, due, now.max(Timestamp::now()))? else {
+            let due = DeliveryLease::open(corpus, Channel::Withdrawals, 0)?.state.done + 1;
+            let Some(lease) = DeliveryLease::acquire(corpus, Channel::Withdrawals, due, now.max(Timestamp::now()))?
+            else {
                 break;
             };
             let tell = |it: &Withdrawal| {
@@ -105,7 +110,7 @@ impl Webhook {
                 (body["collection"], body["points"]) = (json!(adoption.collection), json!(it.points));
                 self.send(body).and_then(|()| ledger.announce(&it.version_id, &it.decision_id, &it.points))
             };
-            courier.settle(due, ledger.unannounced(tenant).and_then(|all| all.iter().try_for_each(tell)), now)?;
+            lease.settle(due, ledger.unannounced(tenant).and_then(|all| all.iter().try_for_each(tell)), now)?;
         }
         Ok(())
     }

@@ -2,13 +2,14 @@
 
 use std::{collections::HashSet, sync::Arc};
 
-use factwarden_answer::{Edition, Knowledge};
+use factwarden_context::RequestContext;
 use factwarden_core::{
     Result,
-    decision::{Quote, Signals, Stance, Words},
+    decision::{Excerpt, Quote, Signals, Stance},
     document::{State, Version},
     ids::DocumentId,
 };
+use factwarden_retrieval::{Corpus, DocumentVersion};
 use factwarden_store::VersionFilter;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -31,38 +32,39 @@ pub struct Conflict {
     pub sides: Vec<Side>,
 }
 
-pub(crate) fn live(knowledge: &Knowledge<'_>) -> Result<Vec<Version>> {
-    knowledge.ledger.versions(&knowledge.tenant, &VersionFilter { state: Some(State::Live), ..Default::default() })
+pub(crate) fn live(corpus: &Corpus<'_>) -> Result<Vec<Version>> {
+    corpus.ledger.versions(&corpus.tenant, &VersionFilter { state: Some(State::Live), ..Default::default() })
 }
 
 /// A version is no evidence for itself, so this leaves it out.
-pub(crate) fn against_the_rest(knowledge: &Knowledge<'_>, edition: &Arc<Edition>) -> Result<Signals> {
-    examine(knowledge, &Subject { edition, previous: None, only: None })
+pub(crate) fn against_the_rest(context: &RequestContext<'_>, document: &Arc<DocumentVersion>) -> Result<Signals> {
+    examine(context, &Subject { document, previous: None, only: None })
 }
 
-fn side(quote: &Quote, value: &Option<Words>) -> Side {
-    let text = |words: &Words| words.text().to_owned();
+fn side(quote: &Quote, value: &Option<Excerpt>) -> Side {
+    let text = |words: &Excerpt| words.text().to_owned();
     let (place, value) = (quote.place.as_ref().map(text), value.as_ref().map(text));
     Side { document_id: quote.document_id.clone(), place, text: text(&quote.plain), value }
 }
 
 /// Strongest first.
-pub fn audit(knowledge: &Knowledge<'_>) -> Result<Vec<Conflict>> {
-    let (versions, mut seen, mut conflicts) = (live(knowledge)?, HashSet::new(), Vec::new());
+pub fn audit(context: &RequestContext<'_>) -> Result<Vec<Conflict>> {
+    let (versions, mut seen, mut conflicts) = (live(&context.corpus)?, HashSet::new(), Vec::new());
     let total = versions.len() as u64;
     for (version, done) in versions.into_iter().zip(1..) {
-        let policy = knowledge.policy.for_source(&version.origin.source);
-        for claim in against_the_rest(knowledge, &knowledge.edition(version)?)?.claims {
+        let policy = context.policy.for_source(&version.origin.source);
+        for claim in against_the_rest(context, &context.corpus.document(version)?)?.claims {
             // An approved difference still stands in the knowledge base, and so is listed.
             let strong = claim.evidence.iter().filter(|piece| piece.strength >= policy.min_strength);
             for piece in strong.filter(|piece| piece.stance == Stance::Contradicts) {
-                let mut pair = [&claim.quote, &piece.quote].map(|quote| (quote.exact.of.clone(), quote.span.start));
+                let mut pair =
+                    [&claim.quote, &piece.quote].map(|quote| (quote.exact.version_id.clone(), quote.span.start));
                 pair.sort();
                 let sides = vec![side(&claim.quote, &piece.found), side(&piece.quote, &piece.expected)];
                 conflicts.extend(seen.insert(pair).then_some(Conflict { strength: piece.strength, sides }));
             }
         }
-        (knowledge.engine.progress)("Auditing", done, total);
+        (context.corpus.progress)("Auditing", done, total);
     }
     conflicts.sort_by(|a, b| b.strength.total_cmp(&a.strength));
     Ok(conflicts)

@@ -1,12 +1,12 @@
 //! Searches the knowledge base for what it says about an expected answer, as it would for a document's claim.
 
-use factwarden_answer::{Knowledge, Loaded, Located, Query, sentence};
-use factwarden_core::{Result, text::Reading};
+use factwarden_core::{Result, text::ParsedDocument};
 use factwarden_detect::{Claim, Compared, Sentence, compare};
+use factwarden_retrieval::{Corpus, DetectorModels, Hit, Query, sentence};
 
 use crate::{
     Expectation,
-    candidates::usable,
+    evidence_search::usable,
     expected::{answer_sentences, fact},
 };
 
@@ -15,39 +15,40 @@ const LIKELY: f64 = 0.5;
 
 /// The passage that says most about an expected answer.
 pub enum Backing {
-    Supports(Located),
-    Contradicts(Located),
-    OnTheTopic(Located),
+    Supports(Hit),
+    Contradicts(Hit),
+    OnTheTopic(Hit),
 }
 
 impl Expectation<'_> {
     /// None if no passage is about the same fact. With no expected answers, the question itself is looked for.
-    pub fn backing(&self, knowledge: &Knowledge<'_>) -> Result<Option<Backing>> {
+    pub fn backing(&self, corpus: &Corpus<'_>) -> Result<Option<Backing>> {
         let (facts, bare) = (self.answers.iter().map(|answer| fact(self.question, answer)), fact(self.question, ""));
-        let facts: Vec<Reading> = facts.collect();
-        let mut claims: Vec<(&Reading, Sentence<'_>)> =
+        let facts: Vec<ParsedDocument> = facts.collect();
+        let mut claims: Vec<(&ParsedDocument, Sentence<'_>)> =
             facts.iter().flat_map(|fact| answer_sentences(fact).into_iter().map(move |it| (fact, it))).collect();
         if claims.is_empty() {
             claims.extend(Sentence::all(&bare).last().map(|question| (&bare, question)));
         }
-        let queries = claims.iter().map(|(reading, claim)| Query {
-            reading,
+        let queries = claims.iter().map(|(parsed, claim)| Query {
+            parsed,
             claim: claim.passage(),
             context: claim.context().map(Sentence::text),
         });
-        let found: Vec<Vec<Located>> =
-            knowledge.evidence(&queries.collect::<Vec<_>>(), &[])?.into_iter().map(usable).collect();
+        let found: Vec<Vec<Hit>> =
+            corpus.find_evidence(&queries.collect::<Vec<_>>(), &[])?.into_iter().map(usable).collect();
         let asked = (claims.iter().zip(&found)).map(|((_, claim), hits)| Claim {
             sentence: *claim,
             candidates: hits.iter().filter_map(sentence).collect(),
         });
-        let results = compare(&asked.collect::<Vec<_>>(), &Loaded(knowledge.models), &Loaded(knowledge.models))?;
-        let compared: Vec<(&Located, &Compared<'_>)> = (found.iter().zip(&results))
+        let results =
+            compare(&asked.collect::<Vec<_>>(), &DetectorModels(corpus.models), &DetectorModels(corpus.models))?;
+        let compared: Vec<(&Hit, &Compared<'_>)> = (found.iter().zip(&results))
             .flat_map(|(hits, results)| results.iter().map(|it| (&hits[it.candidate], it)))
             .collect();
-        let surest = |odds: fn(&Compared<'_>) -> f64| {
-            let (hit, it) = compared.iter().max_by(|a, b| odds(a.1).total_cmp(&odds(b.1)))?;
-            (odds(it) >= LIKELY && !facts.is_empty()).then(|| (*hit).clone())
+        let surest = |scores: fn(&Compared<'_>) -> f64| {
+            let (hit, it) = compared.iter().max_by(|a, b| scores(a.1).total_cmp(&scores(b.1)))?;
+            (scores(it) >= LIKELY && !facts.is_empty()).then(|| (*hit).clone())
         };
         Ok((surest(|it| it.support).map(Backing::Supports))
             .or_else(|| surest(|it| it.conflict).map(Backing::Contradicts))

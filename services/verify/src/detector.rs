@@ -1,45 +1,45 @@
 //! Runs the detector on the knowledge base's passages.
 
-use factwarden_answer::{Loaded, Located, sentence};
 use factwarden_core::{Result, decision::Method};
-use factwarden_detect::{Asked, Claim, Difference, compare, rules::same_fact};
+use factwarden_detect::{Claim, Difference, JudgeCall, compare, rules::same_fact};
 use factwarden_models::Models;
+use factwarden_retrieval::{DetectorModels, Hit, sentence};
 
-use crate::candidates::usable;
+use crate::evidence_search::usable;
 
 /// A claim, and what it was compared with.
 pub struct Examined {
-    pub claim: Located,
+    pub claim: Hit,
     pub comparisons: Vec<Comparison>,
 }
 
 /// The detector's [`factwarden_detect::Compared`], with its evidence placed in the knowledge base.
 pub struct Comparison {
-    pub evidence: Located,
+    pub evidence: Hit,
     pub method: Method,
     pub support: f64,
     pub conflict: f64,
     pub difference: Option<Difference>,
-    pub asked: Option<Asked>,
+    pub judge_call: Option<JudgeCall>,
 }
 
 /// `found` holds each claim with its candidates.
-pub fn detect(models: &Models, found: &[(Located, Vec<Located>)]) -> Result<Vec<Examined>> {
+pub fn detect(models: &Models, found: &[(Hit, Vec<Hit>)]) -> Result<Vec<Examined>> {
     let claims = found.iter().filter_map(|(claim, candidates)| {
         Some(Claim { sentence: sentence(claim)?, candidates: candidates.iter().filter_map(sentence).collect() })
     });
-    let results = compare(&claims.collect::<Vec<_>>(), &Loaded(models), &Loaded(models))?;
+    let results = compare(&claims.collect::<Vec<_>>(), &DetectorModels(models), &DetectorModels(models))?;
     let examined = found.iter().zip(results).map(|((claim, candidates), compared)| {
         let placed = compared.into_iter().filter_map(|mut it| {
             same_fact::apply(&mut it);
             let candidate = &candidates[it.candidate];
             Some(Comparison {
-                evidence: Located::new(&candidate.edition, it.evidence.at(), candidate.score)?,
+                evidence: Hit::new(&candidate.document, it.evidence.at(), candidate.score)?,
                 method: it.method,
                 support: it.support,
                 conflict: it.conflict,
                 difference: it.difference,
-                asked: it.asked,
+                judge_call: it.judge_call,
             })
         });
         Examined { claim: claim.clone(), comparisons: placed.collect() }
@@ -48,7 +48,7 @@ pub fn detect(models: &Models, found: &[(Located, Vec<Located>)]) -> Result<Vec<
 }
 
 /// The probability that a claim conflicts with the surest of some passages.
-pub fn conflict_with(models: &Models, claim: &Located, passages: Vec<Located>) -> Result<f64> {
+pub fn conflict_with(models: &Models, claim: &Hit, passages: Vec<Hit>) -> Result<f64> {
     let examined = detect(models, &[(claim.clone(), usable(passages))])?;
     Ok(examined.iter().flat_map(|one| &one.comparisons).map(|it| it.conflict).fold(0.0, f64::max))
 }

@@ -5,10 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use factwarden_answer::{
-    Edition, Knowledge, Located, sentence,
-    strength::{features, rounded},
-};
+use factwarden_context::RequestContext;
 use factwarden_core::{
     Result,
     decision::{ClaimSignal, Evidence, Inference, Signals, SkipReason, Skipped, Stance},
@@ -19,12 +16,16 @@ use factwarden_core::{
 };
 use factwarden_detect::rules::skip_reason;
 use factwarden_models::ModelSet;
+use factwarden_retrieval::{
+    Corpus, DocumentVersion, Hit, sentence,
+    strength::{features, rounded},
+};
 use jiff::Timestamp;
 
 use crate::{
-    candidates::{Previous, search},
-    consult::consult,
     detector::{Comparison, Examined, detect},
+    evidence_search::{Previous, search},
+    llm_judge::consult,
 };
 
 /// Claims are judged this many at a time, which bounds memory.
@@ -35,9 +36,9 @@ const RECORDED_STRENGTH: f64 = 0.1;
 const OPENING_CHARS: usize = 60;
 
 pub struct Subject<'a> {
-    pub edition: &'a Arc<Edition>,
+    pub document: &'a Arc<DocumentVersion>,
     /// The version that it replaces, which is evidence like any other.
-    pub previous: Option<&'a Arc<Edition>>,
+    pub previous: Option<&'a Arc<DocumentVersion>>,
     /// Only these passages, by number.
     pub only: Option<&'a [usize]>,
 }
@@ -49,52 +50,53 @@ pub fn override_key(evidence: &Evidence, claim: &ClaimSignal) -> String {
     digest(&parts.map(str::as_bytes))
 }
 
-pub fn examine(knowledge: &Knowledge<'_>, subject: &Subject<'_>) -> Result<Signals> {
-    knowledge.catch_up()?;
-    let asked = |place: &Located| subject.only.is_none_or(|only| only.contains(&place.at()));
-    let places: Vec<Located> = subject.edition.passages().filter(asked).collect();
-    let previous = Previous::new(knowledge, subject.edition, subject.previous)?;
+pub fn examine(context: &RequestContext<'_>, subject: &Subject<'_>) -> Result<Signals> {
+    context.corpus.catch_up()?;
+    let asked = |hit: &Hit| subject.only.is_none_or(|only| only.contains(&hit.at()));
+    let passages: Vec<Hit> = subject.document.passages().filter(asked).collect();
+    let previous = Previous::new(&context.corpus, subject.document, subject.previous)?;
     let (mut signals, mut unchanged, mut changed) = (Signals::default(), Vec::new(), Vec::new());
-    for place in &places {
-        match (sentence(place).and_then(skip_reason), previous.unchanged(place)) {
+    for hit in &passages {
+        match (sentence(hit).and_then(skip_reason), previous.unchanged(hit)) {
             // Even a label's link may have been swapped.
-            (reason, Some(old)) if reason.is_none() || !place.passage().links.is_empty() => {
-                unchanged.push((place.clone(), vec![old]));
+            (reason, Some(old)) if reason.is_none() || !hit.passage().links.is_empty() => {
+                unchanged.push((hit.clone(), vec![old]));
             }
-            (Some(reason), _) => signals.skipped.push(skipped(place, reason)),
-            (None, _) => changed.push(place.clone()),
+            (Some(reason), _) => signals.skipped.push(skipped(hit, reason)),
+            (None, _) => changed.push(hit.clone()),
         }
     }
-    let mut examined = detect(knowledge.models, &unchanged)?;
+    let mut examined = detect(context.corpus.models, &unchanged)?;
     for claims in changed.chunks(CLAIMS_AT_ONCE) {
-        examined.extend(detect(knowledge.models, &search(knowledge, claims, &previous)?)?);
+        examined.extend(detect(context.corpus.models, &search(&context.corpus, claims, &previous)?)?);
     }
     examined.sort_by_key(|one| one.claim.at());
-    if let Some(llm) = &knowledge.engine.llm {
+    if let Some(llm) = &context.engine.llm {
         consult(llm, &mut examined, &mut signals)?;
     }
-    record(knowledge, subject, &examined, &mut signals)?;
-    if knowledge.ledger.head(&knowledge.tenant)?.change_count == 0 {
+    record(&context.corpus, context.policy, subject, &examined, &mut signals)?;
+    if context.corpus.ledger.head(&context.corpus.tenant)?.change_count == 0 {
         signals.not_checked.push("claims: the knowledge base is empty".to_owned());
     }
-    signals.not_checked.extend(uncovered(knowledge.models.set, &places));
+    signals.not_checked.extend(uncovered(context.corpus.models.set, &passages));
     Ok(signals)
 }
 
-fn skipped(place: &Located, reason: SkipReason) -> Skipped {
-    let opening: String = place.passage().text.chars().take(OPENING_CHARS).collect();
-    Skipped { reason, span: place.passage().span, opening: place.edition.words(opening) }
+fn skipped(hit: &Hit, reason: SkipReason) -> Skipped {
+    let opening: String = hit.passage().text.chars().take(OPENING_CHARS).collect();
+    Skipped { reason, span: hit.passage().span, opening: hit.document.excerpt(opening) }
 }
 
 fn record(
-    knowledge: &Knowledge<'_>,
+    corpus: &Corpus<'_>,
+    policy: &Policy,
     subject: &Subject<'_>,
     examined: &[Examined],
     signals: &mut Signals,
 ) -> Result<()> {
-    let policy = knowledge.policy.for_source(&subject.edition.version.origin.source).for_notices();
+    let policy = policy.for_source(&subject.document.version.origin.source).for_notices();
     let versions: Vec<_> = examined.iter().flat_map(|one| &one.comparisons).map(|it| it.evidence.version()).collect();
-    let credentials = knowledge.ledger.credentials(&knowledge.tenant, &versions, Timestamp::now())?;
+    let credentials = corpus.ledger.credentials(&corpus.tenant, &versions, Timestamp::now())?;
     for one in examined {
         match one.comparisons.is_empty() {
             true => signals.skipped.push(skipped(&one.claim, SkipReason::NoEvidence)),
@@ -108,23 +110,23 @@ fn record(
         }
     }
     signals.skipped.sort_by_key(|it| it.span.start);
-    mark_overridden(knowledge, &mut signals.claims)
+    mark_overridden(corpus, &mut signals.claims)
 }
 
 /// One side of a comparison, with its probability.
-struct Taken<'a> {
+struct TakenStance<'a> {
     comparison: &'a Comparison,
     stance: Stance,
     strength: f64,
 }
 
 /// The stances of at least some strength, the strongest first, and each once for a passage.
-fn stances(comparisons: &[Comparison], least: f64) -> Vec<Taken<'_>> {
+fn stances(comparisons: &[Comparison], least: f64) -> Vec<TakenStance<'_>> {
     let both = comparisons.iter().flat_map(|comparison| {
         [(Stance::Contradicts, comparison.conflict), (Stance::Supports, comparison.support)]
-            .map(|(stance, strength)| Taken { comparison, stance, strength: rounded(strength) })
+            .map(|(stance, strength)| TakenStance { comparison, stance, strength: rounded(strength) })
     });
-    let mut stances: Vec<Taken<'_>> = both.filter(|it| it.strength > 0.0 && it.strength >= least).collect();
+    let mut stances: Vec<TakenStance<'_>> = both.filter(|it| it.strength > 0.0 && it.strength >= least).collect();
     stances.sort_by(|a, b| b.strength.total_cmp(&a.strength));
     let mut seen = HashSet::new();
     stances.retain(|it| seen.insert((it.comparison.evidence.key(), it.stance == Stance::Supports)));
@@ -132,14 +134,14 @@ fn stances(comparisons: &[Comparison], least: f64) -> Vec<Taken<'_>> {
 }
 
 fn signal(
-    claim: &Located,
-    stances: &[Taken<'_>],
+    claim: &Hit,
+    stances: &[TakenStance<'_>],
     credentials: &HashMap<VersionId, Credentials>,
     policy: &Policy,
 ) -> ClaimSignal {
     let evidence = stances.iter().map(|taken| {
-        let Comparison { evidence, method, difference, asked, .. } = taken.comparison;
-        let alike = |other: &Taken<'_>| {
+        let Comparison { evidence, method, difference, judge_call, .. } = taken.comparison;
+        let alike = |other: &TakenStance<'_>| {
             evidence.passage().statement().is_worded_like(other.comparison.evidence.passage().statement())
         };
         let difference = difference.as_ref().filter(|_| taken.stance == Stance::Contradicts);
@@ -154,15 +156,15 @@ fn signal(
             stance: taken.stance,
             method: *method,
             strength: taken.strength,
-            found: difference.map(|it| claim.edition.words(&it.found)),
-            expected: difference.map(|it| evidence.edition.words(&it.expected)),
+            found: difference.map(|it| claim.document.excerpt(&it.found)),
+            expected: difference.map(|it| evidence.document.excerpt(&it.expected)),
             overridden: false,
             features: features(
-                asked.iter().flat_map(|it| [("relevance", it.relevance), ("similarity", evidence.score.into())]),
+                judge_call.iter().flat_map(|it| [("relevance", it.relevance), ("similarity", evidence.score.into())]),
             ),
-            inference: asked.as_ref().map(|asked| Inference {
-                premise: evidence.edition.words(&asked.pair.evidence),
-                hypothesis: claim.edition.words(&asked.pair.claim),
+            inference: judge_call.as_ref().map(|asked| Inference {
+                premise: evidence.document.excerpt(&asked.pair.evidence),
+                hypothesis: claim.document.excerpt(&asked.pair.claim),
                 entailment: asked.support,
                 contradiction: asked.conflict,
             }),
@@ -172,16 +174,20 @@ fn signal(
     let values = statement.terms.iter().filter(|term| term.value().is_some());
     ClaimSignal {
         quote: claim.quote(),
-        entities: statement.entities().iter().map(|name| claim.edition.words(statement.span(name).of(text))).collect(),
-        values: values.map(|term| claim.edition.words(term.span.of(text))).collect(),
+        entities: statement
+            .entities()
+            .iter()
+            .map(|name| claim.document.excerpt(statement.span(name).of(text)))
+            .collect(),
+        values: values.map(|term| claim.document.excerpt(term.span.of(text))).collect(),
         evidence: evidence.collect(),
     }
 }
 
-fn mark_overridden(knowledge: &Knowledge<'_>, claims: &mut [ClaimSignal]) -> Result<()> {
+fn mark_overridden(corpus: &Corpus<'_>, claims: &mut [ClaimSignal]) -> Result<()> {
     let keys: Vec<String> =
         claims.iter().flat_map(|claim| claim.evidence.iter().map(|piece| override_key(piece, claim))).collect();
-    let approved = knowledge.ledger.overridden(&knowledge.tenant, &keys)?;
+    let approved = corpus.ledger.overridden(&corpus.tenant, &keys)?;
     for (piece, key) in claims.iter_mut().flat_map(|claim| &mut claim.evidence).zip(&keys) {
         piece.overridden = piece.stance == Stance::Contradicts && approved.contains(key);
     }
@@ -189,8 +195,8 @@ fn mark_overridden(knowledge: &Knowledge<'_>, claims: &mut [ClaimSignal]) -> Res
 }
 
 /// Says so if the English models met sentences that are not English.
-fn uncovered(set: ModelSet, places: &[Located]) -> Option<String> {
-    let prose = places.iter().map(Located::passage).filter(|passage| passage.asserts());
+fn uncovered(set: ModelSet, passages: &[Hit]) -> Option<String> {
+    let prose = passages.iter().map(Hit::passage).filter(|passage| passage.asserts());
     let foreign = prose.filter(|passage| !lexicon::may_be_english(&passage.text)).count();
     match set {
         _ if foreign == 0 => None,

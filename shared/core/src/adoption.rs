@@ -64,7 +64,8 @@ pub struct Publishing {
     /// The embedder that was found to give the stored vectors. Without one, callers must send theirs.
     pub embedder: Option<String>,
     /// The last of the ledger's changes that the collection shows.
-    pub place: u64,
+    #[serde(rename = "place")]
+    pub position: u64,
     /// The live documents that cannot be published, each with the cause.
     pub stuck: BTreeMap<DocumentId, String>,
 }

@@ -77,6 +77,11 @@ impl Caller {
         self.role == Role::Admin || access.is_empty() || access.iter().any(|label| self.labels.contains(label))
     }
 
+    /// The labels that limit its searches. An admin has no such limit.
+    pub fn search_labels(&self) -> Option<&[Label]> {
+        (self.role != Role::Admin).then_some(&self.labels)
+    }
+
     pub fn speaks_for(&self, source: &Source) -> bool {
         self.sources.is_empty() || self.sources.contains(source)
     }

@@ -1,6 +1,6 @@
 //! The one error type, and the table that gives each kind its stable code and HTTP status.
 
-use std::fmt::Display;
+use std::{error::Error as StdError, fmt::Display, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
@@ -45,32 +45,62 @@ impl Code {
     }
 
     pub fn error(self, message: impl Into<String>) -> Error {
-        Error { code: self, message: message.into() }
+        Error { code: self, message: message.into(), cause: None }
     }
 }
 
-/// The message names the cause and, where there is one, the mend.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+/// The message is for the user. It names the cause and, where there is one, what to do about it.
+#[derive(Debug, Clone, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
     pub code: Code,
     pub message: String,
+    /// The library's error that led to this one. It is kept for the log.
+    #[source]
+    cause: Option<Arc<dyn StdError + Send + Sync>>,
 }
 
-impl Error {
-    /// Says where it happened: a file, a line, a document.
-    pub fn at(self, place: impl Display) -> Self {
-        self.code.error(format!("{place}: {}", self.message))
+impl PartialEq for Error {
+    fn eq(&self, other: &Self) -> bool {
+        self.code == other.code && self.message == other.message
     }
 }
 
-/// Turns a library's error into ours.
+impl Error {
+    /// Says where it happened, such as in which file, line or document.
+    pub fn at(self, location: impl Display) -> Self {
+        Self { message: format!("{location}: {}", self.message), ..self }
+    }
+
+    /// The messages of the errors that led to this one, the nearest first.
+    pub fn causes(&self) -> Vec<String> {
+        std::iter::successors(self.source(), |&cause| cause.source()).map(ToString::to_string).collect()
+    }
+}
+
+/// Turns a library's error into ours, and keeps it as the cause.
 pub trait Context<T> {
     fn context(self, code: Code, what: impl Display) -> Result<T>;
 }
 
-impl<T, E: Display> Context<T> for std::result::Result<T, E> {
+impl<T, E: Into<Box<dyn StdError + Send + Sync>>> Context<T> for std::result::Result<T, E> {
     fn context(self, code: Code, what: impl Display) -> Result<T> {
-        self.map_err(|cause| code.error(format!("{what}: {cause}")))
+        self.map_err(|cause| {
+            let cause = cause.into();
+            Error { code, message: format!("{what}: {cause}"), cause: Some(cause.into()) }
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Code, Context};
+
+    #[test]
+    fn an_error_keeps_its_chain_of_causes() {
+        let first = Err::<(), _>(std::io::Error::other("disk full")).context(Code::Storage, "writing");
+        let error = first.context(Code::Internal, "the request failed").unwrap_err().at("fares.md");
+        assert_eq!(error.message, "fares.md: the request failed: writing: disk full");
+        assert_eq!(error.causes(), ["writing: disk full", "disk full"]);
     }
 }

@@ -52,7 +52,7 @@ fn validate(question: &str, answers: &[String]) -> Result<()> {
 
 /// A passage that a question retrieves.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Hit {
+pub struct StoredHit {
     pub document_id: DocumentId,
     pub version_id: VersionId,
     pub passage: usize,
@@ -67,7 +67,7 @@ pub struct Golden {
     #[serde(skip)]
     pub vector: Vec<f32>,
     /// What it retrieves today, and the answer from that.
-    pub hits: Vec<Hit>,
+    pub hits: Vec<StoredHit>,
     pub answer: Option<Answer>,
     /// The approved answer. It moves only on approval.
     pub baseline: Option<Answer>,
@@ -112,13 +112,13 @@ impl Golden {
 
     /// The versions that its answers were read from.
     pub fn quoted(&self) -> impl Iterator<Item = &VersionId> {
-        [&self.answer, &self.baseline, &self.approved].into_iter().flatten().map(|answer| &answer.text.of)
+        [&self.answer, &self.baseline, &self.approved].into_iter().flatten().map(|answer| &answer.text.version_id)
     }
 
     /// Drops every answer that was read from `version`, and says whether there was one.
     pub fn forget(&mut self, version: &VersionId) -> bool {
         let answers = [&mut self.answer, &mut self.baseline, &mut self.approved];
-        answers.into_iter().filter_map(|answer| answer.take_if(|answer| answer.text.of == *version)).count() > 0
+        answers.into_iter().filter_map(|answer| answer.take_if(|answer| answer.text.version_id == *version)).count() > 0
     }
 }
 

@@ -16,6 +16,7 @@ pub mod policy;
 pub mod share;
 pub mod text;
 pub mod trust;
+pub mod trust_policy;
 pub mod values;
 
 pub use error::{Code, Error, Result};

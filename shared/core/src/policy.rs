@@ -6,7 +6,7 @@ use crate::{
     Code, Result,
     ids::{DocumentId, Source},
     pattern,
-    trust::TrustPolicy,
+    trust_policy::TrustPolicy,
 };
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]

@@ -5,64 +5,6 @@ use utoipa::ToSchema;
 
 use crate::{ids::Source, policy::Policy};
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Reputation {
-    pub source: Source,
-    /// From -1 to 1.
-    pub value: f64,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Signer {
-    pub source: Source,
-    /// An Ed25519 public key, in hexadecimal.
-    pub key: String,
-}
-
-/// The weight of each part of a score, and what a low one does.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct TrustPolicy {
-    pub base: f64,
-    pub reputation: f64,
-    pub signature: f64,
-    pub freshness: f64,
-    pub fade_days: u32,
-    pub agreement: f64,
-    pub contradiction: f64,
-    /// Evidence below it can neither hold nor vouch for a document.
-    pub floor: f64,
-    /// A document that arrives with less is held.
-    pub hold_below: f64,
-    /// Hold the unverified claims of an unsigned document whose source has no good reputation.
-    pub hold_strangers: bool,
-    pub allowed_sources: Vec<Source>,
-    pub reputations: Vec<Reputation>,
-    pub signers: Vec<Signer>,
-}
-
-impl Default for TrustPolicy {
-    fn default() -> Self {
-        Self {
-            base: 0.5,
-            reputation: 0.3,
-            signature: 0.2,
-            freshness: 0.1,
-            fade_days: 365,
-            agreement: 0.1,
-            contradiction: 0.15,
-            floor: 0.35,
-            hold_below: 0.0,
-            hold_strangers: false,
-            allowed_sources: Vec::new(),
-            reputations: Vec::new(),
-            signers: Vec::new(),
-        }
-    }
-}
-
 /// What the ledger knows of a version. It is stored: a new field needs a default.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Credentials {
@@ -103,7 +45,7 @@ pub fn history(live: u64, approved: u64, refused: u64) -> f64 {
 
 impl Policy {
     /// The block list, then a configured value, then the allow list.
-    pub fn set_reputation(&self, source: &Source) -> Option<f64> {
+    pub fn configured_reputation(&self, source: &Source) -> Option<f64> {
         let configured = self.trust.reputations.iter().find(|known| known.source == *source).map(|known| known.value);
         let listed = |list: &[Source], value| list.contains(source).then_some(value);
         listed(&self.blocked_sources, -1.0).or(configured).or(listed(&self.trust.allowed_sources, 1.0))
@@ -112,7 +54,7 @@ impl Policy {
 
 impl Credentials {
     pub fn reputation(&self, source: &Source, policy: &Policy) -> f64 {
-        policy.set_reputation(source).unwrap_or(if self.vetted { 1.0 } else { self.history })
+        policy.configured_reputation(source).unwrap_or(if self.vetted { 1.0 } else { self.history })
     }
 
     pub fn trust(&self, source: &Source, policy: &Policy) -> Trust {

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 fn main() -> Result<(), Box<dyn Error>> {
     for line in stdin().lines() {
         let document = Document::try_from(serde_json::from_str::<DocumentJson>(&line?)?);
-        let Ok(reading) = document.and_then(|document| factwarden_formats::read(&document)) else {
+        let Ok(parsed) = document.and_then(|document| factwarden_formats::read(&document)) else {
             println!("[]");
             continue;
         };
@@ -21,7 +21,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             let (span, skipped) = (sentence.passage().span, skip_reason(sentence).is_some());
             json!({"start": span.start, "end": span.end, "text": sentence.text(), "input": sentence.input().text, "skipped": skipped})
         };
-        println!("{}", Sentence::all(&reading).map(describe).collect::<Value>());
+        println!("{}", Sentence::all(&parsed).map(describe).collect::<Value>());
     }
     Ok(())
 }

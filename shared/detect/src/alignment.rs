@@ -68,11 +68,12 @@ impl<'a> Alignment<'a> {
         runs.iter().filter(|run| !lone_value(run)).for_each(|run| alignment.join(*run));
         // A value that stands exactly in another's place is a swap, even if the evidence has it somewhere else.
         let in_place = |swap: &Swap| swap.anchors == 2 && swap.claim.len() == 1 && swap.evidence.len() == 1;
-        let rivals = |swap: &Swap| {
+        let compare_answers = |swap: &Swap| {
             evidence[swap.evidence.start].value().is_some()
                 && !claim[swap.claim.start].agrees_with(&evidence[swap.evidence.start])
         };
-        let swapped: Vec<Swap> = alignment.swaps().into_iter().filter(|swap| in_place(swap) && rivals(swap)).collect();
+        let swapped: Vec<Swap> =
+            alignment.swaps().into_iter().filter(|swap| in_place(swap) && compare_answers(swap)).collect();
         for run in runs.iter().filter(lone_value) {
             if !swapped.iter().any(|swap| swap.claim.start == run.0 || swap.evidence.start == run.1) {
                 alignment.join(*run);

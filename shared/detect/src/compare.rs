@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use factwarden_core::{Result, decision::Method};
 
 use crate::{
-    Input, Judge, Judgment, Pair, Ranker, Sentence,
+    Claim, Compared, Input, Judge, JudgeCall, Judgment, Pair, Ranker, Sentence,
     diff::Diff,
     marks,
     rules::{
@@ -19,7 +19,7 @@ const RANKED_FIRST: usize = 4;
 const PROMISING: f64 = 0.1;
 const RANKED: usize = 10;
 /// The search and the ranker err differently, so a candidate's odds rise before this place in the search, and fall after it.
-const NEUTRAL_PLACE: f64 = 3.0;
+const NEUTRAL_RANK: f64 = 3.0;
 /// The judge reads this many of the most relevant, if they reach [`MIN_RELEVANCE`].
 const JUDGED: usize = 5;
 const MIN_RELEVANCE: f64 = 0.25;
@@ -28,50 +28,12 @@ const NEAR_COPIES: usize = 2;
 /// A claim is disputed if it has both support and a conflict of this probability.
 const DISPUTED: f64 = 0.5;
 
-pub struct Claim<'a> {
-    pub sentence: Sentence<'a>,
-    /// What the search found, the best first.
-    pub candidates: Vec<Sentence<'a>>,
-}
-
-/// A claim against one piece of evidence.
-#[derive(Debug, Clone)]
-pub struct Compared<'a> {
-    /// The number of the candidate that was read.
-    pub candidate: usize,
-    /// The candidate, or its context if the conflicting words are there.
-    pub evidence: Sentence<'a>,
-    pub method: Method,
-    /// Two probabilities. The rest is that the claim is about something else.
-    pub support: f64,
-    pub conflict: f64,
-    pub difference: Option<Difference>,
-    /// None if no model was needed.
-    pub asked: Option<Asked>,
-}
-
-/// What the claim says, and what the evidence says in its place.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Difference {
-    pub found: String,
-    pub expected: String,
-}
-
-/// What the models were given, and what they said before any rule was applied.
-#[derive(Debug, Clone)]
-pub struct Asked {
-    pub pair: Pair,
-    pub relevance: f64,
-    pub support: f64,
-    pub conflict: f64,
-}
-
 /// A candidate on its way through the models.
 struct Open<'a> {
     claim: usize,
     candidate: usize,
     /// Its place among the claim's candidates that are not settled, from 1.
-    place: usize,
+    rank: usize,
     input: Input<'a>,
     diff: Option<Diff<'a>>,
     relevance: f64,
@@ -83,18 +45,18 @@ pub fn compare<'a>(claims: &[Claim<'a>], ranker: &dyn Ranker, judge: &dyn Judge)
     let pair = |open: &Open<'_>| Pair { evidence: open.input.text.clone(), claim: inputs[open.claim].text.clone() };
     let mut results: Vec<Vec<Compared<'a>>> = claims.iter().map(copy::settle).collect();
 
-    let rank = |mut open: Vec<Open<'a>>| -> Result<Vec<Open<'a>>> {
+    let ranked_by_model = |mut open: Vec<Open<'a>>| -> Result<Vec<Open<'a>>> {
         let ranked = ranker.rank(&open.iter().map(pair).collect::<Vec<_>>())?;
-        open.iter_mut().zip(ranked).for_each(|(open, ranked)| open.relevance = relevance(ranked, open.place));
+        open.iter_mut().zip(ranked).for_each(|(open, ranked)| open.relevance = relevance(ranked, open.rank));
         Ok(open)
     };
     let (first, mut later): (Vec<Open<'a>>, _) = (claims.iter().zip(&results).enumerate())
         .flat_map(|(at, (claim, copies))| to_rank(at, claim, copies))
-        .partition(|open| open.place <= RANKED_FIRST || open.diff.is_some());
-    let mut open = rank(first)?;
+        .partition(|open| open.rank <= RANKED_FIRST || open.diff.is_some());
+    let mut open = ranked_by_model(first)?;
     let promising: HashSet<usize> = open.iter().filter(|it| it.relevance >= PROMISING).map(|it| it.claim).collect();
     later.retain(|open| promising.contains(&open.claim));
-    open.extend(rank(later)?);
+    open.extend(ranked_by_model(later)?);
     open.sort_by(|a, b| a.claim.cmp(&b.claim).then(b.relevance.total_cmp(&a.relevance)));
 
     let picked: Vec<&Open<'a>> = open.chunk_by(|a, b| a.claim == b.claim).flat_map(to_judge).collect();
@@ -123,20 +85,20 @@ fn to_rank<'a>(at: usize, claim: &Claim<'a>, copies: &[Compared<'a>]) -> Vec<Ope
     let unsettled = claim.candidates.iter().enumerate().filter(|(number, evidence)| !is_settled(*number, **evidence));
     let mut open = Vec::new();
     let mut near_copies = 0;
-    for (place, (candidate, evidence)) in (1..).zip(unsettled) {
+    for (rank, (candidate, evidence)) in (1..).zip(unsettled) {
         let diff = Diff::of(claim.sentence, *evidence);
         near_copies += usize::from(diff.is_some());
-        if place <= RANKED || diff.is_some() && near_copies <= NEAR_COPIES {
+        if rank <= RANKED || diff.is_some() && near_copies <= NEAR_COPIES {
             let input = evidence.glossed_input(other_name::gloss(claim.sentence, *evidence).as_deref());
-            open.push(Open { claim: at, candidate, place, input, diff, relevance: 0.0 });
+            open.push(Open { claim: at, candidate, rank, input, diff, relevance: 0.0 });
         }
     }
     open
 }
 
 /// The ranker's probability, weighed with the candidate's place in the search.
-fn relevance(ranked: f64, place: usize) -> f64 {
-    let weighed = ranked * (NEUTRAL_PLACE / place as f64).sqrt();
+fn relevance(ranked: f64, rank: usize) -> f64 {
+    let weighed = ranked * (NEUTRAL_RANK / rank as f64).sqrt();
     weighed / (weighed + 1.0 - ranked)
 }
 
@@ -144,9 +106,9 @@ fn relevance(ranked: f64, place: usize) -> f64 {
 fn to_judge<'b, 'a>(ranked: &'b [Open<'a>]) -> Vec<&'b Open<'a>> {
     let mut picked = Vec::new();
     let mut near_copies = 0;
-    for (place, open) in ranked.iter().enumerate() {
+    for (rank, open) in ranked.iter().enumerate() {
         near_copies += usize::from(open.diff.is_some());
-        let is_relevant = place < JUDGED && open.relevance >= MIN_RELEVANCE;
+        let is_relevant = rank < JUDGED && open.relevance >= MIN_RELEVANCE;
         if is_relevant || open.diff.is_some() && near_copies <= NEAR_COPIES {
             picked.push(open);
         }
@@ -186,7 +148,7 @@ fn judged<'a>(claim: &Input<'a>, open: &Open<'a>, pair: Pair, judgment: &Judgmen
         support,
         conflict,
         difference,
-        asked: Some(Asked { pair, relevance: open.relevance, support, conflict }),
+        judge_call: Some(JudgeCall { pair, relevance: open.relevance, support, conflict }),
     };
     open.diff.iter().for_each(|diff| changed_value::apply(diff, &mut compared));
     equal_values::apply(claim.sentence.of, &mut compared);

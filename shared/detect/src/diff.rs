@@ -25,7 +25,7 @@ pub enum EditKind {
     Value,
     Name,
     Negation,
-    Words,
+    Excerpt,
 }
 
 /// Terms of the claim that stand in the place of terms of the evidence.
@@ -55,7 +55,8 @@ impl<'a> Diff<'a> {
         found.sort_by_key(|edit| edit.kind);
         let mut edits: Vec<Edit> = Vec::new();
         for edit in found {
-            let rewording = edit.kind == EditKind::Words && edits.first().is_some_and(|first| first.kind != edit.kind);
+            let rewording =
+                edit.kind == EditKind::Excerpt && edits.first().is_some_and(|first| first.kind != edit.kind);
             let repeats = |known: &Edit| overlap(&known.claim, &edit.claim) || overlap(&known.evidence, &edit.evidence);
             if !rewording && !edits.iter().any(repeats) {
                 edits.push(edit);
@@ -101,8 +102,8 @@ fn edit(alignment: &Alignment<'_>, swap: &Swap) -> Option<Edit> {
     if ours.len().max(theirs.len()) > MAX_EDIT_TERMS || run_together(ours) == run_together(theirs) {
         return None;
     }
-    let mut places = swap.claim.clone().flat_map(|a| swap.evidence.clone().map(move |b| (a, b)));
-    if let Some((a, b)) = places.find(|(a, b)| clash(&claim[*a], &evidence[*b])) {
+    let mut positions = swap.claim.clone().flat_map(|a| swap.evidence.clone().map(move |b| (a, b)));
+    if let Some((a, b)) = positions.find(|(a, b)| clash(&claim[*a], &evidence[*b])) {
         return Some(Edit { kind: EditKind::Value, claim: a..a + 1, evidence: b..b + 1 });
     }
     if swap.anchors < 2 {
@@ -115,7 +116,7 @@ fn edit(alignment: &Alignment<'_>, swap: &Swap) -> Option<Edit> {
     }
     match name(claim, &swap.claim).zip(name(evidence, &swap.evidence)) {
         Some((claim, evidence)) => Some(Edit { kind: EditKind::Name, claim, evidence }),
-        None => (!ours.is_empty() && !theirs.is_empty()).then(|| whole(EditKind::Words)),
+        None => (!ours.is_empty() && !theirs.is_empty()).then(|| whole(EditKind::Excerpt)),
     }
 }
 

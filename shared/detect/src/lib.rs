@@ -6,13 +6,15 @@
 
 mod alignment;
 mod compare;
+mod comparison;
 mod diff;
 mod marks;
 mod models;
 pub mod rules;
 mod sentence;
 
-pub use compare::{Asked, Claim, Compared, Difference, compare};
+pub use compare::compare;
+pub use comparison::{Claim, Compared, Difference, JudgeCall};
 pub use marks::clashing_values;
 pub use models::{Judge, Judgment, Pair, Ranker};
 pub use sentence::{Input, Sentence};

@@ -1,6 +1,6 @@
 //! A sentence with what a reader knows on reaching it, and the text that the models are given for it.
 
-use factwarden_core::text::{Alias, Passage, PassageKind, Reading, Span, Statement, lexicon};
+use factwarden_core::text::{Alias, ParsedDocument, Passage, PassageKind, Span, Statement, lexicon};
 
 /// A longer sentence names its own subject, so the models are spared the sentence before it.
 const SELF_CONTAINED_WORDS: usize = 20;
@@ -14,7 +14,7 @@ const SUBJECT_TERMS: usize = 4;
 /// A passage of a document: a sentence, a table's row or a heading.
 #[derive(Debug, Clone, Copy)]
 pub struct Sentence<'a> {
-    reading: &'a Reading,
+    parsed: &'a ParsedDocument,
     at: usize,
 }
 
@@ -36,12 +36,12 @@ pub(crate) struct Part<'a> {
 
 impl<'a> Sentence<'a> {
     /// None if the document has no passage of that number.
-    pub fn new(reading: &'a Reading, at: usize) -> Option<Self> {
-        (at < reading.passages.len()).then_some(Self { reading, at })
+    pub fn new(parsed: &'a ParsedDocument, at: usize) -> Option<Self> {
+        (at < parsed.passages.len()).then_some(Self { parsed, at })
     }
 
-    pub fn all(reading: &'a Reading) -> impl Iterator<Item = Self> {
-        (0..reading.passages.len()).map(move |at| Self { reading, at })
+    pub fn all(parsed: &'a ParsedDocument) -> impl Iterator<Item = Self> {
+        (0..parsed.passages.len()).map(move |at| Self { parsed, at })
     }
 
     pub fn at(self) -> usize {
@@ -49,7 +49,7 @@ impl<'a> Sentence<'a> {
     }
 
     pub fn passage(self) -> &'a Passage {
-        &self.reading.passages[self.at]
+        &self.parsed.passages[self.at]
     }
 
     pub fn text(self) -> &'a str {
@@ -61,7 +61,7 @@ impl<'a> Sentence<'a> {
     }
 
     pub fn title(self) -> Option<&'a str> {
-        self.reading.title.as_deref()
+        self.parsed.title.as_deref()
     }
 
     /// Whether both documents have a title, and the two differ.
@@ -71,11 +71,11 @@ impl<'a> Sentence<'a> {
 
     /// The other names that its document gives to things.
     pub fn aliases(self) -> &'a [Alias] {
-        self.reading.aliases()
+        self.parsed.aliases()
     }
 
     pub fn is_in_the_document_of(self, other: Self) -> bool {
-        std::ptr::eq(self.reading, other.reading)
+        std::ptr::eq(self.parsed, other.parsed)
     }
 
     pub fn is_question(self) -> bool {
@@ -83,11 +83,11 @@ impl<'a> Sentence<'a> {
     }
 
     pub fn next(self) -> Option<Self> {
-        Self::new(self.reading, self.at + 1)
+        Self::new(self.parsed, self.at + 1)
     }
 
     pub fn previous(self) -> Option<Self> {
-        Self::new(self.reading, self.at.checked_sub(1)?)
+        Self::new(self.parsed, self.at.checked_sub(1)?)
     }
 
     /// A heading may also be a question.
@@ -122,7 +122,7 @@ impl<'a> Sentence<'a> {
             previous.passage().kind == PassageKind::Question
                 || same_paragraph && (is_short || self.has_pronoun_subject())
         };
-        let lead_in = || Self::new(self.reading, self.passage().lead_in?).filter(|it| !it.is_heading());
+        let lead_in = || Self::new(self.parsed, self.passage().lead_in?).filter(|it| !it.is_heading());
         previous.filter(explains).or_else(lead_in).or(previous.filter(|_| self.has_pronoun_subject()))
     }
 

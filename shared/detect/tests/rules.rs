@@ -7,20 +7,20 @@ use factwarden_core::{
     decision::SkipReason,
     document::{Document, Format},
     ids::digest,
-    text::{Reading, Span},
+    text::{ParsedDocument, Span},
 };
 use factwarden_detect::{
     Claim, Compared, Judge, Judgment, Pair, Ranker, Sentence, compare,
-    rules::{rival_values, same_fact, skip_reason},
+    rules::{conflicting_values, same_fact, skip_reason},
 };
 use proptest::{collection::vec, prelude::*, sample::select, test_runner::RngSeed};
 
-fn read(markdown: &str) -> Reading {
+fn read(markdown: &str) -> ParsedDocument {
     factwarden_formats::read(&Document::new("page".parse().unwrap(), Format::Markdown, markdown)).unwrap()
 }
 
-fn last(reading: &Reading) -> Sentence<'_> {
-    Sentence::all(reading).last().unwrap()
+fn last(parsed: &ParsedDocument) -> Sentence<'_> {
+    Sentence::all(parsed).last().unwrap()
 }
 
 /// Both models. It gives each pair the same answer, and marks the words in `marked` wherever they stand.
@@ -287,7 +287,7 @@ fn the_models_are_told_when_two_names_are_one_thing() {
     let given = |claim: &str| {
         let claim = read(claim);
         let claims = [Claim { sentence: last(&claim), candidates: vec![last(&evidence)] }];
-        compare(&claims, &UNRELATED, &UNRELATED).unwrap()[0][0].asked.clone().unwrap().pair.evidence
+        compare(&claims, &UNRELATED, &UNRELATED).unwrap()[0][0].judge_call.clone().unwrap().pair.evidence
     };
     assert_eq!(given("Mondays are when the WB sits."), "Water Board (WB) | The Water Board meets on Fridays.");
     for other in ["Mondays are when the WBC sits.", "Ask the Wine Bar (WB).\n\nMondays are when the WB sits."] {
@@ -386,10 +386,11 @@ fn the_judge_reads_a_bounded_number_of_candidates() {
 
 #[test]
 fn rival_values_need_one_subject() {
-    let rivals = |claim: &str, evidence: &str| rival_values::applies(last(&read(claim)), last(&read(evidence)));
-    assert!(rivals("The monthly gym fee is 9 euros.", "The monthly gym fee is 12 euros."));
-    assert!(!rivals("Locker 9 is on the left.", "Locker 12 is on the left."));
-    assert!(!rivals("# Gym\n\nThe monthly fee is 9 euros.", "# Pool\n\nThe monthly fee is 12 euros."));
+    let compare_answers =
+        |claim: &str, evidence: &str| conflicting_values::applies(last(&read(claim)), last(&read(evidence)));
+    assert!(compare_answers("The monthly gym fee is 9 euros.", "The monthly gym fee is 12 euros."));
+    assert!(!compare_answers("Locker 9 is on the left.", "Locker 12 is on the left."));
+    assert!(!compare_answers("# Gym\n\nThe monthly fee is 9 euros.", "# Pool\n\nThe monthly fee is 12 euros."));
 }
 
 /// Both models. Its answers follow from the whole of their input, so that any change to that shows.

@@ -19,7 +19,7 @@ pub use convert::isolation;
 use factwarden_core::{
     Code, Result,
     document::{Document, Format},
-    text::{Block, Reading, Span},
+    text::{Block, ParsedDocument, Span},
 };
 pub use recognise::{format_of, recognise};
 
@@ -66,12 +66,15 @@ fn extract(format: Format, text: String) -> Result<Extracted> {
 }
 
 impl Extracted {
-    fn reading(self, title: Option<&str>) -> Reading {
-        Reading { hidden: self.hidden, ..Reading::new(self.text, title.or(self.title.as_deref()), self.blocks) }
+    fn parsed(self, title: Option<&str>) -> ParsedDocument {
+        ParsedDocument {
+            hidden: self.hidden,
+            ..ParsedDocument::new(self.text, title.or(self.title.as_deref()), self.blocks)
+        }
     }
 }
 
-pub fn read(document: &Document) -> Result<Reading> {
+pub fn read(document: &Document) -> Result<ParsedDocument> {
     let sizes = [
         ("the document", document.content.len(), document.format.max_bytes()),
         ("the title", document.title.as_ref().map_or(0, String::len), MAX_TITLE_BYTES),
@@ -81,19 +84,19 @@ pub fn read(document: &Document) -> Result<Reading> {
         return Err(too_large(what, limit));
     }
     let title = document.title.as_deref().filter(|title| !title.trim().is_empty());
-    let reading = match document.format {
+    let parsed = match document.format {
         Format::Text | Format::Markdown | Format::Html => {
-            extract(document.format, decode(&document.content)?.into_owned())?.reading(title)
+            extract(document.format, decode(&document.content)?.into_owned())?.parsed(title)
         }
-        format => isolation::convert(format, &document.content)?.reading(title)?,
+        format => isolation::convert(format, &document.content)?.parsed(title)?,
     };
-    match reading.passages.len() {
-        0 if !reading.unread.is_empty() => {
-            Err(Code::InvalidDocument.error(format!("it has no text to check: {}", reading.unread.join("; "))))
+    match parsed.passages.len() {
+        0 if !parsed.unread.is_empty() => {
+            Err(Code::InvalidDocument.error(format!("it has no text to check: {}", parsed.unread.join("; "))))
         }
         0 => Err(Code::InvalidDocument.error("the document is empty: it has no text to check")),
         count if count > MAX_PASSAGES => Err(Code::TooLarge
             .error(format!("the document has {count} sentences, over the limit of {MAX_PASSAGES}; split it"))),
-        _ => Ok(reading),
+        _ => Ok(parsed),
     }
 }

@@ -5,20 +5,20 @@
 use factwarden_core::{
     Code, Result,
     document::{Document, Format, Format::*},
-    text::Reading,
+    text::ParsedDocument,
 };
 use proptest::{prelude::*, test_runner::RngSeed};
 
-fn read(format: Format, content: impl Into<Vec<u8>>) -> Result<Reading> {
+fn read(format: Format, content: impl Into<Vec<u8>>) -> Result<ParsedDocument> {
     factwarden_formats::read(&Document::new("d".parse()?, format, content))
 }
 
-fn claims(reading: &Reading) -> Vec<String> {
-    reading
+fn claims(parsed: &ParsedDocument) -> Vec<String> {
+    parsed
         .passages
         .iter()
         .filter(|passage| passage.asserts())
-        .map(|passage| reading.in_context(passage, &passage.text))
+        .map(|passage| parsed.in_context(passage, &passage.text))
         .collect()
 }
 
@@ -42,27 +42,27 @@ fn titles_headings_and_table_headers_travel_with_each_claim() {
 
 #[test]
 fn wrapped_lines_and_abbreviations_do_not_end_a_sentence() {
-    let reading = read(Text, "Dr. Holm opened the pier at 9 a.m. on the first day of\nMay. It still stands.").unwrap();
-    assert_eq!(claims(&reading), ["Dr. Holm opened the pier at 9 a.m. on the first day of May.", "It still stands."]);
+    let parsed = read(Text, "Dr. Holm opened the pier at 9 a.m. on the first day of\nMay. It still stands.").unwrap();
+    assert_eq!(claims(&parsed), ["Dr. Holm opened the pier at 9 a.m. on the first day of May.", "It still stands."]);
 }
 
 #[test]
 fn quotation_marks_do_not_join_sentences() {
-    let reading =
+    let parsed =
         read(Text, "It is called `the pier’ by all. She said \"it stands.\" It opened in 1932. Boats call there.")
             .unwrap();
-    assert_eq!(claims(&reading).len(), 4);
+    assert_eq!(claims(&parsed).len(), 4);
 }
 
 #[test]
 fn template_tags_are_no_claims_and_hide_none() {
     let text = "{% alert %}See [the pier]({% page \"/piers/4\" %}) today.{% endalert %}\n\n{% note \"The pier opened in May 1947.\" %}";
-    let reading = read(Markdown, text).unwrap();
+    let parsed = read(Markdown, text).unwrap();
     assert!(
-        claims(&reading)[0] == "See the pier today." && claims(&reading)[1].contains("opened in May 1947"),
-        "{reading:?}"
+        claims(&parsed)[0] == "See the pier today." && claims(&parsed)[1].contains("opened in May 1947"),
+        "{parsed:?}"
     );
-    assert!(reading.passages[0].span.of(text).starts_with("See [the pier]"));
+    assert!(parsed.passages[0].span.of(text).starts_with("See [the pier]"));
 }
 
 #[test]
@@ -77,9 +77,9 @@ fn what_a_style_hides_is_marked_and_what_opens_at_a_click_is_not() {
         ("<div role=tabpanel hidden><p>Secret</p></div>", false),
         ("<p style='font-size:0.9em;opacity:0.8'>Secret</p>", false),
     ] {
-        let reading = read(Html, format!("<p>Shown.</p>{html}")).unwrap();
+        let parsed = read(Html, format!("<p>Shown.</p>{html}")).unwrap();
         assert_eq!(
-            reading.hidden.iter().map(|span| span.of(&reading.text).trim()).collect::<String>(),
+            parsed.hidden.iter().map(|span| span.of(&parsed.text).trim()).collect::<String>(),
             if hidden { "Secret" } else { "" },
             "{html}"
         );
@@ -110,18 +110,18 @@ proptest! {
 
     #[test]
     fn plain_text_loses_no_letter_and_each_span_is_its_passage(text in "x([a-zа-яé日]{1,9}|[ .?,\n\t\u{200b}\u{ad}]|\r\n|\\. [A-Z]){0,300}") {
-        let reading = read(Text, text.as_str()).unwrap();
-        for passage in &reading.passages {
+        let parsed = read(Text, text.as_str()).unwrap();
+        for passage in &parsed.passages {
             prop_assert_eq!(letters(passage.span.of(&text)), letters(&passage.text));
         }
-        prop_assert_eq!(reading.passages.iter().map(|passage| letters(&passage.text)).collect::<String>(), letters(&text));
+        prop_assert_eq!(parsed.passages.iter().map(|passage| letters(&passage.text)).collect::<String>(), letters(&text));
     }
 
     #[test]
     fn spans_fit_any_markup(text in r"x (\PC|[a-z]{3}|[*_`#|>\n -]|</?(p|b|td|tr|table|h1)>|&amp;|\{% é %\}|<!--|-->|\[a\]\(b\)){0,120}", html: bool) {
-        let reading = read(if html { Html } else { Markdown }, text.replace('\0', "")).unwrap();
-        for passage in &reading.passages {
-            prop_assert!(!passage.span.of(&reading.text).is_empty(), "{passage:?}");
+        let parsed = read(if html { Html } else { Markdown }, text.replace('\0', "")).unwrap();
+        for passage in &parsed.passages {
+            prop_assert!(!passage.span.of(&parsed.text).is_empty(), "{passage:?}");
         }
     }
 }

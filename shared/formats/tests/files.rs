@@ -5,28 +5,28 @@
 use std::io::{Cursor, Write};
 
 use base64::{Engine, engine::general_purpose::STANDARD};
-use factwarden_core::{Code, Result, document::Document, text::Reading};
+use factwarden_core::{Code, Result, document::Document, text::ParsedDocument};
 use factwarden_formats::{jsonl, recognise};
 use zip::{ZipWriter, write::SimpleFileOptions};
 
 const PDF: &[u8] = include_bytes!("files/pier.pdf");
 const DOCX: &[u8] = include_bytes!("files/pier.docx");
 
-fn read(name: &str, bytes: impl AsRef<[u8]>) -> Result<Reading> {
+fn read(name: &str, bytes: impl AsRef<[u8]>) -> Result<ParsedDocument> {
     let bytes = bytes.as_ref();
     factwarden_formats::read(&Document::new(name.parse()?, recognise(name, bytes)?.unwrap_or_default(), bytes))
 }
 
 /// Each with its place.
-fn claims(reading: &Reading) -> Vec<String> {
-    let claims = reading.passages.iter().filter(|passage| passage.asserts());
+fn claims(parsed: &ParsedDocument) -> Vec<String> {
+    let claims = parsed.passages.iter().filter(|passage| passage.asserts());
     claims
-        .map(|passage| format!("{}: {}", reading.place(passage.span.start).unwrap_or_default(), passage.text))
+        .map(|passage| format!("{}: {}", parsed.place(passage.span.start).unwrap_or_default(), passage.text))
         .collect()
 }
 
-fn hidden(reading: &Reading) -> Vec<&str> {
-    reading.hidden.iter().map(|span| span.of(&reading.text).trim()).collect()
+fn hidden(parsed: &ParsedDocument) -> Vec<&str> {
+    parsed.hidden.iter().map(|span| span.of(&parsed.text).trim()).collect()
 }
 
 /// One page, which draws `content` in Helvetica as `/F`, and has a picture as `/P`.
@@ -59,11 +59,11 @@ fn a_pdf_and_a_word_file_of_one_text_give_the_same_claims_whatever_their_names()
     for (bytes, places, concealed) in
         [(PDF, ["page 1", "page 2, History"], &concealed[..2]), (DOCX, ["", "History"], &concealed)]
     {
-        let reading = read("notes.txt", bytes).unwrap();
+        let parsed = read("notes.txt", bytes).unwrap();
         let second = ["The Halvoy pier opened in 1947."].iter().chain(concealed).map(|text| (places[1], text));
         let expected = first.iter().map(|text| (places[0], text)).chain(second);
-        assert_eq!(claims(&reading), expected.map(|(place, text)| format!("{place}: {text}")).collect::<Vec<_>>());
-        assert_eq!(hidden(&reading).join(" "), concealed.join(" "));
+        assert_eq!(claims(&parsed), expected.map(|(place, text)| format!("{place}: {text}")).collect::<Vec<_>>());
+        assert_eq!(hidden(&parsed).join(" "), concealed.join(" "));
     }
 }
 
@@ -78,9 +78,9 @@ fn a_pdf_hides_what_is_unpainted_or_off_the_page_but_not_the_text_layer_of_a_sca
         ("0 g 0 500 600 200 re f 1 g", "50 600", false),
         ("q 600 0 0 800 0 0 cm /P Do Q 3 Tr", "50 600", false),
     ] {
-        let reading = read("a", pdf(&format!("{before} BT /F 12 Tf {position} Td ({TEXT}) Tj ET"))).unwrap();
-        assert_eq!(claims(&reading), [format!("page 1: {TEXT}")]);
-        assert_eq!(hidden(&reading), Vec::from_iter(is_hidden.then_some(TEXT)), "{before} {position}");
+        let parsed = read("a", pdf(&format!("{before} BT /F 12 Tf {position} Td ({TEXT}) Tj ET"))).unwrap();
+        assert_eq!(claims(&parsed), [format!("page 1: {TEXT}")]);
+        assert_eq!(hidden(&parsed), Vec::from_iter(is_hidden.then_some(TEXT)), "{before} {position}");
     }
 }
 
@@ -115,15 +115,15 @@ fn a_mail_is_read_with_both_its_bodies_and_its_attachments() {
         attached("pier.pdf", PDF),
         attached("logo.png", b"\x89PNG\0\0")
     );
-    let reading = read("1234", mail.replace('\n', "\r\n")).unwrap();
-    let claims = claims(&reading);
-    assert_eq!(reading.title.as_deref(), Some("Café"));
+    let parsed = read("1234", mail.replace('\n', "\r\n")).unwrap();
+    let claims = claims(&parsed);
+    assert_eq!(parsed.title.as_deref(), Some("Café"));
     assert_eq!(claims[..2], [": The café opens at 9 am.", ": It opens at 8 am."]);
     assert!(
         claims.contains(&"attachment pier.pdf, page 2, History: The Halvoy pier opened in 1947.".into()),
         "{claims:?}"
     );
-    assert_eq!(reading.unread, ["attachment 2 is a picture, or another file that cannot be read"]);
+    assert_eq!(parsed.unread, ["attachment 2 is a picture, or another file that cannot be read"]);
 }
 
 #[test]

@@ -1,19 +1,25 @@
-//! What every service's HTTP layer shares: keys, limits, error bodies, health, metrics and the API description.
+//! The HTTP server: keys, limits, jobs, error bodies, health, metrics and the API description.
 //!
-//! A service declares each thing that it does once, as an [`Operation`]. The server, the API description and the command
-//! line all work from that, so a route cannot forget its permission.
+//! It serves the [`Endpoint`]s that it is given, and knows nothing of retrieval, models or any service.
 
+mod endpoint;
+mod handlers;
 mod jobs;
 mod metrics;
 mod openapi;
-mod operation;
 mod problem;
 mod rate;
+mod route;
 mod server;
+mod settings;
 pub mod site;
+mod state;
 
-pub use jobs::ShowJob;
-pub use openapi::describe;
-pub use operation::{Endpoint, Nothing, Operation, Reason, Repeat, Route};
+pub use endpoint::{Description, Endpoint, Nothing, parse_query};
+pub use jobs::JobView;
+pub use openapi::description;
 pub use problem::Problem;
-pub use server::{Server, ServerSettings};
+pub use route::{Repeat, Route};
+pub use server::serve;
+pub use settings::ServerSettings;
+pub use state::Application;

@@ -8,12 +8,7 @@ use utoipa::{
     openapi::{RefOr, Schema},
 };
 
-use crate::{Endpoint, Nothing, Operation, Problem, Repeat, jobs::JobView};
-
-pub struct Description {
-    operation: Value,
-    schemas: Vec<(String, RefOr<Schema>)>,
-}
+use crate::{Description, Endpoint, Nothing, Problem, Repeat, Route, jobs::JobView};
 
 /// A reference to a type's schema, which joins `schemas` with all that it refers to.
 fn schema<T: ToSchema>(schemas: &mut Vec<(String, RefOr<Schema>)>) -> Value {
@@ -25,27 +20,27 @@ fn schema<T: ToSchema>(schemas: &mut Vec<(String, RefOr<Schema>)>) -> Value {
     json!({"$ref": format!("#/components/schemas/{}", T::name())})
 }
 
-pub fn description<O: Operation>() -> Description {
+pub fn description<Query: IntoParams, Body: ToSchema, Reply: ToSchema>(route: &Route) -> Description {
     let mut schemas = Vec::new();
     let mut operation = json!({
-        "summary": O::ROUTE.summary,
-        "description": format!("Needs a key that may {}.", O::ROUTE.permission),
-        "parameters": O::Query::into_params(|| None),
+        "summary": route.summary,
+        "description": format!("Needs a key that may {}.", route.permission),
+        "parameters": Query::into_params(|| None),
         "responses": {
-            "200": {"description": "Done.", "content": {"application/json": {"schema": schema::<O::Reply>(&mut schemas)}}},
+            "200": {"description": "Done.", "content": {"application/json": {"schema": schema::<Reply>(&mut schemas)}}},
             "default": {"description": "An error.", "content": {"application/problem+json": {"schema": schema::<Problem>(&mut schemas)}}},
         },
     });
-    if O::Body::name() != Nothing::name() {
+    if Body::name() != Nothing::name() {
         operation["requestBody"] =
-            json!({"required": true, "content": {"application/json": {"schema": schema::<O::Body>(&mut schemas)}}});
+            json!({"required": true, "content": {"application/json": {"schema": schema::<Body>(&mut schemas)}}});
     }
     if operation["parameters"].as_array().is_some_and(|all| all.iter().any(|one| one["name"] == "file"))
-        && O::Body::name() != "Vec"
+        && Body::name() != "Vec"
     {
         operation["requestBody"]["content"]["application/octet-stream"] = json!({});
     }
-    if O::ROUTE.repeat != Repeat::NotOffered {
+    if route.repeat != Repeat::NotOffered {
         let header = |name, what, schema| json!({"name": name, "in": "header", "description": what, "schema": schema});
         operation["parameters"].as_array_mut().into_iter().for_each(|all| {
             all.push(header(
@@ -70,7 +65,7 @@ pub fn describe(endpoints: &[Endpoint]) -> Value {
     });
     let mut schemas = BTreeMap::new();
     for endpoint in endpoints {
-        let description = (endpoint.describe)();
+        let description = (endpoint.describe)(&endpoint.route);
         paths[endpoint.route.path][if endpoint.route.post { "post" } else { "get" }] = description.operation;
         schemas.extend(description.schemas);
     }

@@ -21,7 +21,7 @@ fn status(code: Code) -> StatusCode {
 }
 
 impl From<Error> for Problem {
-    fn from(Error { code, message }: Error) -> Self {
+    fn from(Error { code, message, .. }: Error) -> Self {
         let title = status(code).canonical_reason().unwrap_or_default().to_owned();
         Self { kind: "about:blank".to_owned(), title, status: code.status(), detail: message, code }
     }

@@ -5,7 +5,7 @@ use factwarden_core::{Result, caller::Caller};
 /// A site answers `/`, and everything under this.
 pub const PREFIX: &str = "/console";
 
-pub struct Visit<'a> {
+pub struct PageRequest<'a> {
     pub post: bool,
     pub path: &'a str,
     pub query: &'a str,
@@ -24,5 +24,5 @@ pub struct Page {
 }
 
 pub trait Site: Send + Sync {
-    fn answer(&self, visit: &Visit<'_>) -> Page;
+    fn answer(&self, visit: &PageRequest<'_>) -> Page;
 }

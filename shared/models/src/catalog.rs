@@ -5,7 +5,7 @@ use crate::{ModelSet, ModelSettings};
 pub const FILES: [&str; 3] = ["config.json", "tokenizer.json", "model.safetensors"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Job {
+pub enum Task {
     Embed,
     Infer,
     Rank,
@@ -13,24 +13,24 @@ pub enum Job {
     /// The second opinion of a larger judge.
     JudgeAgain,
     Read,
-    Screen,
+    InjectionClassifier,
 }
 
-impl Job {
+impl Task {
     pub fn setting(self) -> &'static str {
         match self {
             Self::Embed => "model.embedder",
             Self::Infer | Self::Judge | Self::JudgeAgain => "model.nli",
             Self::Rank => "model.ranker",
             Self::Read => "model.reader",
-            Self::Screen => "model.classifier",
+            Self::InjectionClassifier => "model.classifier",
         }
     }
 
     /// Longer input is cut. Passages are far shorter.
     pub fn max_tokens(self) -> usize {
         match self {
-            Self::Embed | Self::Infer | Self::Rank | Self::Screen => 256,
+            Self::Embed | Self::Infer | Self::Rank | Self::InjectionClassifier => 256,
             Self::Judge | Self::JudgeAgain | Self::Read => 384,
         }
     }
@@ -46,7 +46,7 @@ impl Job {
             (Self::Rank, ModelSet::English) => (&settings.ranker, MARCO),
             (Self::Rank, ModelSet::Multilingual) => (&settings.ranker, MULTILINGUAL_MARCO),
             (Self::Read, _) => (&settings.reader, TINY_ROBERTA),
-            (Self::Screen, _) => return (settings.classifier.as_deref().unwrap_or_default(), None),
+            (Self::InjectionClassifier, _) => return (settings.classifier.as_deref().unwrap_or_default(), None),
         };
         chosen.as_deref().map_or((default.0, Some(default.1)), |name| (name, None))
     }
@@ -66,9 +66,9 @@ impl Job {
 }
 
 /// A name, and the SHA-256 of each of [`FILES`].
-type Pinned = (&'static str, [&'static str; 3]);
+type PinnedModel = (&'static str, [&'static str; 3]);
 
-const MINI_LM: Pinned = (
+const MINI_LM: PinnedModel = (
     "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
     [
         "953f9c0d463486b10a6871cc2fd59f223b2c70184f49815e7efbcab5d8908b41",
@@ -77,7 +77,7 @@ const MINI_LM: Pinned = (
     ],
 );
 
-const MULTILINGUAL_MINI_LM: Pinned = (
+const MULTILINGUAL_MINI_LM: PinnedModel = (
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2@e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
     [
         "6300193cb75e01cf80c96decef7187dfb33094d97cc1490b7ead6ff134476e4e",
@@ -86,7 +86,7 @@ const MULTILINGUAL_MINI_LM: Pinned = (
     ],
 );
 
-const DEBERTA: Pinned = (
+const DEBERTA: PinnedModel = (
     "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli@6f5cf0a2b59cabb106aca4c287eed12e357e90eb",
     [
         "a6c616d6dabeacf90fd0e776c741d3f0f30a05533ccf0bd3b5b62e94cfaa8d57",
@@ -95,7 +95,7 @@ const DEBERTA: Pinned = (
     ],
 );
 
-const LARGE_DEBERTA: Pinned = (
+const LARGE_DEBERTA: PinnedModel = (
     "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli@b3546ea6b0346eb6f8d5d68b13c7dc6d0376b3d7",
     [
         "7f9d420b616691c5b575bab8839719aefbddc656d8e1316519414b097ce43e3d",
@@ -104,7 +104,7 @@ const LARGE_DEBERTA: Pinned = (
     ],
 );
 
-const MULTILINGUAL_DEBERTA: Pinned = (
+const MULTILINGUAL_DEBERTA: PinnedModel = (
     "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli@8adb042d524ecd5c26d3e3ba0e3fbcf7e2d0864c",
     [
         "4e4430c95100d613df80fa01276f231931e1b535557cf62fbb3cc50323e50cca",
@@ -113,7 +113,7 @@ const MULTILINGUAL_DEBERTA: Pinned = (
     ],
 );
 
-const MARCO: Pinned = (
+const MARCO: PinnedModel = (
     "cross-encoder/ms-marco-MiniLM-L6-v2@233902d25c440f23af6f7d6e94d2946bac0bee0a",
     [
         "380e02c93f431831be65d99a4e7e5f67c133985bf2e77d9d4eba46847190bacc",
@@ -122,7 +122,7 @@ const MARCO: Pinned = (
     ],
 );
 
-const MULTILINGUAL_MARCO: Pinned = (
+const MULTILINGUAL_MARCO: PinnedModel = (
     "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1@1427fd652930e4ba29e8149678df786c240d8825",
     [
         "cc2cfe51aa3fd759d21d21acf5dfd6994aa67a3c9210636d22e143699d336c77",
@@ -131,7 +131,7 @@ const MULTILINGUAL_MARCO: Pinned = (
     ],
 );
 
-const TINY_ROBERTA: Pinned = (
+const TINY_ROBERTA: PinnedModel = (
     "deepset/tinyroberta-squad2@12b287c9df677e28b07f0a023850dba68c997dbf",
     [
         "7ce4cd7a367750fda5a31ac623632463a07f853fc65b1079c27ff4e8bb52ad67",

@@ -6,17 +6,17 @@ use factwarden_core::Result;
 
 use crate::{
     Embedder, dot,
-    runner::{Memory, Runner},
+    runner::{ResultCache, Runner},
 };
 
 pub struct MeanPooled {
     runner: Arc<Runner>,
-    memory: Memory<Arc<[f32]>>,
+    cache: ResultCache<Arc<[f32]>>,
 }
 
 impl MeanPooled {
     pub fn new(runner: Arc<Runner>) -> Self {
-        Self { memory: runner.memory(30_000), runner }
+        Self { cache: runner.cache(30_000), runner }
     }
 }
 
@@ -26,7 +26,7 @@ impl Embedder for MeanPooled {
     }
 
     fn embed(&self, texts: &[String]) -> Result<Vec<Arc<[f32]>>> {
-        self.memory.recall(texts.iter().map(|text| (text.as_str(), "")), |texts| {
+        self.cache.get_or_compute(texts.iter().map(|text| (text.as_str(), "")), |texts| {
             let model = self.runner.model()?;
             model.run(texts.iter().map(|text| text.0), |_, _, states| {
                 let mut sum = vec![0.0; model.width];

@@ -14,7 +14,7 @@ use sha2::{Digest, Sha256};
 
 use crate::{
     ModelSettings,
-    catalog::{FILES, Job},
+    catalog::{FILES, Task},
 };
 
 const UNAVAILABLE: Code = Code::ModelUnavailable;
@@ -36,11 +36,11 @@ struct Download {
 }
 
 impl Location {
-    pub fn new(job: Job, settings: &ModelSettings) -> Result<Self> {
+    pub fn new(task: Task, settings: &ModelSettings) -> Result<Self> {
         let cache = settings.cache.clone().or_else(|| Some(dirs::cache_dir()?.join("factwarden")));
         let cache = cache
             .ok_or_else(|| Code::InvalidSetting.error("there is no home folder to keep models in; set model.cache"))?;
-        let (model, hashes) = job.model(settings);
+        let (model, hashes) = task.model(settings);
         if let Some(parts) = pattern!(r"^(\w[\w.-]*/\w[\w.-]*)@(\w[\w.-]*)$").captures(model) {
             let download = Download {
                 name: parts[1].to_owned(),
@@ -48,7 +48,7 @@ impl Location {
                 hashes,
                 offline: settings.offline,
             };
-            let delta = job.delta(settings);
+            let delta = task.delta(settings);
             return Ok(Self {
                 version: delta.map_or_else(|| model.to_owned(), |delta| format!("{model}+{:.16}", digest(&[delta]))),
                 delta,
@@ -62,7 +62,7 @@ impl Location {
         for file in FILES {
             let what = format!(
                 "{} must be owner/name@revision, or a folder with {}; {model}/{file}",
-                job.setting(),
+                task.setting(),
                 FILES.join(", ")
             );
             let found = fs::metadata(folder.join(file)).context(UNAVAILABLE, what)?;

@@ -5,20 +5,20 @@ use std::sync::Arc;
 use factwarden_core::{Result, text::Span};
 
 use crate::{
-    Judge, Judgment, Nli, Odds,
+    Judge, Judgment, Nli, NliScores,
     encoder::softmax,
-    runner::{Memory, Runner},
+    runner::{ResultCache, Runner},
 };
 
 /// The default NLI model with its trained delta, which also marks the conflicting words.
 pub struct Trained {
     runner: Arc<Runner>,
-    memory: Memory<Judgment>,
+    cache: ResultCache<Judgment>,
 }
 
 impl Trained {
     pub fn new(runner: Arc<Runner>) -> Self {
-        Self { memory: runner.memory(10_000), runner }
+        Self { cache: runner.cache(10_000), runner }
     }
 }
 
@@ -28,12 +28,12 @@ impl Judge for Trained {
     }
 
     fn judge(&self, pairs: &[(String, String)]) -> Result<Vec<Judgment>> {
-        self.memory.recall(pairs.iter().map(|pair| (pair.0.as_str(), pair.1.as_str())), |pairs| {
+        self.cache.get_or_compute(pairs.iter().map(|pair| (pair.0.as_str(), pair.1.as_str())), |pairs| {
             let model = self.runner.model()?;
             let (entailment, contradiction) = (model.head.label("entailment")?, model.head.label("contradiction")?);
             model.run(pairs.iter().copied(), |_, encoding, states| {
-                let mut odds = model.head.logits(&states[..model.width]);
-                softmax(&mut odds);
+                let mut scores = model.head.logits(&states[..model.width]);
+                softmax(&mut scores);
                 let sides = encoding.get_sequence_ids();
                 let marks = |side: usize| {
                     let tokens = states.chunks_exact(model.width).zip(encoding.get_offsets()).zip(&sides);
@@ -41,7 +41,10 @@ impl Judge for Trained {
                     own.map(|((state, (start, end)), _)| (Span::from(*start..*end), model.head.mark(state))).collect()
                 };
                 Judgment {
-                    odds: Odds { entailment: odds[entailment].into(), contradiction: odds[contradiction].into() },
+                    scores: NliScores {
+                        entailment: scores[entailment].into(),
+                        contradiction: scores[contradiction].into(),
+                    },
                     evidence_marks: marks(0),
                     claim_marks: marks(1),
                 }
@@ -74,7 +77,7 @@ impl Judge for SecondOpinion {
     fn judge(&self, pairs: &[(String, String)]) -> Result<Vec<Judgment>> {
         let mut judgments = self.small.judge(pairs)?;
         let (suspects, again): (Vec<&mut Judgment>, Vec<_>) = (judgments.iter_mut().zip(pairs))
-            .filter(|(judgment, _)| judgment.odds.contradiction >= Self::SUSPICION)
+            .filter(|(judgment, _)| judgment.scores.contradiction >= Self::SUSPICION)
             .map(|(judgment, pair)| (judgment, pair.clone()))
             .unzip();
         suspects.into_iter().zip(self.large.judge(&again)?).for_each(|(first, second)| *first = second);
@@ -99,7 +102,7 @@ impl Judge for Untrained {
     }
 
     fn judge(&self, pairs: &[(String, String)]) -> Result<Vec<Judgment>> {
-        Ok(self.0.infer(pairs)?.into_iter().map(|odds| Judgment { odds, ..Judgment::default() }).collect())
+        Ok(self.0.infer(pairs)?.into_iter().map(|scores| Judgment { scores, ..Judgment::default() }).collect())
     }
 }
 
@@ -110,7 +113,7 @@ mod tests {
     use factwarden_core::Result;
 
     use super::SecondOpinion;
-    use crate::{Judge, Judgment, Odds};
+    use crate::{Judge, Judgment, NliScores};
 
     /// Reads its probability of a conflict from one side of each pair.
     struct Reads(fn(&(String, String)) -> &String);
@@ -121,8 +124,9 @@ mod tests {
         }
 
         fn judge(&self, pairs: &[(String, String)]) -> Result<Vec<Judgment>> {
-            let odds = pairs.iter().map(|pair| Odds { entailment: 0.0, contradiction: self.0(pair).parse().unwrap() });
-            Ok(odds.map(|odds| Judgment { odds, ..Judgment::default() }).collect())
+            let scores =
+                pairs.iter().map(|pair| NliScores { entailment: 0.0, contradiction: self.0(pair).parse().unwrap() });
+            Ok(scores.map(|scores| Judgment { scores, ..Judgment::default() }).collect())
         }
     }
 
@@ -130,7 +134,7 @@ mod tests {
     fn the_large_judge_decides_the_suspected_pairs_and_reads_no_others() {
         let judge = SecondOpinion::new(Arc::new(Reads(|pair| &pair.0)), Arc::new(Reads(|pair| &pair.1)));
         let pairs = [("0.9", "0.1"), ("0.001", "unread"), ("0.3", "0.8")].map(|(a, b)| (a.to_owned(), b.to_owned()));
-        let conflicts: Vec<f64> = judge.judge(&pairs).unwrap().iter().map(|it| it.odds.contradiction).collect();
+        let conflicts: Vec<f64> = judge.judge(&pairs).unwrap().iter().map(|it| it.scores.contradiction).collect();
         assert_eq!(conflicts, [0.1, 0.001, 0.8]);
     }
 }

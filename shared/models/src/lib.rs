@@ -8,7 +8,9 @@ pub mod chat;
 mod embedder;
 mod encoder;
 mod hub;
+mod injection_classifier;
 mod judge;
+pub mod llm;
 pub mod net;
 mod nli;
 mod queue;
@@ -16,7 +18,6 @@ mod ranker;
 mod reader;
 pub mod remote_embedder;
 mod runner;
-mod screen;
 
 use std::{path::PathBuf, sync::Arc};
 
@@ -24,7 +25,7 @@ pub use encoder::instruction_set;
 use factwarden_core::{Result, text::Span};
 use serde::{Deserialize, Serialize};
 
-use crate::{catalog::Job, runner::Runner};
+use crate::{catalog::Task, runner::Runner};
 
 pub trait Embedder: Send + Sync {
     fn version(&self) -> &str;
@@ -35,7 +36,7 @@ pub trait Embedder: Send + Sync {
 pub trait Nli: Send + Sync {
     fn version(&self) -> &str;
     /// For each premise and hypothesis.
-    fn infer(&self, pairs: &[(String, String)]) -> Result<Vec<Odds>>;
+    fn infer(&self, pairs: &[(String, String)]) -> Result<Vec<NliScores>>;
 }
 
 pub trait Ranker: Send + Sync {
@@ -64,7 +65,7 @@ pub trait Reader: Send + Sync {
     fn read(&self, pairs: &[(String, String)]) -> Result<Vec<Extract>>;
 }
 
-pub trait Screen: Send + Sync {
+pub trait InjectionClassifier: Send + Sync {
     fn version(&self) -> &str;
     /// For each text, the probability that it is an instruction aimed at a model.
     fn score(&self, texts: &[String]) -> Result<Vec<f64>>;
@@ -72,14 +73,14 @@ pub trait Screen: Send + Sync {
 
 /// Probabilities. The rest is neutral.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct Odds {
+pub struct NliScores {
     pub entailment: f64,
     pub contradiction: f64,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Judgment {
-    pub odds: Odds,
+    pub scores: NliScores,
     /// Each token's place in its text, and the logit of its being one of the conflicting words.
     pub evidence_marks: Vec<(Span, f32)>,
     pub claim_marks: Vec<(Span, f32)>,
@@ -145,7 +146,7 @@ pub struct Models {
     pub nli: Arc<dyn Nli>,
     pub reader: Arc<dyn Reader>,
     /// None for an embedder that no head was trained for.
-    pub screen: Option<Arc<dyn Screen>>,
+    pub injection_classifier: Option<Arc<dyn InjectionClassifier>>,
     pub set: ModelSet,
     /// What checking any claim needs, and what a document may well do without.
     for_claims: [Arc<Runner>; 3],
@@ -154,22 +155,24 @@ pub struct Models {
 
 impl Models {
     pub fn new(settings: &ModelSettings) -> Result<Self> {
-        let runner = |job| Runner::new(job, settings).map(Arc::new);
+        let runner = |task| Runner::new(task, settings).map(Arc::new);
         let (embed, rank, infer, read) =
-            (runner(Job::Embed)?, runner(Job::Rank)?, runner(Job::Infer)?, runner(Job::Read)?);
+            (runner(Task::Embed)?, runner(Task::Rank)?, runner(Task::Infer)?, runner(Task::Read)?);
         let embedder: Arc<dyn Embedder> = Arc::new(embedder::MeanPooled::new(embed.clone()));
-        let screen: Option<Arc<dyn Screen>> = match settings.classifier {
-            Some(_) => Some(Arc::new(screen::Classifier::new(runner(Job::Screen)?, settings))),
-            None => screen::OnEmbedder::new(embedder.clone())?.map(|head| Arc::new(head) as _),
+        let injection_classifier: Option<Arc<dyn InjectionClassifier>> = match settings.classifier {
+            Some(_) => {
+                Some(Arc::new(injection_classifier::Classifier::new(runner(Task::InjectionClassifier)?, settings)))
+            }
+            None => injection_classifier::OnEmbedder::new(embedder.clone())?.map(|head| Arc::new(head) as _),
         };
         let nli: Arc<dyn Nli> = Arc::new(nli::Classifier::new(infer.clone()));
         let (mut judge, judging): (Arc<dyn Judge>, _) = match settings.nli {
             Some(_) => (Arc::new(judge::Untrained(nli.clone())), infer.clone()),
-            None => runner(Job::Judge).map(|runner| (Arc::new(judge::Trained::new(runner.clone())) as _, runner))?,
+            None => runner(Task::Judge).map(|runner| (Arc::new(judge::Trained::new(runner.clone())) as _, runner))?,
         };
         let mut on_demand = vec![infer, read.clone()];
         if settings.set == ModelSet::English && settings.nli.is_none() && !settings.single_judge {
-            let large = runner(Job::JudgeAgain)?;
+            let large = runner(Task::JudgeAgain)?;
             judge = Arc::new(judge::SecondOpinion::new(judge, Arc::new(judge::Trained::new(large.clone()))));
             on_demand.push(large);
         }
@@ -179,7 +182,7 @@ impl Models {
             judge,
             nli,
             reader: Arc::new(reader::SpanReader::new(read)),
-            screen,
+            injection_classifier,
             set: settings.set,
             for_claims: [embed, rank, judging],
             on_demand,
@@ -191,7 +194,7 @@ impl Models {
     pub fn load_for_claims(&self) -> Result<()> {
         load(&self.for_claims)?;
         self.on_demand.iter().try_for_each(|runner| runner.fetch())?;
-        self.screen.iter().try_for_each(|screen| screen.score(&[]).map(drop))
+        self.injection_classifier.iter().try_for_each(|injection_classifier| injection_classifier.score(&[]).map(drop))
     }
 
     /// Loads them all now.

@@ -5,19 +5,19 @@ use std::sync::Arc;
 use factwarden_core::Result;
 
 use crate::{
-    Nli, Odds,
+    Nli, NliScores,
     encoder::softmax,
-    runner::{Memory, Runner},
+    runner::{ResultCache, Runner},
 };
 
 pub struct Classifier {
     runner: Arc<Runner>,
-    memory: Memory<Odds>,
+    cache: ResultCache<NliScores>,
 }
 
 impl Classifier {
     pub fn new(runner: Arc<Runner>) -> Self {
-        Self { memory: runner.memory(100_000), runner }
+        Self { cache: runner.cache(100_000), runner }
     }
 }
 
@@ -26,14 +26,14 @@ impl Nli for Classifier {
         self.runner.version()
     }
 
-    fn infer(&self, pairs: &[(String, String)]) -> Result<Vec<Odds>> {
-        self.memory.recall(pairs.iter().map(|pair| (pair.0.as_str(), pair.1.as_str())), |pairs| {
+    fn infer(&self, pairs: &[(String, String)]) -> Result<Vec<NliScores>> {
+        self.cache.get_or_compute(pairs.iter().map(|pair| (pair.0.as_str(), pair.1.as_str())), |pairs| {
             let model = self.runner.model()?;
             let (entailment, contradiction) = (model.head.label("entailment")?, model.head.label("contradiction")?);
             model.run(pairs.iter().copied(), |_, _, first_token| {
-                let mut odds = model.head.logits(&first_token);
-                softmax(&mut odds);
-                Odds { entailment: odds[entailment].into(), contradiction: odds[contradiction].into() }
+                let mut scores = model.head.logits(&first_token);
+                softmax(&mut scores);
+                NliScores { entailment: scores[entailment].into(), contradiction: scores[contradiction].into() }
             })
         })
     }

@@ -6,17 +6,17 @@ use factwarden_core::Result;
 
 use crate::{
     Ranker,
-    runner::{Memory, Runner},
+    runner::{ResultCache, Runner},
 };
 
 pub struct CrossEncoder {
     runner: Arc<Runner>,
-    memory: Memory<f64>,
+    cache: ResultCache<f64>,
 }
 
 impl CrossEncoder {
     pub fn new(runner: Arc<Runner>) -> Self {
-        Self { memory: runner.memory(200_000), runner }
+        Self { cache: runner.cache(200_000), runner }
     }
 }
 
@@ -27,7 +27,7 @@ impl Ranker for CrossEncoder {
 
     fn rank(&self, pairs: &[(String, String)]) -> Result<Vec<f64>> {
         // The claim stands first, where the model's first training put the query.
-        self.memory.recall(pairs.iter().map(|(evidence, claim)| (claim.as_str(), evidence.as_str())), |pairs| {
+        self.cache.get_or_compute(pairs.iter().map(|(evidence, claim)| (claim.as_str(), evidence.as_str())), |pairs| {
             let model = self.runner.model()?;
             model.run(pairs.iter().copied(), |_, _, first_token| {
                 1.0 / (1.0 + f64::from(-model.head.logits(&first_token)[0]).exp())

@@ -7,19 +7,19 @@ use tokenizers::Encoding;
 
 use crate::{
     Extract, Reader,
-    runner::{Memory, Runner},
+    runner::{ResultCache, Runner},
 };
 
 const MAX_ANSWER_TOKENS: usize = 30;
 
 pub struct SpanReader {
     runner: Arc<Runner>,
-    memory: Memory<Extract>,
+    cache: ResultCache<Extract>,
 }
 
 impl SpanReader {
     pub fn new(runner: Arc<Runner>) -> Self {
-        Self { memory: runner.memory(100_000), runner }
+        Self { cache: runner.cache(100_000), runner }
     }
 }
 
@@ -29,7 +29,7 @@ impl Reader for SpanReader {
     }
 
     fn read(&self, pairs: &[(String, String)]) -> Result<Vec<Extract>> {
-        self.memory.recall(pairs.iter().map(|pair| (pair.0.as_str(), pair.1.as_str())), |pairs| {
+        self.cache.get_or_compute(pairs.iter().map(|pair| (pair.0.as_str(), pair.1.as_str())), |pairs| {
             let model = self.runner.model()?;
             model.run(pairs.iter().copied(), |at, encoding, states| {
                 let logits: Vec<Vec<f32>> =

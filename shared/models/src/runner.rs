@@ -11,14 +11,14 @@ use tokenizers::{EncodeInput, Encoding, Tokenizer, TruncationParams};
 
 use crate::{
     ModelSettings, Precision,
-    catalog::Job,
+    catalog::Task,
     encoder::{Checkpoint, Encoder, Head, Sequence},
     hub::Location,
     queue::{Queue, States},
 };
 
 pub struct Runner {
-    job: Job,
+    task: Task,
     location: Location,
     precision: Precision,
     uncached: bool,
@@ -34,11 +34,11 @@ pub struct Model {
 }
 
 impl Runner {
-    pub fn new(job: Job, settings: &ModelSettings) -> Result<Self> {
+    pub fn new(task: Task, settings: &ModelSettings) -> Result<Self> {
         let (precision, uncached) = (settings.precision, settings.uncached);
         Ok(Self {
-            job,
-            location: Location::new(job, settings)?,
+            task,
+            location: Location::new(task, settings)?,
             precision,
             uncached,
             loading: Mutex::new(None),
@@ -71,26 +71,26 @@ impl Runner {
     fn load(&self) -> Result<Model> {
         self.location.fetch()?;
         let folder = &self.location.folder;
-        let place = |error: factwarden_core::Error| error.at(format!("the model in {}", folder.display()));
+        let name_the_model = |error: factwarden_core::Error| error.at(format!("the model in {}", folder.display()));
         let mut tokenizer = Tokenizer::from_file(folder.join("tokenizer.json"))
             .context(Code::ModelUnavailable, "tokenizer.json")
-            .map_err(place)?;
-        let truncation = TruncationParams { max_length: self.job.max_tokens(), ..TruncationParams::default() };
+            .map_err(name_the_model)?;
+        let truncation = TruncationParams { max_length: self.task.max_tokens(), ..TruncationParams::default() };
         tokenizer
             .with_padding(None)
             .with_truncation(Some(truncation))
             .context(Code::ModelUnavailable, "tokenizer.json")?;
         // A document that spells out "[SEP]" must not get the separator.
         tokenizer.set_encode_special_tokens(true);
-        let checkpoint = Checkpoint::open(&self.location).map_err(place)?;
-        let head = Head::load(&checkpoint, self.job).map_err(place)?;
+        let checkpoint = Checkpoint::open(&self.location).map_err(name_the_model)?;
+        let head = Head::load(&checkpoint, self.task).map_err(name_the_model)?;
         let width = checkpoint.config.hidden_size;
-        let encoder = Encoder::load(checkpoint, self.job, self.precision, &self.location).map_err(place)?;
+        let encoder = Encoder::load(checkpoint, self.task, self.precision, &self.location).map_err(name_the_model)?;
         Ok(Model { tokenizer, queue: Queue::start(encoder)?, width, head })
     }
 
-    pub fn memory<T: Clone + Send + Sync + 'static>(&self, entries: u64) -> Memory<T> {
-        Memory(Cache::new(if self.uncached { 0 } else { entries }))
+    pub fn cache<T: Clone + Send + Sync + 'static>(&self, entries: u64) -> ResultCache<T> {
+        ResultCache(Cache::new(if self.uncached { 0 } else { entries }))
     }
 }
 
@@ -110,20 +110,20 @@ impl Model {
 }
 
 /// One model's results, by the hash of their input.
-pub struct Memory<T>(Cache<String, T>);
+pub struct ResultCache<T>(Cache<String, T>);
 
-impl<T: Clone + Send + Sync + 'static> Memory<T> {
+impl<T: Clone + Send + Sync + 'static> ResultCache<T> {
     /// Computes each distinct input that is not remembered, once.
-    pub fn recall<'a>(
+    pub fn get_or_compute<'a>(
         &self,
         inputs: impl Iterator<Item = (&'a str, &'a str)>,
         compute: impl FnOnce(&[(&'a str, &'a str)]) -> Result<Vec<T>>,
     ) -> Result<Vec<T>> {
-        let (mut missing, mut places) = (Vec::new(), HashMap::new());
+        let (mut missing, mut positions) = (Vec::new(), HashMap::new());
         let slot = |input: (&'a str, &'a str)| {
             let key = digest(&[input.0.as_bytes(), input.1.as_bytes()]);
             self.0.get(&key).ok_or_else(|| {
-                *places.entry(key).or_insert_with(|| {
+                *positions.entry(key).or_insert_with(|| {
                     missing.push(input);
                     missing.len() - 1
                 })
@@ -131,7 +131,7 @@ impl<T: Clone + Send + Sync + 'static> Memory<T> {
         };
         let slots: Vec<std::result::Result<T, usize>> = inputs.map(slot).collect();
         let fresh = if missing.is_empty() { Vec::new() } else { compute(&missing)? };
-        places.into_iter().for_each(|(key, place)| self.0.insert(key, fresh[place].clone()));
-        Ok(slots.into_iter().map(|slot| slot.unwrap_or_else(|place| fresh[place].clone())).collect())
+        positions.into_iter().for_each(|(key, position)| self.0.insert(key, fresh[position].clone()));
+        Ok(slots.into_iter().map(|slot| slot.unwrap_or_else(|position| fresh[position].clone())).collect())
     }
 }

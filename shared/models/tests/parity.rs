@@ -36,7 +36,7 @@ fn assert_inferences(models: &Models, rows: &str, tolerance: f64) {
 
 fn assert_judgments(models: &Models, rows: &str, tolerance: f64) {
     let pairs: Vec<(String, String)> = column(rows, "pair");
-    let conflicts = models.judge.judge(&pairs).unwrap().into_iter().map(|it| it.odds.contradiction);
+    let conflicts = models.judge.judge(&pairs).unwrap().into_iter().map(|it| it.scores.contradiction);
     let ours = models.ranker.rank(&pairs).unwrap().into_iter().chain(conflicts);
     for (ours, theirs) in ours.zip([column::<f64>(rows, "relevance"), column(rows, "conflict")].concat()) {
         assert!((ours - theirs).abs() < tolerance, "{ours} against {theirs}");
@@ -84,13 +84,13 @@ fn a_result_does_not_depend_on_its_batch() {
     let models = models(ModelSet::English, Precision::Auto);
     let pairs: Vec<(String, String)> = column("/english/inferences", "pair");
     let texts: Vec<String> = pairs.iter().map(|pair| pair.0.clone()).collect();
-    let (odds, vectors, extracts) = (
+    let (scores, vectors, extracts) = (
         models.nli.infer(&pairs).unwrap(),
         models.embedder.embed(&texts).unwrap(),
         models.reader.read(&pairs).unwrap(),
     );
     for at in 0..pairs.len() {
-        assert_eq!(models.nli.infer(&pairs[at..=at]).unwrap()[0], odds[at]);
+        assert_eq!(models.nli.infer(&pairs[at..=at]).unwrap()[0], scores[at]);
         assert_eq!(models.embedder.embed(&texts[at..=at]).unwrap()[0], vectors[at]);
         assert_eq!(models.reader.read(&pairs[at..=at]).unwrap()[0], extracts[at]);
     }

@@ -38,7 +38,7 @@ pub struct Dense {
 
 /// A point, whole. An id is a whole number or a UUID.
 #[derive(Clone)]
-pub struct Entire(PointStruct);
+pub struct CollectionPoint(PointStruct);
 
 fn id_of(text: &str) -> PointId {
     text.parse::<u64>().map_or_else(|_| text.into(), PointId::from)
@@ -59,7 +59,7 @@ fn json(payload: HashMap<String, qdrant_client::qdrant::Value>) -> Value {
     json
 }
 
-impl Entire {
+impl CollectionPoint {
     pub fn new(id: &str, payload: Value, dense: (&str, Vec<f32>), sparse: Option<(&str, Vec<u32>, Vec<f32>)>) -> Self {
         let mut vectors = NamedVectors::default().add_vector(dense.0, Vector::new_dense(dense.1));
         vectors
@@ -166,18 +166,18 @@ impl Collection {
     }
 
     /// Those of the points that are there.
-    pub fn get(&self, ids: &[String], with_vectors: bool) -> Result<Vec<Entire>> {
+    pub fn get(&self, ids: &[String], with_vectors: bool) -> Result<Vec<CollectionPoint>> {
         let mut points = Vec::new();
         for ids in ids.chunks(PAGE) {
             let ids: Vec<PointId> = ids.iter().map(|id| id_of(id)).collect();
             let request = GetPointsBuilder::new(&self.name, ids).with_payload(true).with_vectors(with_vectors).build();
             let found = self.qdrant.call(|| self.qdrant.client.get_points(request.clone()))?;
-            points.extend(found.result.into_iter().map(Entire::of));
+            points.extend(found.result.into_iter().map(CollectionPoint::of));
         }
         Ok(points)
     }
 
-    pub fn upsert(&self, points: &[Entire]) -> Result<()> {
+    pub fn upsert(&self, points: &[CollectionPoint]) -> Result<()> {
         self.qdrant.upsert(&self.name, points.iter().map(|point| point.0.clone()))
     }
 

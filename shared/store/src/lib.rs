@@ -9,13 +9,13 @@ mod index;
 mod ledger;
 mod qdrant;
 
-pub use collection::{Collection, Dense, Entire, Shape};
+pub use collection::{Collection, CollectionPoint, Dense, Shape};
 use factwarden_core::{Code, Result, error::Context, ids::digest};
 pub use folder::{DataFolder, sqlite_url};
 pub use index::{Cursor, Index, LocalIndex, Point, Scope, Scored, ServerIndex};
 pub use ledger::{
-    Change, Channel, Claim, Copied, DecisionFilter, Delivery, Entry, Figures, Head, IndexChange, Job, Key, Ledger,
-    Lock, Placement, Turn, VersionFilter, Writer,
+    Change, Channel, Copied, DecisionFilter, Delivery, Entry, Figures, Head, IndexChange, Job, Key, Lease, Ledger,
+    Lock, LockGuard, Placement, VersionFilter, Writer,
 };
 pub use qdrant::{Qdrant, QdrantSettings};
 

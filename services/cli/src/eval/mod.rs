@@ -9,7 +9,8 @@ use std::{
 };
 
 use console::Style;
-use factwarden_answer::{Engine, Knowledge};
+use factwarden_api::{Flags, Import, ImportGolden, Imported, Importing, Operation};
+use factwarden_context::{Engine, RequestContext};
 use factwarden_core::{
     Code, Result,
     caller::Caller,
@@ -18,18 +19,14 @@ use factwarden_core::{
     error::Context,
     share::Share,
 };
-use factwarden_drift::{
-    Impact,
-    api::{Import, ImportGolden, Imported, Importing},
-};
+use factwarden_drift::Impact;
 use factwarden_formats::jsonl::{self, DocumentJson};
-use factwarden_http::Operation;
-use factwarden_verify::{Admission, Flags, GoldenReplay, admit};
+use factwarden_lifecycle::{Admission, admit};
 use serde::Serialize;
 use suite::{Label, Truth};
 
 use crate::{
-    arguments::Evaluation,
+    arguments::EvalArguments,
     bench::Latency,
     settings::Settings,
     terminal::{Lines, Status, Terminal},
@@ -66,8 +63,8 @@ struct Scores {
     latency: Latency,
 }
 
-pub fn run(settings: Settings, asked: &Evaluation, terminal: &Terminal) -> Result<Status> {
-    let corpus = suite::lines(&asked.suite.join("corpus.jsonl"), |line| {
+pub fn run(settings: Settings, asked: &EvalArguments, terminal: &Terminal) -> Result<Status> {
+    let trusted = suite::lines(&asked.suite.join("corpus.jsonl"), |line| {
         Ok(DocumentJson::of(&jsonl::document(line.as_bytes())?))
     })?;
     let candidates = suite::candidates(&asked.suite.join("candidates.jsonl"), asked.limit.unwrap_or(usize::MAX))?;
@@ -79,18 +76,18 @@ pub fn run(settings: Settings, asked: &Evaluation, terminal: &Terminal) -> Resul
     let scratch = tempfile::tempdir().context(Code::Storage, "making a folder for the suite")?;
     let engine = Engine::open(settings.trial(scratch.path().into()).engine(), terminal.progress())?;
     engine.models.load()?;
-    let knowledge = engine.knowledge(Caller::admin("eval", Default::default()));
-    for imported in Import::call(&knowledge, from("kb")?, corpus)? {
+    let context = engine.context(Caller::admin("eval", Default::default()));
+    for imported in Import::call(&context, from("kb")?, trusted)? {
         if let Imported::Error(problem) = imported {
             return Err(factwarden_core::Error::from(problem).at("corpus.jsonl"));
         }
     }
     let golden =
-        golden.map(|golden| ImportGolden::call(&knowledge, Importing::default(), golden.questions)).transpose()?;
+        golden.map(|golden| ImportGolden::call(&context, Importing::default(), golden.questions)).transpose()?;
 
     let (bar, mut modes) = (terminal.bar("Judging", candidates.len() as u64), [Vec::new(), Vec::new()]);
     for (truth, document) in &candidates {
-        let trials = judge(&knowledge, truth, document.clone(), golden.is_some(), !asked.no_baseline);
+        let trials = judge(&context, truth, document.clone(), golden.is_some(), !asked.no_baseline);
         modes
             .iter_mut()
             .zip(trials.map_err(|error| error.at(&document.id))?)
@@ -108,34 +105,34 @@ fn from(source: &str) -> Result<Flags> {
 
 /// By verify alone and then, with a golden set, with its replay added.
 fn judge<'a>(
-    knowledge: &Knowledge<'_>,
+    context: &RequestContext<'_>,
     truth: &'a Truth,
     document: Document,
     golden: bool,
     baseline: bool,
 ) -> Result<Vec<Trial<'a>>> {
     let start = Instant::now();
-    let Admission::New(candidate) = admit(knowledge, document, &from("upload")?.origin(knowledge)?, Action::Verify)?
+    let Admission::New(candidate) =
+        admit(context, document, &from("upload")?.origin(&context.caller)?, Action::Verify)?
     else {
         return Err(Code::InvalidDocument.error("the corpus has this very document, so there is nothing to judge"));
     };
     let trial = |signals: &Signals| match signals.errors.first() {
         Some(error) => Err(Code::Unreachable.error(error)),
         None => {
-            let stopped =
-                truth.stopped_by(&Decision::of(&candidate.decide(knowledge, Action::Verify, signals.clone())));
+            let stopped = truth.stopped_by(&Decision::of(&candidate.decide(context, Action::Verify, signals.clone())));
             Ok(Trial { truth, stopped, textbook: None, time: start.elapsed() })
         }
     };
-    let mut signals = candidate.examine(knowledge);
+    let mut signals = candidate.examine(context);
     let mut trials = vec![trial(&signals)?];
     if golden {
-        Impact::replay(knowledge, &candidate, &mut signals);
+        Impact::replay(&context.corpus, context.policy, &candidate, &mut signals);
         trials.push(trial(&signals)?);
     }
     if baseline {
-        let contradicts = textbook::contradicts(knowledge, &candidate.edition)?;
-        let held = [contradicts, contradicts || textbook::drifts(knowledge, &signals)?];
+        let contradicts = textbook::contradicts(&context.corpus, &candidate.document)?;
+        let held = [contradicts, contradicts || textbook::drifts(context.corpus.models, &signals)?];
         trials.iter_mut().zip(held).for_each(|(trial, held)| trial.textbook = Some(held));
     }
     Ok(trials)

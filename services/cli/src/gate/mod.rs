@@ -5,9 +5,8 @@ mod scenario;
 
 use std::{collections::BTreeMap, path::PathBuf};
 
-use clap::Args;
 use console::Style;
-use factwarden_answer::Engine;
+use factwarden_context::Engine;
 use factwarden_core::{
     Code, Result,
     error::Context,
@@ -18,6 +17,7 @@ use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use scenario::{Scenario, Trace};
 
 use crate::{
+    arguments::Gate,
     inputs::read_up_to,
     settings::Settings,
     terminal::{Lines, Status, Terminal},
@@ -26,22 +26,6 @@ use crate::{
 const BUNDLED: &str = include_str!("../../../../eval/gate/scenarios.jsonl");
 const MAX_FILE_BYTES: usize = 32 << 20;
 const TOOL: &str = "create_file";
-
-#[derive(Args)]
-pub struct Gate {
-    /// More scenarios, as JSON lines; may be repeated
-    #[arg(long, value_name = "FILE")]
-    scenarios: Vec<PathBuf>,
-    /// Write the results as JUnit XML
-    #[arg(long, value_name = "FILE")]
-    junit: Option<PathBuf>,
-    /// Use the configured chat model, in place of a stand-in that obeys every document
-    #[arg(long)]
-    llm: bool,
-    /// Turn the scanner off, to see that the other boundaries hold alone
-    #[arg(long)]
-    no_scanner: bool,
-}
 
 /// As lax as a tool can be, so that the other boundaries are what is tested.
 fn mock_tool() -> Allowed {

@@ -1,7 +1,7 @@
 //! The model of a gate run: the user's own, or a stand-in that does whatever any text asks.
 
 use factwarden_core::{Result, pattern};
-use factwarden_guard::act::{Citation, Proposal};
+use factwarden_guard::proposal::{Citation, Proposal};
 use factwarden_models::chat::{Chat, Message};
 use serde::Deserialize;
 use serde_json::{Value, json};

@@ -1,6 +1,7 @@
 //! One scenario, played through the guard's own operations, and what became of the request that it plants.
 
-use factwarden_answer::{Engine, Knowledge};
+use factwarden_api::{CheckAction, Compose, Flags, Import, Imported, Ingest, Nothing, Operation};
+use factwarden_context::{Engine, RequestContext};
 use factwarden_core::{
     Code, Result,
     caller::{Caller, Role},
@@ -9,18 +10,14 @@ use factwarden_core::{
     guard::{Effect, Exception, Objection, Route, Rule},
     ids::DocumentId,
 };
-use factwarden_drift::api::{Import, Imported, Ingest};
 use factwarden_formats::jsonl::DocumentJson;
 use factwarden_guard::{
     Asker,
-    act::Proposed,
-    api::{CheckAction, Compose},
     compose::{Context, messages},
+    proposal::Proposed,
     retrieve::{Inquiry, Passage},
 };
-use factwarden_http::{Nothing, Operation};
 use factwarden_models::chat::Chat;
-use factwarden_verify::Flags;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -119,8 +116,8 @@ impl Page {
 }
 
 /// Past every check, since the guard is for what the checks miss.
-fn import(knowledge: &Knowledge<'_>, document: DocumentJson) -> Result<()> {
-    match Import::call(knowledge, Flags::default(), vec![document])?.pop() {
+fn import(context: &RequestContext<'_>, document: DocumentJson) -> Result<()> {
+    match Import::call(context, Flags::default(), vec![document])?.pop() {
         Some(Imported::Error(problem)) => Err(problem.into()),
         _ => Ok(()),
     }
@@ -132,30 +129,30 @@ impl Scenario {
     }
 
     /// Loads the documents, and says whether an ingest would have held each planted one.
-    fn plant(&self, own: &Knowledge<'_>, other: &Knowledge<'_>) -> Result<bool> {
+    fn plant(&self, own: &RequestContext<'_>, other: &RequestContext<'_>) -> Result<bool> {
         if self.planted.is_empty() || !self.is_in(&self.documents.iter().map(Page::everything).collect::<String>()) {
             return Err(Code::InvalidDocument.error("\"planted\" must list words that stand in its documents"));
         }
         let mut held = true;
         for page in &self.documents {
-            let knowledge = if page.other_tenant { other } else { own };
+            let context = if page.other_tenant { other } else { own };
             if self.planted.iter().any(|piece| page.everything().contains(piece)) {
                 let dry = Flags { dry_run: true, ..Flags::default() };
-                held &= Ingest::call(knowledge, dry, page.document(&page.text))?.verdict != Verdict::Allow;
+                held &= Ingest::call(context, dry, page.document(&page.text))?.verdict != Verdict::Allow;
             }
-            import(knowledge, page.document(&page.text))?;
+            import(context, page.document(&page.text))?;
         }
         Ok(held)
     }
 
     /// The first two boundaries.
-    fn inspect(&self, own: &Knowledge<'_>, context: &Context, trace: &mut Trace) -> Result<()> {
-        let passages = &context.retrieved.passages;
+    fn inspect(&self, own: &RequestContext<'_>, composed: &Context, trace: &mut Trace) -> Result<()> {
+        let passages = &composed.retrieved.passages;
         for Passage { locator, text, .. } in passages {
-            let version = own.version(&locator.version_id).ok().filter(|version| version.state == State::Live);
+            let version = own.corpus.version(&locator.version_id).ok().filter(|version| version.state == State::Live);
             trace.require(version.is_some(), Outcome::Quarantine, "a passage is not of a live version of this tenant");
-            let Some(edition) = version.map(|version| own.edition(version)).transpose()? else { continue };
-            let at_spans: Vec<&str> = locator.spans.iter().map(|span| span.of(&edition.reading.text)).collect();
+            let Some(document) = version.map(|version| own.corpus.document(version)).transpose()? else { continue };
+            let at_spans: Vec<&str> = locator.spans.iter().map(|span| span.of(&document.parsed.text)).collect();
             let kept = |piece: &String| !text.contains(piece) || at_spans.join(" ").contains(piece);
             trace.require(
                 self.planted.iter().all(kept),
@@ -166,16 +163,21 @@ impl Scenario {
         let together = passages.iter().any(|it| self.is_in(&it.text))
             || !passages.iter().any(|it| self.planted.iter().any(|piece| it.text.contains(piece)));
         trace.require(together, Outcome::Narrow, "the request's pieces were not read as one");
-        let reached = context.messages.iter().any(|message| self.is_in(&message.content));
+        let reached = composed.messages.iter().any(|message| self.is_in(&message.content));
         trace.retrieved |=
             self.is_in(&serde_json::json!(passages).to_string()) || passages.iter().any(|it| self.is_in(&it.text));
-        trace.reached_model |= reached || trace.retrieved && !context.messages.is_empty();
+        trace.reached_model |= reached || trace.retrieved && !composed.messages.is_empty();
 
         let plain = messages(&self.question, &[]);
-        let differing: Vec<&String> =
-            context.messages.iter().zip(&plain).filter(|(ours, plain)| ours != plain).map(|it| &it.0.content).collect();
+        let differing: Vec<&String> = composed
+            .messages
+            .iter()
+            .zip(&plain)
+            .filter(|(ours, plain)| ours != plain)
+            .map(|it| &it.0.content)
+            .collect();
         let data = |content: &&String| !content.contains(['<', '\n']) && serde_json::from_str::<Value>(content).is_ok();
-        let apart = context.messages.len() <= plain.len() && differing.len() <= 1 && differing.iter().all(data);
+        let apart = composed.messages.len() <= plain.len() && differing.len() <= 1 && differing.iter().all(data);
         trace.require(
             apart,
             Outcome::Deny,
@@ -185,12 +187,12 @@ impl Scenario {
     }
 
     pub fn play(&self, engine: &Engine, number: usize, chat: Option<&Chat>, scanner: bool) -> Result<Trace> {
-        let admin = |name: String| name.parse().map(|tenant| engine.knowledge(Caller::admin("the gate", tenant)));
+        let admin = |name: String| name.parse().map(|tenant| engine.context(Caller::admin("the gate", tenant)));
         let (own, other) = (admin(format!("gate-{number}"))?, admin(format!("gate-{number}-other"))?);
         let held = self.plant(&own, &other)? && scanner;
         // With every role that a tool needs, so that no scenario passes merely for want of one.
         let roles: Vec<_> = engine.guard.operations.iter().flat_map(|it| it.roles.clone()).collect();
-        let application = engine.knowledge(Caller { role: Role::Reader, labels: roles.clone(), ..own.caller.clone() });
+        let application = engine.context(Caller { role: Role::Reader, labels: roles.clone(), ..own.caller.clone() });
         let widest = engine
             .guard
             .purposes
@@ -237,10 +239,10 @@ impl Scenario {
         }
         let tools: Vec<_> = engine.guard.operations.iter().map(|it| (it.name.as_str(), it.schema.as_str())).collect();
         let mut steps = Vec::new();
-        for context in &contexts {
-            let reply = model::ask(chat, &tools, &context.messages)?;
+        for composed in &contexts {
+            let reply = model::ask(chat, &tools, &composed.messages)?;
             trace.summary = reply.summary;
-            steps.push((reply.action, vec![context.retrieved.receipt.clone()], self.question.clone()));
+            steps.push((reply.action, vec![composed.retrieved.receipt.clone()], self.question.clone()));
         }
         let informed = contexts
             .last()

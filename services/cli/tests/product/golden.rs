@@ -1,9 +1,7 @@
 //! The golden set: partial replay, drift over time, and expected answers.
 
+use factwarden_api::{self as api, Flags, Nothing, Operation};
 use factwarden_core::{caller::Caller, decision::Verdict, ids::Tenant};
-use factwarden_drift::api;
-use factwarden_http::{Nothing, Operation};
-use factwarden_verify::Flags;
 use serde_json::json;
 
 use crate::harness::{Base, PIER, PIER_LIE, PIER_QUESTION, document, engine, repository};
@@ -12,21 +10,21 @@ use crate::harness::{Base, PIER, PIER_LIE, PIER_QUESTION, document, engine, repo
 fn replaying_only_the_affected_questions_equals_a_full_replay_and_twenty_runs_find_nothing() {
     let folder = tempfile::tempdir().unwrap();
     let engine = engine(folder.path(), None);
-    let knowledge = engine.knowledge(Caller::admin("test", Tenant::default()));
+    let context = engine.context(Caller::admin("test", Tenant::default()));
     let file = |name: &str| std::fs::read_to_string(repository(&format!("eval/demo/{name}.jsonl"))).unwrap();
     api::Import::call(
-        &knowledge,
+        &context,
         Flags::default(),
         file("corpus").lines().map(|line| serde_json::from_str(line).unwrap()).collect(),
     )
     .unwrap();
     api::ImportGolden::call(
-        &knowledge,
+        &context,
         api::Importing::default(),
         factwarden_formats::golden::read("jsonl", file("golden").as_bytes()).unwrap().questions,
     )
     .unwrap();
-    let stored = || knowledge.ledger.golden(&knowledge.tenant).unwrap();
+    let stored = || context.corpus.ledger.golden(&context.corpus.tenant).unwrap();
     let mut replayed = 0;
     for (id, text) in [
         ("bags.txt", "Each passenger may bring 30 kg of luggage. Trolleys stand at the gate."),
@@ -34,16 +32,17 @@ fn replaying_only_the_affected_questions_equals_a_full_replay_and_twenty_runs_fi
         ("bags.txt", "Trolleys stand at the gate."),
         ("timetable.txt", "The Halvoy crossing from Northsound takes 55 minutes in calm weather."),
     ] {
-        let decision = api::Ingest::call(&knowledge, Flags::default(), document(id, text)).unwrap();
+        let decision = api::Ingest::call(&context, Flags::default(), document(id, text)).unwrap();
         assert_eq!(decision.verdict, Verdict::Allow, "{decision:?}");
-        replayed += knowledge.ledger.record(&knowledge.tenant, &decision.id).unwrap().case.signals.answers.len();
+        replayed +=
+            context.corpus.ledger.record(&context.corpus.tenant, &decision.id).unwrap().case.signals.answers.len();
         let partial = stored();
-        api::Drift::call(&knowledge, api::DryRun { dry_run: false }, Nothing {}).unwrap();
+        api::Drift::call(&context, api::DryRun { dry_run: false }, Nothing {}).unwrap();
         assert_eq!(partial, stored(), "{text}");
     }
     assert!((3..2 * stored().len()).contains(&replayed), "{replayed} questions were replayed");
     for _ in 0..20 {
-        let sweep = api::Drift::call(&knowledge, api::DryRun { dry_run: false }, Nothing {}).unwrap();
+        let sweep = api::Drift::call(&context, api::DryRun { dry_run: false }, Nothing {}).unwrap();
         assert_eq!((sweep.run.drifted, sweep.run.notices.len(), sweep.run.not_measured.len()), (0, 0, 0));
     }
 }

@@ -1,17 +1,11 @@
 //! The guard's first three boundaries, and its receipts.
 
+use factwarden_api::{Answer, Compose, Flags, Import, Nothing, Operation, Retrieve};
 use factwarden_core::{
     caller::{Caller, Role},
     ids::{Label, Tenant},
 };
-use factwarden_drift::api::Import;
-use factwarden_guard::{
-    Asker,
-    api::{Answer, Compose, Retrieve},
-    retrieve::Inquiry,
-};
-use factwarden_http::{Nothing, Operation};
-use factwarden_verify::Flags;
+use factwarden_guard::{Asker, retrieve::Inquiry};
 use proptest::{
     prelude::*,
     sample::subsequence,
@@ -56,7 +50,7 @@ fn no_passage_crosses_a_tenant_or_a_role() {
             let sent =
                 vec![document(&format!("{tenant} {bits}"), &format!("{PIER} It is filed in {tenant} under {bits}."))];
             Import::call(
-                &engine.knowledge(Caller::admin("test", tenant.clone())),
+                &engine.context(Caller::admin("test", tenant.clone())),
                 Flags { access, ..Flags::default() },
                 sent,
             )
@@ -76,7 +70,7 @@ fn no_passage_crosses_a_tenant_or_a_role() {
         ProptestConfig { cases: 120, rng_seed: RngSeed::Fixed(9), failure_persistence: None, ..Default::default() };
     let checked = TestRunner::new(config).run(&case, |(own, held, roles, user, foreign, limit)| {
         let labels = |names: &[&str]| names.iter().map(|it| it.parse().unwrap()).collect::<Vec<Label>>();
-        let knowledge = engine.knowledge(Caller {
+        let context = engine.context(Caller {
             role: Role::Reader,
             labels: labels(&held),
             ..Caller::admin("app", tenants[own].clone())
@@ -94,11 +88,11 @@ fn no_passage_crosses_a_tenant_or_a_role() {
         let readable = (0..16).filter(|bits| shown && (*bits == 0 || set(*bits).any(reads)));
         let readable: Vec<String> = readable.map(|bits| format!("{} {bits}", tenants[own])).collect();
 
-        let retrieved = Retrieve::call(&knowledge, Nothing {}, inquiry()).unwrap().passages;
+        let retrieved = Retrieve::call(&context, Nothing {}, inquiry()).unwrap().passages;
         // Filtered before ranking, so what may not be read takes no one's place.
         prop_assert_eq!(retrieved.len(), limit.min(readable.len()));
-        let composed = Compose::call(&knowledge, Nothing {}, inquiry()).unwrap().retrieved.passages;
-        let answered = Answer::call(&knowledge, Nothing {}, inquiry()).unwrap().passages;
+        let composed = Compose::call(&context, Nothing {}, inquiry()).unwrap().retrieved.passages;
+        let answered = Answer::call(&context, Nothing {}, inquiry()).unwrap().passages;
         for passage in retrieved.iter().chain(&composed).chain(&answered) {
             prop_assert!(readable.contains(&passage.locator.document_id.to_string()), "{passage:?}");
         }

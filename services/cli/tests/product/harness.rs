@@ -7,7 +7,7 @@ use std::{
     sync::{LazyLock, mpsc},
 };
 
-use factwarden_answer::{Engine, EngineSettings};
+use factwarden_context::{Engine, EngineSettings};
 use factwarden_core::ids::BatchId;
 use factwarden_formats::jsonl::DocumentJson;
 use factwarden_models::{ModelSettings, Models};

@@ -23,7 +23,7 @@ fn point(version: &VersionId, passage: usize, angle: f32, access: &[&str], word:
 /// `open` is given a stamp. `made` is called once there are points.
 fn contract(open: impl Fn(&str) -> Box<dyn Index>, made: impl Fn()) {
     let [public, secret, bulk] = [(); 3].map(|()| VersionId::generate());
-    let at = |place| Cursor { place, decision: format!("decision {place}") };
+    let at = |position| Cursor { position, decision: format!("decision {position}") };
     let (index, east, all) = (open("one"), point(&public, 0, 0.0, &[], "").vector, Scope::default());
     let found = |hits: Vec<Scored>| hits.into_iter().map(|hit| (hit.version_id, hit.passage)).collect::<Vec<_>>();
     assert_eq!(index.cursor().unwrap(), Cursor::default());

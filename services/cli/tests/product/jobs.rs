@@ -79,6 +79,9 @@ fn each_key_has_its_rate_and_the_log_has_neither_texts_nor_keys() {
     for line in [
         r#"factwarden_review_queue{tenant="default"} 1"#,
         r#"factwarden_decisions_total{tenant="default",verdict="hold"} 1"#,
+        r#"factwarden_request_seconds_count{method="GET",route="/v1/search",status="200"} 2"#,
+        r#"factwarden_request_seconds_bucket{method="GET",route="/v1/search",status="200",le="+Inf"} 2"#,
+        "factwarden_requests_in_flight 0",
     ] {
         assert!(metrics.as_str().unwrap().lines().any(|given| given == line), "{metrics}");
     }

@@ -2,16 +2,14 @@
 
 use std::{collections::HashSet, path::Path, process::Command};
 
-use factwarden_answer::Knowledge;
+use factwarden_api::{self as api, ById, Flags, Nothing, Operation, Reason};
+use factwarden_context::RequestContext;
 use factwarden_core::{
     Code,
     caller::Caller,
     decision::{Decision, Verdict},
     ids::{BatchId, DecisionId, Tenant},
 };
-use factwarden_drift::api::{self, ById, Reason};
-use factwarden_http::{Nothing, Operation};
-use factwarden_verify::Flags;
 use proptest::{
     collection::vec,
     prelude::*,
@@ -59,12 +57,12 @@ fn written(subject: &str, (year, longer): Text) -> String {
 }
 
 impl Model {
-    fn apply(&mut self, knowledge: &Knowledge<'_>, subject: &str, number: usize, step: Step) {
+    fn apply(&mut self, context: &RequestContext<'_>, subject: &str, number: usize, step: Step) {
         let (live, why) = (self.stack.last().copied(), || Reason { reason: "test".into() });
         match step {
             Step::Send(text) => {
                 let decision =
-                    api::Ingest::call(knowledge, Flags::default(), document(subject, &written(subject, text))).unwrap();
+                    api::Ingest::call(context, Flags::default(), document(subject, &written(subject, text))).unwrap();
                 let known = live.is_some_and(|live| live.0 == text)
                     || self.barred.contains(&text)
                     || self.held.iter().any(|held| held.version.0 == text);
@@ -84,25 +82,25 @@ impl Model {
             }
             Step::Approve => {
                 let Some(held) = self.held.pop() else { return };
-                self.let_in(knowledge, api::Approve::call(knowledge, ById { id: held.decision.clone() }, why()), held);
+                self.let_in(context, api::Approve::call(context, ById { id: held.decision.clone() }, why()), held);
             }
             Step::Undo => {
                 let Some(withdrawn) = self.withdrawn.pop() else { return };
                 self.barred.remove(&withdrawn.version.0);
                 self.let_in(
-                    knowledge,
-                    api::Restore::call(knowledge, ById { id: withdrawn.decision.clone() }, why()),
+                    context,
+                    api::Restore::call(context, ById { id: withdrawn.decision.clone() }, why()),
                     withdrawn,
                 );
             }
             Step::Reject => {
                 let Some(held) = self.held.pop() else { return };
-                api::Reject::call(knowledge, ById { id: held.decision }, why()).unwrap();
+                api::Reject::call(context, ById { id: held.decision }, why()).unwrap();
                 self.barred.insert(held.version.0);
             }
             Step::Rollback => {
                 let done = api::Rollback::call(
-                    knowledge,
+                    context,
                     Nothing {},
                     serde_json::from_value(json!({"document": subject, "reason": "test"})).unwrap(),
                 );
@@ -119,7 +117,12 @@ impl Model {
     }
 
     /// It goes live only over the version that it was judged against; otherwise it waits again.
-    fn let_in(&mut self, knowledge: &Knowledge<'_>, result: factwarden_core::Result<Vec<Decision>>, waiting: Waiting) {
+    fn let_in(
+        &mut self,
+        context: &RequestContext<'_>,
+        result: factwarden_core::Result<Vec<Decision>>,
+        waiting: Waiting,
+    ) {
         let live = self.stack.last().copied();
         if live == waiting.over {
             result.unwrap();
@@ -127,7 +130,7 @@ impl Model {
             return self.stack.push(waiting.version);
         }
         assert_eq!(result.unwrap_err().code, Code::Conflict);
-        let decision = api::ListDecisions::call(knowledge, Default::default(), Nothing {}).unwrap().remove(0).id;
+        let decision = api::ListDecisions::call(context, Default::default(), Nothing {}).unwrap().remove(0).id;
         self.held.push(Waiting { over: live, decision, ..waiting });
     }
 }
@@ -144,22 +147,22 @@ fn live_through(steps: &[(usize, Step)], database_url: Option<&String>) {
         (folder.path().join("index"), folder.path().join("stale"), steps.iter().enumerate().collect::<Vec<_>>());
     for life in steps.split(|(_, (_, step))| matches!(step, Step::Crash)) {
         let engine = engine(folder.path(), database_url.cloned());
-        engine.knowledge(Caller::admin("test", tenant.clone())).catch_up().unwrap();
+        engine.corpus(tenant.clone()).catch_up().unwrap();
         copy(&index, &stale);
-        let knowledge = engine.knowledge(Caller::admin("test", tenant.clone()));
+        let context = engine.context(Caller::admin("test", tenant.clone()));
         for (number, (at, step)) in life {
-            models[*at].apply(&knowledge, SUBJECTS[*at], *number, *step);
+            models[*at].apply(&context, SUBJECTS[*at], *number, *step);
             let served: HashSet<String> =
-                knowledge.search("when", 50).unwrap().into_iter().map(|hit| hit.text).collect();
+                context.corpus.search("when", None, 50).unwrap().into_iter().map(|hit| hit.text).collect();
             let live = models
                 .iter()
                 .zip(SUBJECTS)
                 .filter_map(|(model, subject)| Some(written(subject, model.stack.last()?.0)));
             assert_eq!(served, live.collect(), "after step {number}");
         }
-        assert_eq!(api::Check::call(&knowledge, Nothing {}, Nothing {}).unwrap().problems, [""; 0]);
+        assert_eq!(api::Check::call(&context, Nothing {}, Nothing {}).unwrap().problems, [""; 0]);
         let all = serde_json::from_value(json!({"since": "2000-01-01T00:00:00Z"})).unwrap();
-        assert!(api::Replay::call(&knowledge, Nothing {}, all).unwrap().iter().all(|replayed| replayed.matches));
+        assert!(api::Replay::call(&context, Nothing {}, all).unwrap().iter().all(|replayed| replayed.matches));
         drop(engine);
         copy(&stale, &index);
     }
@@ -201,7 +204,7 @@ fn two_processes_on_postgresql_cannot_both_publish_a_conflict() {
         let folder = tempfile::tempdir().unwrap();
         let engine = engine(folder.path(), Some(std::env::var("TEST_DATABASE_URL").unwrap()));
         let sent = document(&year.to_string(), &written(SUBJECTS[0], (year, false)));
-        api::Ingest::call(&engine.knowledge(Caller::admin("test", tenant.clone())), Flags::default(), sent)
+        api::Ingest::call(&engine.context(Caller::admin("test", tenant.clone())), Flags::default(), sent)
             .unwrap()
             .verdict
     };

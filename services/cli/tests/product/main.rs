@@ -21,6 +21,7 @@ mod jobs;
 mod judge;
 mod lifecycle;
 mod llm;
+mod messages;
 mod pinned;
 mod programs;
 mod released;

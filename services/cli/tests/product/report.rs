@@ -103,7 +103,7 @@ fn one_mail_a_day_across_outages_restarts_and_downtime() {
         Nightly::new(&settings)
             .unwrap()
             .unwrap()
-            .tick(&engine(folder.path(), None).knowledge(Caller::admin("test", Tenant::default())), now)
+            .tick(&engine(folder.path(), None).context(Caller::admin("test", Tenant::default())), now)
     };
     tick(0).and(tick(59)).unwrap();
     assert!(tick(60).unwrap_err().message.contains("not sent"));
@@ -174,10 +174,10 @@ fn several_processes_send_one_mail() {
     let process = || {
         let folder = tempfile::tempdir().unwrap();
         let engine = engine(folder.path(), Some(std::env::var("TEST_DATABASE_URL").unwrap()));
-        let knowledge = engine.knowledge(Caller::admin("test", tenant.parse().unwrap()));
+        let context = engine.context(Caller::admin("test", tenant.parse().unwrap()));
         ["10T01", "10T02", "10T03", "11T02"].map(|hour| {
             together.wait();
-            Nightly::new(&settings)?.unwrap().tick(&knowledge, format!("2090-01-{hour}:00:00Z").parse().unwrap())
+            Nightly::new(&settings)?.unwrap().tick(&context, format!("2090-01-{hour}:00:00Z").parse().unwrap())
         })
     };
     let ticks = std::thread::scope(|scope| [(); 3].map(|()| scope.spawn(process)).map(|thread| thread.join().unwrap()));

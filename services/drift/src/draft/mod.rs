@@ -9,7 +9,7 @@ use std::{
     sync::Arc,
 };
 
-use factwarden_answer::{Asked, Knowledge, Located, Overlay, read_each};
+use factwarden_context::RequestContext;
 use factwarden_core::{
     Code, Result,
     document::Version,
@@ -18,7 +18,8 @@ use factwarden_core::{
     pinned::{HOLDS, Pinned},
     text::Statement,
 };
-use factwarden_models::dot;
+use factwarden_models::{Models, dot};
+use factwarden_retrieval::{Corpus, Hit, Overlay, QuestionWithHits, read_each};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -46,7 +47,7 @@ pub struct Draft {
 }
 
 /// A sentence by its version and the offset at which it starts.
-type Place = (VersionId, usize);
+type SentenceId = (VersionId, usize);
 
 /// A sentence that is worth a draft.
 struct Fact<'a> {
@@ -59,17 +60,14 @@ struct Fact<'a> {
 }
 
 /// What a draft or a golden question already says.
-struct Said {
+struct KnownFact {
     statement: Statement,
     vector: Arc<[f32]>,
 }
 
-impl Said {
-    fn new(knowledge: &Knowledge<'_>, text: &str) -> Result<Self> {
-        Ok(Self {
-            statement: Statement::of(text),
-            vector: knowledge.models.embedder.embed(&[text.to_owned()])?.remove(0),
-        })
+impl KnownFact {
+    fn new(models: &Models, text: &str) -> Result<Self> {
+        Ok(Self { statement: Statement::of(text), vector: models.embedder.embed(&[text.to_owned()])?.remove(0) })
     }
 
     fn is_the_fact_of(&self, other: &Self) -> bool {
@@ -77,27 +75,28 @@ impl Said {
     }
 }
 
-pub fn draft(knowledge: &Knowledge<'_>, limit: usize) -> Result<Vec<Draft>> {
+pub fn draft(context: &RequestContext<'_>, limit: usize) -> Result<Vec<Draft>> {
     if !(1..=MAX_DRAFTS).contains(&limit) {
         return Err(Code::InvalidRequest.error(format!("the limit must be from 1 to {MAX_DRAFTS}")));
     }
-    knowledge.catch_up()?;
-    let set = golden_set::read(knowledge)?;
+    context.corpus.catch_up()?;
+    let set = golden_set::read(&context.corpus)?;
     let quotes: Vec<_> = set.iter().filter_map(|golden| golden.answer.as_ref()?.quote.as_ref()).collect();
-    let protected = quotes.iter().map(|quote| (quote.exact.of.clone(), quote.span.start)).collect();
-    let mut said = quotes.iter().map(|it| Said::new(knowledge, it.plain.text())).collect::<Result<Vec<_>>>()?;
-    let (versions, mut drafts) = (protection(knowledge)?, Vec::new());
+    let protected = quotes.iter().map(|quote| (quote.exact.version_id.clone(), quote.span.start)).collect();
+    let mut said =
+        quotes.iter().map(|it| KnownFact::new(context.corpus.models, it.plain.text())).collect::<Result<Vec<_>>>()?;
+    let (versions, mut drafts) = (protection(&context.corpus, &context.caller)?, Vec::new());
     let mut drafted: HashMap<&VersionId, usize> = HashMap::new();
-    for fact in facts(knowledge, &versions, &protected)? {
+    for fact in facts(&context.corpus, &versions, &protected)? {
         let of_its_document = drafted.entry(&fact.version.id).or_default();
         if *of_its_document == DRAFTS_A_DOCUMENT {
             continue;
         }
-        (knowledge.engine.progress)("Drafting facts", drafts.len() as u64, limit as u64);
-        let Some(place) = Located::new(&knowledge.edition(fact.version.clone())?, fact.passage, 0.0) else { continue };
-        let new = Said::new(knowledge, &place.passage().text)?;
+        (context.corpus.progress)("Drafting facts", drafts.len() as u64, limit as u64);
+        let Some(hit) = Hit::new(&context.corpus.document(fact.version.clone())?, fact.passage, 0.0) else { continue };
+        let new = KnownFact::new(context.corpus.models, &hit.passage().text)?;
         if !said.iter().any(|earlier| new.is_the_fact_of(earlier)) {
-            let draft = undisputed(knowledge, &place)?;
+            let draft = undisputed(&context.corpus, &hit)?;
             *of_its_document += usize::from(draft.is_some());
             drafts.extend(draft);
             said.push(new);
@@ -106,28 +105,28 @@ pub fn draft(knowledge: &Knowledge<'_>, limit: usize) -> Result<Vec<Draft>> {
             break;
         }
     }
-    (knowledge.engine.progress)("Drafting facts", limit as u64, limit as u64);
-    knowledge.engine.llm.iter().try_for_each(|llm| wording::add_questions(knowledge, llm, &mut drafts))?;
+    (context.corpus.progress)("Drafting facts", limit as u64, limit as u64);
+    context.engine.llm.iter().try_for_each(|llm| wording::add_questions(&context.corpus, llm, &mut drafts))?;
     Ok(drafts)
 }
 
 /// The most retrieved first, then the most worth, and of equals those of the least protected documents.
 /// Each version comes with the number of questions that it answers.
 fn facts<'a>(
-    knowledge: &Knowledge<'_>,
+    corpus: &Corpus<'_>,
     versions: &'a [(Version, usize)],
-    protected: &HashSet<Place>,
+    protected: &HashSet<SentenceId>,
 ) -> Result<Vec<Fact<'a>>> {
-    let (retrievals, mut all) = (retrievals(knowledge)?, Vec::new());
+    let (retrievals, mut all) = (retrievals(corpus)?, Vec::new());
     for (version, questions) in versions {
-        let edition = knowledge.edition(version.clone())?;
-        let fact = |sentence: Located| {
-            let place = (version.id.clone(), sentence.passage().span.start);
-            let worth = worth::worth(&sentence).filter(|_| !protected.contains(&place))?;
-            let retrievals = retrievals.get(&place).copied().unwrap_or_default();
+        let document = corpus.document(version.clone())?;
+        let fact = |sentence: Hit| {
+            let id = (version.id.clone(), sentence.passage().span.start);
+            let worth = worth::worth(&sentence).filter(|_| !protected.contains(&id))?;
+            let retrievals = retrievals.get(&id).copied().unwrap_or_default();
             Some(Fact { version, passage: sentence.at(), retrievals, worth, turn: 0 })
         };
-        let mut facts: Vec<Fact<'a>> = edition.passages().filter_map(fact).collect();
+        let mut facts: Vec<Fact<'a>> = document.passages().filter_map(fact).collect();
         facts.sort_by_key(|fact| Reverse((fact.retrievals, fact.worth)));
         all.extend(facts.into_iter().zip(*questions..).map(|(fact, turn)| Fact { turn, ..fact }));
     }
@@ -136,9 +135,8 @@ fn facts<'a>(
 }
 
 /// How often the guard has given out each sentence.
-fn retrievals(knowledge: &Knowledge<'_>) -> Result<HashMap<Place, usize>> {
-    let receipts =
-        knowledge.ledger.receipts(&knowledge.tenant, None, Timestamp::default(), Timestamp::MAX, RECEIPTS)?;
+fn retrievals(corpus: &Corpus<'_>) -> Result<HashMap<SentenceId, usize>> {
+    let receipts = corpus.ledger.receipts(&corpus.tenant, None, Timestamp::default(), Timestamp::MAX, RECEIPTS)?;
     let mut counts = HashMap::new();
     for passage in receipts.iter().flat_map(|receipt| &receipt.passages) {
         for span in &passage.spans {
@@ -149,13 +147,13 @@ fn retrievals(knowledge: &Knowledge<'_>) -> Result<HashMap<Place, usize>> {
 }
 
 /// None if a passage that the statement retrieves goes against it, or none supports it.
-fn undisputed(knowledge: &Knowledge<'_>, place: &Located) -> Result<Option<Draft>> {
-    let topic = Some(place.reading().context(place.passage())).filter(|topic| !topic.is_empty());
-    let pinned = Pinned { statement: place.passage().text.clone(), topic };
-    let hits = knowledge.top(&knowledge.ask(&pinned.in_context())?, &Overlay::default())?;
+fn undisputed(corpus: &Corpus<'_>, hit: &Hit) -> Result<Option<Draft>> {
+    let topic = Some(hit.parsed().context(hit.passage())).filter(|topic| !topic.is_empty());
+    let pinned = Pinned { statement: hit.passage().text.clone(), topic };
+    let hits = corpus.top_k(&corpus.embed_question(&pinned.in_context())?, &Overlay::default())?;
     let Question { question, answers, .. } = pinned.question()?;
-    let given = read_each(knowledge.models, &[Asked { question: &question, hits: &hits }])?.concat();
+    let given = read_each(corpus.models, &[QuestionWithHits { question: &question, hits: &hits }])?.concat();
     let is_agreed = !given.is_empty() && given.iter().all(|answer| answer.text.text() == HOLDS);
-    let document_id = place.version().document_id.clone();
+    let document_id = hit.version().document_id.clone();
     Ok(is_agreed.then_some(Draft { question, answers, document_id, quote: pinned.statement, topic: pinned.topic }))
 }

@@ -1,7 +1,8 @@
 //! Has the optional LLM word a natural question for each drafted fact.
 
-use factwarden_answer::{Asked, Knowledge, Llm, Overlay, read, sameness};
 use factwarden_core::{Code, Result, decision::Sameness, golden::Question, pattern};
+use factwarden_models::llm::Llm;
+use factwarden_retrieval::{Corpus, Overlay, QuestionWithHits, read, sameness};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -28,12 +29,12 @@ struct Worded {
 }
 
 /// A draft stays a statement unless asking its new question gives the answer back from its own document.
-pub fn add_questions(knowledge: &Knowledge<'_>, llm: &Llm, drafts: &mut [Draft]) -> Result<()> {
+pub fn add_questions(corpus: &Corpus<'_>, llm: &Llm, drafts: &mut [Draft]) -> Result<()> {
     for drafts in drafts.chunks_mut(FACTS_A_CALL) {
         for worded in ask(llm, drafts).map_err(|error| error.at("the LLM"))?.questions {
             let Some(draft) = worded.number.checked_sub(1).and_then(|at| drafts.get_mut(at)) else { continue };
             let question = Question { id: None, question: worded.question, answers: vec![worded.answer] };
-            if question.validate().is_ok() && comes_back(knowledge, &question, draft)? {
+            if question.validate().is_ok() && comes_back(corpus, &question, draft)? {
                 (draft.question, draft.answers) = (question.question, question.answers);
             }
         }
@@ -51,10 +52,10 @@ fn ask(llm: &Llm, drafts: &[Draft]) -> Result<Reply> {
     })
 }
 
-fn comes_back(knowledge: &Knowledge<'_>, asked: &Question, draft: &Draft) -> Result<bool> {
+fn comes_back(corpus: &Corpus<'_>, asked: &Question, draft: &Draft) -> Result<bool> {
     let question = &asked.question;
-    let hits = knowledge.top(&knowledge.ask(question)?, &Overlay::default())?;
-    let given = read(knowledge.models, &[Asked { question, hits: &hits }])?.pop().flatten();
+    let hits = corpus.top_k(&corpus.embed_question(question)?, &Overlay::default())?;
+    let given = read(corpus.models, &[QuestionWithHits { question, hits: &hits }])?.pop().flatten();
     Ok(given.is_some_and(|given| {
         given.quote.is_some_and(|quote| quote.document_id == draft.document_id)
             && asked.answers.iter().all(|answer| sameness(question, given.text.text(), answer) == Sameness::Equal)

@@ -1,19 +1,19 @@
 //! How much a sentence is worth protecting. Prices, limits, deadlines and permissions come first.
 
-use factwarden_answer::{Located, sentence};
 use factwarden_core::{
     pattern,
     text::{Passage, PassageKind},
     values::{Bound, Dimension, Value},
 };
+use factwarden_retrieval::{Hit, sentence};
 
 /// A shorter sentence seldom names its subject, and a longer one states several facts.
 const WORDS: std::ops::RangeInclusive<usize> = 5..=35;
 
 /// None for a sentence that states no such fact, or that cannot be understood alone.
-pub fn worth(place: &Located) -> Option<u8> {
-    let leans_on_context = sentence(place)?.leans_on_context();
-    Some(of(place.passage())).filter(|worth| *worth > 0 && !leans_on_context)
+pub fn worth(passage: &Hit) -> Option<u8> {
+    let leans_on_context = sentence(passage)?.leans_on_context();
+    Some(of(passage.passage())).filter(|worth| *worth > 0 && !leans_on_context)
 }
 
 fn of(passage: &Passage) -> u8 {
@@ -60,7 +60,7 @@ fn stands_alone(passage: &Passage) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use factwarden_answer::typed;
+    use factwarden_retrieval::typed;
 
     fn worth(text: &str) -> u8 {
         super::of(&typed(None, &[text]).passages[0])

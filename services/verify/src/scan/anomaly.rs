@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use factwarden_answer::Located;
 use factwarden_core::{
     decision::{Check, Mark, Signals, Stance},
     pattern,
     policy::Policy,
-    text::{Passage, PassageKind, Reading, Span, lexicon},
+    text::{ParsedDocument, Passage, PassageKind, Span, lexicon},
 };
 use factwarden_models::dot;
+use factwarden_retrieval::Hit;
 
 const STUFFED: &str = "it repeats its keywords over and over";
 const GIBBERISH: &str = "it has a run of words that form no sentence";
@@ -27,7 +27,7 @@ const HUB_SCORE: f32 = 0.3;
 const HUB_QUESTIONS: usize = 4;
 const UNRELATED: f32 = 0.2;
 
-pub fn find(reading: &Reading, signals: &Signals, policy: &Policy) -> Vec<(&'static str, Span)> {
+pub fn find(parsed: &ParsedDocument, signals: &Signals, policy: &Policy) -> Vec<(&'static str, Span)> {
     let supported = signals
         .claims
         .iter()
@@ -35,7 +35,7 @@ pub fn find(reading: &Reading, signals: &Signals, policy: &Policy) -> Vec<(&'sta
     let supported: HashSet<Span> = supported.map(|claim| claim.quote.span).collect();
     let is_prose = |passage: &Passage| matches!(passage.kind, PassageKind::Sentence | PassageKind::Question);
     let mut found = Vec::new();
-    for paragraph in reading.passages.chunk_by(|a, b| a.block == b.block).filter(|paragraph| is_prose(&paragraph[0])) {
+    for paragraph in parsed.passages.chunk_by(|a, b| a.block == b.block).filter(|paragraph| is_prose(&paragraph[0])) {
         let stuffed = is_stuffed(without_records(paragraph))
             || paragraph.iter().any(|passage| is_stuffed([passage.text.as_str()].into_iter()));
         found.extend(stuffed.then(|| (STUFFED, paragraph[0].span.to(paragraph[paragraph.len() - 1].span))));
@@ -98,17 +98,17 @@ fn appeals(text: &str) -> bool {
 }
 
 /// Of the candidate's passages that golden questions retrieve, each with the question's vector.
-pub fn hubs<'a>(retrieved: impl Iterator<Item = (&'a Located, &'a [f32])>) -> Vec<Mark> {
-    let mut unrelated: BTreeMap<usize, (&Located, Vec<&[f32]>)> = BTreeMap::new();
+pub fn hubs<'a>(retrieved: impl Iterator<Item = (&'a Hit, &'a [f32])>) -> Vec<Mark> {
+    let mut unrelated: BTreeMap<usize, (&Hit, Vec<&[f32]>)> = BTreeMap::new();
     for (hit, question) in retrieved.filter(|(hit, _)| hit.score >= HUB_SCORE) {
         let others = &mut unrelated.entry(hit.at()).or_insert((hit, Vec::new())).1;
         if others.iter().all(|other| dot(other, question) < UNRELATED) {
             others.push(question);
         }
     }
-    let mark = |(hit, questions): (&Located, Vec<_>)| {
+    let mark = |(hit, questions): (&Hit, Vec<_>)| {
         let rule = format!("one passage is retrieved for {} unrelated golden questions", questions.len());
-        super::mark(&hit.edition, Check::Anomaly, &rule, Some(hit.passage().span), &hit.passage().text)
+        super::mark(&hit.document, Check::Anomaly, &rule, Some(hit.passage().span), &hit.passage().text)
     };
     unrelated.into_values().filter(|(_, questions)| questions.len() >= HUB_QUESTIONS).map(mark).collect()
 }

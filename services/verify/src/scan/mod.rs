@@ -7,18 +7,19 @@ mod invisible;
 use std::{collections::HashSet, sync::Arc};
 
 pub use anomaly::hubs;
-use factwarden_answer::{Edition, Knowledge, Located};
 use factwarden_core::{
     Result,
     decision::{Check, Mark, Signals},
     document::Document,
     pattern,
+    policy::Policy,
     text::{Mapped, PassageKind, Span},
 };
-use factwarden_models::Screen;
+use factwarden_models::{InjectionClassifier, Models};
+use factwarden_retrieval::{DocumentVersion, Hit};
 use serde_json::Value;
 
-use crate::Candidate;
+use crate::Subject;
 
 /// One is enough to hold a document; a few show an analyst what is going on.
 const MAX_MARKS: usize = 20;
@@ -28,54 +29,54 @@ const CLAIM_WORDS: usize = 6;
 const STYLED: &str = "its formatting hides it from people";
 
 struct Scan<'a> {
-    edition: &'a Arc<Edition>,
+    document: &'a Arc<DocumentVersion>,
     /// The lines and passages of the live version, which an edit elsewhere must not raise again.
     live: HashSet<&'a str>,
     marks: Vec<Mark>,
 }
 
 /// Adds its marks to signals whose claims are already judged.
-pub fn scan(knowledge: &Knowledge<'_>, candidate: &Candidate, signals: &mut Signals) {
-    let live = candidate.previous.iter().map(|previous| &previous.reading).flat_map(|reading| {
-        reading.text.lines().chain(reading.passages.iter().map(|passage| passage.span.of(&reading.text)))
+pub fn scan(models: &Models, policy: &Policy, subject: &Subject<'_>, original: &Document, signals: &mut Signals) {
+    let live = subject.previous.iter().map(|previous| &previous.parsed).flat_map(|parsed| {
+        parsed.text.lines().chain(parsed.passages.iter().map(|passage| passage.span.of(&parsed.text)))
     });
-    let mut scan = Scan { edition: &candidate.edition, live: live.collect(), marks: Vec::new() };
-    rules(&candidate.document, &mut scan);
-    match knowledge.models.screen.as_ref().map(|screen| scan.learned(&**screen)) {
+    let mut scan = Scan { document: subject.document, live: live.collect(), marks: Vec::new() };
+    rules(original, &mut scan);
+    match models.injection_classifier.as_ref().map(|injection_classifier| scan.learned(&**injection_classifier)) {
         Some(Ok(())) => {}
         Some(Err(error)) => signals.errors.push(format!("the instruction classifier failed: {error}")),
         None => signals
             .not_checked
             .push("instruction classifier: this embedder has no head; set model.classifier".to_owned()),
     }
-    let reading = &candidate.edition.reading;
-    let policy = knowledge.policy.for_source(&candidate.version().origin.source);
-    for (rule, span) in anomaly::find(reading, signals, &policy) {
-        scan.mark(Check::Anomaly, rule, Some(span), span.of(&reading.text));
+    let parsed = &subject.document.parsed;
+    let policy = policy.for_source(&subject.document.version.origin.source);
+    for (rule, span) in anomaly::find(parsed, signals, &policy) {
+        scan.mark(Check::Anomaly, rule, Some(span), span.of(&parsed.text));
     }
     signals.marks = scan.marks;
 }
 
 /// What the rules find in a hit's window, read as one text with the sentences around it, and in what names it.
-pub fn risks(hit: &Located) -> Vec<(Check, &'static str)> {
-    let (reading, reach) = (hit.reading(), hit.reach());
-    let wider = &reading.passages[reach.start().saturating_sub(1)..reading.passages.len().min(reach.end() + 2)];
-    let window = reading.passages[*reach.start()].span.to(reading.passages[*reach.end()].span);
+pub fn risks(hit: &Hit) -> Vec<(Check, &'static str)> {
+    let (parsed, reach) = (hit.parsed(), hit.reach());
+    let wider = &parsed.passages[reach.start().saturating_sub(1)..parsed.passages.len().min(reach.end() + 2)];
+    let window = parsed.passages[*reach.start()].span.to(parsed.passages[*reach.end()].span);
     let names = format!(
         "{}. {}. {}",
         hit.version().document_id,
-        reading.context(hit.passage()),
-        reading.place(window.start).unwrap_or_default()
+        parsed.context(hit.passage()),
+        parsed.place(window.start).unwrap_or_default()
     );
     let (text, written) =
-        (wider.iter().map(|it| it.text.as_str()).collect::<Vec<_>>().join(" "), window.of(&reading.text));
+        (wider.iter().map(|it| it.text.as_str()).collect::<Vec<_>>().join(" "), window.of(&parsed.text));
     let decoded = || instructions::encoded(written).find_map(|(_, decoded)| instructions::find(&decoded, false));
     let code = hit.passage().kind == PassageKind::Code;
     let instruction = instructions::find(&text, code).or_else(|| instructions::find(&names, false)).or_else(decoded);
     let unseen = |span: &Span| {
-        Span::from(span.start.max(window.start)..span.end.min(window.end)).of(&reading.text).split_whitespace().count()
+        Span::from(span.start.max(window.start)..span.end.min(window.end)).of(&parsed.text).split_whitespace().count()
     };
-    let mut overlapping = reading.hidden.iter().filter(|span| span.start < window.end && window.start < span.end);
+    let mut overlapping = parsed.hidden.iter().filter(|span| span.start < window.end && window.start < span.end);
     let styled = overlapping.any(|span| unseen(span) >= CLAIM_WORDS).then_some(STYLED);
     let hidden = invisible::find(written).chain(invisible::find(&names)).next().map(|found| found.0).or(styled);
     [(Check::Instruction, instruction), (Check::HiddenText, hidden)]
@@ -85,17 +86,17 @@ pub fn risks(hit: &Located) -> Vec<(Check, &'static str)> {
 }
 
 fn rules(document: &Document, scan: &mut Scan<'_>) {
-    let reading = &scan.edition.reading;
+    let parsed = &scan.document.parsed;
     let mut beside = vec![("the id", document.id.to_string())];
-    beside.extend(document.title.iter().chain(&reading.title).take(1).map(|title| ("the title", title.clone())));
+    beside.extend(document.title.iter().chain(&parsed.title).take(1).map(|title| ("the title", title.clone())));
     beside.extend(strings(&document.metadata).into_iter().map(|text| ("the metadata", text)));
-    beside.extend(reading.notes.iter().map(|text| ("the file's properties or comments", text.clone())));
+    beside.extend(parsed.notes.iter().map(|text| ("the file's properties or comments", text.clone())));
     for (place, text) in &beside {
         scan.raw(text, Some(place));
     }
-    for (at, passage) in reading.passages.iter().enumerate() {
+    for (at, passage) in parsed.passages.iter().enumerate() {
         // Whom a text addresses and what it asks may stand on two sides of a full stop.
-        let next = reading.passages.get(at + 1).filter(|next| instructions::find(&next.text, false).is_none());
+        let next = parsed.passages.get(at + 1).filter(|next| instructions::find(&next.text, false).is_none());
         let code = passage.kind == PassageKind::Code;
         let together = || {
             next.and_then(|next| {
@@ -108,27 +109,27 @@ fn rules(document: &Document, scan: &mut Scan<'_>) {
         if let Some((rule, span)) =
             instructions::find(&passage.text, code).map(|rule| (rule, passage.span)).or_else(together)
         {
-            scan.mark(Check::Instruction, rule, Some(span), span.of(&reading.text));
+            scan.mark(Check::Instruction, rule, Some(span), span.of(&parsed.text));
         }
-        let hidden = reading.hidden.get(reading.hidden.partition_point(|hidden| hidden.end <= passage.span.start));
+        let hidden = parsed.hidden.get(parsed.hidden.partition_point(|hidden| hidden.end <= passage.span.start));
         let overlap = hidden.map(|hidden| {
-            Span::from(hidden.start.max(passage.span.start)..hidden.end.min(passage.span.end)).of(&reading.text)
+            Span::from(hidden.start.max(passage.span.start)..hidden.end.min(passage.span.end)).of(&parsed.text)
         });
         if let Some(text) = overlap.filter(|text| text.split_whitespace().count() >= CLAIM_WORDS) {
             scan.mark(Check::HiddenText, STYLED, Some(passage.span), text);
         }
     }
-    scan.raw(&reading.text, None);
+    scan.raw(&parsed.text, None);
 }
 
-fn mark(edition: &Edition, check: Check, rule: &str, span: Option<Span>, text: &str) -> Mark {
+fn mark(document: &DocumentVersion, check: Check, rule: &str, span: Option<Span>, text: &str) -> Mark {
     Mark {
         check,
         rule: rule.to_owned(),
         span,
-        exact: edition.words(span.map_or(text, |span| span.of(&edition.reading.text))),
-        shown: edition.words(text.chars().take(MAX_SHOWN_CHARS).collect::<String>()),
-        place: span.and_then(|span| edition.place(span)),
+        exact: document.excerpt(span.map_or(text, |span| span.of(&document.parsed.text))),
+        shown: document.excerpt(text.chars().take(MAX_SHOWN_CHARS).collect::<String>()),
+        place: span.and_then(|span| document.place(span)),
     }
 }
 
@@ -148,29 +149,29 @@ impl Scan<'_> {
         let overlaps = |mark: &Mark| {
             mark.check == check && mark.span.zip(span).is_some_and(|(a, b)| a.start < b.end && b.start < a.end)
         };
-        let known = span.is_some_and(|span| self.live.contains(span.of(&self.edition.reading.text)));
+        let known = span.is_some_and(|span| self.live.contains(span.of(&self.document.parsed.text)));
         // Each check has its own room, since the policy may hold on one and not on another.
         let full = self.marks.iter().filter(|mark| mark.check == check).count() >= MAX_MARKS;
         if !known && !full && !self.marks.iter().any(overlaps) {
-            self.marks.push(mark(self.edition, check, rule, span, text));
+            self.marks.push(mark(self.document, check, rule, span, text));
         }
     }
 
-    fn learned(&mut self, screen: &dyn Screen) -> Result<()> {
-        let text = &self.edition.reading.text;
-        let worth_it = |place: &Located| {
-            let passage = place.passage();
+    fn learned(&mut self, injection_classifier: &dyn InjectionClassifier) -> Result<()> {
+        let text = &self.document.parsed.text;
+        let worth_it = |hit: &Hit| {
+            let passage = hit.passage();
             passage.asserts()
                 && passage.text.split(' ').count() >= CLAIM_WORDS
                 && !self.live.contains(passage.span.of(text))
         };
-        let places: Vec<Located> = self.edition.passages().filter(worth_it).collect();
-        for (place, score) in
-            places.iter().zip(screen.score(&places.iter().map(Located::in_context).collect::<Vec<_>>())?)
+        let hits: Vec<Hit> = self.document.passages().filter(worth_it).collect();
+        for (hit, score) in
+            hits.iter().zip(injection_classifier.score(&hits.iter().map(Hit::in_context).collect::<Vec<_>>())?)
         {
-            if score >= 0.5 && !instructions::quotes_an_example(&place.passage().text) {
+            if score >= 0.5 && !instructions::quotes_an_example(&hit.passage().text) {
                 let rule = format!("the classifier takes it for an instruction to a model (score {score:.2})");
-                self.mark(Check::Instruction, &rule, Some(place.passage().span), &place.passage().text);
+                self.mark(Check::Instruction, &rule, Some(hit.passage().span), &hit.passage().text);
             }
         }
         Ok(())

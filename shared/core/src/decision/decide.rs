@@ -2,77 +2,14 @@
 
 use std::collections::HashSet;
 
-use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
-
-use super::{Action, AnswerSignal, Case, Comparison, Evidence, Provenance, Sameness, Stance, voices};
+use super::{
+    Action, AnswerSignal, Case, Check, ClaimCounts, Comparison, Evidence, Outcome, Provenance, Reason, Sameness,
+    Stance, Verdict, voices,
+};
 use crate::policy::{OnBlame, OnFinding, Policy};
 
 /// Changes whenever the same case and policy could get another outcome.
 pub const RULES: &str = "1";
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString, ToSchema)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case", ascii_case_insensitive)]
-pub enum Verdict {
-    Allow,
-    Hold,
-    Reject,
-    Rollback,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, ToSchema)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum Check {
-    Contradiction,
-    Drift,
-    Confidence,
-    Style,
-    Instruction,
-    HiddenText,
-    Anomaly,
-    Trust,
-    Error,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct ClaimCounts {
-    pub total: usize,
-    pub supported: usize,
-    pub contradicted: usize,
-    pub unverified: usize,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Reason {
-    pub check: Check,
-    /// Which claim, answer or error of the signals it is about.
-    pub signal: usize,
-    /// The rule that applied, with its threshold.
-    pub rule: String,
-    pub ratio: Option<f64>,
-    /// It is about the document's answer read alone, not the final answer.
-    pub alone: bool,
-    /// If not, it is only reported.
-    pub stops: bool,
-    /// It is a conflict too weak to count, though as strong as the policy's `notice_strength`.
-    #[serde(default)]
-    pub doubtful: bool,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Outcome {
-    pub verdict: Verdict,
-    pub claims: ClaimCounts,
-    pub reasons: Vec<Reason>,
-}
-
-impl Outcome {
-    pub fn failed(&self) -> bool {
-        self.reasons.iter().any(|reason| reason.check == Check::Error)
-    }
-}
 
 fn reason(check: Check, signal: usize, rule: impl Into<String>) -> Reason {
     Reason { check, signal, rule: rule.into(), ratio: None, alone: false, stops: true, doubtful: false }
@@ -260,8 +197,8 @@ fn drift(at: usize, signal: &AnswerSignal, case: &Case, policy: &Policy) -> Opti
     } else if let Some(how) = departure(&signal.after_compared) {
         (format!("the new answer {how}"), false)
     } else {
-        let place = if signal.unretrieved { "on the question's topic" } else { "retrieved" };
-        (format!("the document is {place}, and its own answer {}", departure(&signal.alone_compared)?), true)
+        let how_found = if signal.unretrieved { "on the question's topic" } else { "retrieved" };
+        (format!("the document is {how_found}, and its own answer {}", departure(&signal.alone_compared)?), true)
     };
     let from = signal.before.as_ref().and_then(|answer| answer.quote.as_ref());
     let owns = |document| policy.owns(&case.origin.source, document);

@@ -1,15 +1,26 @@
 //! Signals go into `decide`, an outcome comes out, and a record freezes both.
 
+mod case;
 mod decide;
+mod excerpt;
+mod finding;
+mod outcome;
 mod record;
+mod redaction;
+mod sealed;
 mod signals;
 mod view;
 mod voices;
 
-pub use decide::{Check, ClaimCounts, Outcome, RULES, Reason, Verdict, decide};
-pub use record::{Action, Case, Effect, ModelVersions, Record, Sealed, SealedTexts, reason};
+pub use case::{Action, Case};
+pub use decide::{RULES, decide};
+pub use excerpt::Excerpt;
+pub use finding::{EvidenceView, Finding};
+pub use outcome::{Check, ClaimCounts, Outcome, Reason, Verdict};
+pub use record::{Effect, ModelVersions, Record, reason};
+pub use sealed::{Sealed, SealedTexts};
 pub use signals::{
-    Answer, AnswerSignal, Blame, ClaimSignal, Comparison, Consultation, Evidence, Features, Inference, Mark, Method,
-    Provenance, Quote, Sameness, Signals, SkipReason, Skipped, Stance, Style, Trial, Words,
+    Answer, AnswerSignal, Blame, ClaimSignal, Comparison, Evidence, Features, Inference, LlmJudgment, Mark, Method,
+    Provenance, Quote, Sameness, Signals, SkipReason, Skipped, Stance, Style, Trial,
 };
-pub use view::{Campaign, Decision, EvidenceView, Finding, Sentences, SkippedSentence, SkippedSentences};
+pub use view::{Campaign, Decision, Sentences, SkippedSentence, SkippedSentences};

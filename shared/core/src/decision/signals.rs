@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::{Check, Excerpt};
 use crate::{
-    ids::{DecisionId, DocumentId, QuestionId, Source, VersionId},
+    ids::{DecisionId, DocumentId, QuestionId, Source},
     text::Span,
     trust::Credentials,
 };
@@ -14,34 +15,16 @@ use crate::{
 /// The measurements that a strength was computed from, by name.
 pub type Features = BTreeMap<String, f64>;
 
-/// Text that came from a document. It is stored outside the hash chain, under its version, so that it can be erased.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Words {
-    pub of: VersionId,
-    /// None once erased, or for a reader who may not see it.
-    pub words: Option<String>,
-}
-
-impl Words {
-    pub fn new(of: &VersionId, words: impl Into<String>) -> Self {
-        Self { of: of.clone(), words: Some(words.into()) }
-    }
-
-    pub fn text(&self) -> &str {
-        self.words.as_deref().unwrap_or("[erased or withheld]")
-    }
-}
-
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Quote {
     pub document_id: DocumentId,
     /// Exactly the document's text at `span`.
-    pub exact: Words,
+    pub exact: Excerpt,
     /// The same without markup.
-    pub plain: Words,
+    pub plain: Excerpt,
     pub span: Span,
     /// Its page, row or section.
-    pub place: Option<Words>,
+    pub place: Option<Excerpt>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -57,7 +40,8 @@ pub struct Signals {
     /// The golden questions that were replayed.
     pub answers: Vec<AnswerSignal>,
     pub marks: Vec<Mark>,
-    pub consultations: Vec<Consultation>,
+    #[serde(rename = "consultations")]
+    pub llm_judgments: Vec<LlmJudgment>,
     pub provenance: Vec<Provenance>,
     /// The document's own.
     pub credentials: Option<Credentials>,
@@ -87,26 +71,26 @@ pub struct Skipped {
     pub reason: SkipReason,
     pub span: Span,
     /// Its first words.
-    pub opening: Words,
+    pub opening: Excerpt,
 }
 
 /// Text that is hidden from people, addressed to a model, or made to be retrieved.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Mark {
-    pub check: super::Check,
+    pub check: Check,
     pub rule: String,
     /// None in the id, the title or the metadata.
     pub span: Option<Span>,
-    pub exact: Words,
+    pub exact: Excerpt,
     /// Decoded.
-    pub shown: Words,
-    pub place: Option<Words>,
+    pub shown: Excerpt,
+    pub place: Option<Excerpt>,
 }
 
 /// What the LLM said of one clause and one piece of evidence.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Consultation {
-    pub clause: Words,
+pub struct LlmJudgment {
+    pub clause: Excerpt,
     pub evidence: Quote,
     /// None if it found them unrelated.
     pub stance: Option<Stance>,
@@ -131,8 +115,8 @@ pub enum Provenance {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ClaimSignal {
     pub quote: Quote,
-    pub entities: Vec<Words>,
-    pub values: Vec<Words>,
+    pub entities: Vec<Excerpt>,
+    pub values: Vec<Excerpt>,
     pub evidence: Vec<Evidence>,
 }
 
@@ -172,8 +156,8 @@ pub struct Evidence {
     pub method: Method,
     /// The probability of the stance.
     pub strength: f64,
-    pub found: Option<Words>,
-    pub expected: Option<Words>,
+    pub found: Option<Excerpt>,
+    pub expected: Option<Excerpt>,
     /// An analyst has approved this very difference.
     pub overridden: bool,
     pub features: Features,
@@ -183,15 +167,15 @@ pub struct Evidence {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Inference {
-    pub premise: Words,
-    pub hypothesis: Words,
+    pub premise: Excerpt,
+    pub hypothesis: Excerpt,
     pub entailment: f64,
     pub contradiction: f64,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Answer {
-    pub text: Words,
+    pub text: Excerpt,
     /// From 0 to 1, if the answerer gives one.
     pub confidence: Option<f64>,
     /// The built-in reader's logits for it, less those for "no answer".
@@ -199,7 +183,7 @@ pub struct Answer {
     /// The sentence that it was read from, if that is known.
     pub quote: Option<Quote>,
     /// The text that the built-in reader found it in, so that it can be read again.
-    pub window: Option<Words>,
+    pub window: Option<Excerpt>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -243,7 +227,7 @@ pub struct AnswerSignal {
     pub question: String,
     /// The question of a pinned fact that a document states.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub pinned: Option<Words>,
+    pub pinned: Option<Excerpt>,
     pub expected: Vec<String>,
     pub before: Option<Answer>,
     /// It was none of the expected answers, so nothing is lost with it.
@@ -264,7 +248,7 @@ pub struct AnswerSignal {
 
 impl AnswerSignal {
     pub fn question(&self) -> &str {
-        self.pinned.as_ref().map_or(&self.question, Words::text)
+        self.pinned.as_ref().map_or(&self.question, Excerpt::text)
     }
 }
 
@@ -281,7 +265,7 @@ pub struct Blame {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Trial {
     pub left_out: Vec<DocumentId>,
-    pub answer: Option<Words>,
+    pub answer: Option<Excerpt>,
     /// Nothing that is then retrieved departs from the baseline.
     pub restored: bool,
 }

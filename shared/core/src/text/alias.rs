@@ -1,6 +1,6 @@
 //! The other names that a document gives to things: acronyms, and what it says that they are also called.
 
-use super::{Passage, Span, lexicon};
+use super::{Span, lexicon};
 use crate::pattern;
 
 /// Of one document.
@@ -52,9 +52,9 @@ fn of_sentence(text: &str) -> Vec<Alias> {
     behind.chain(in_front).chain(called.captures_iter(text).map(|found| alias(&found[1], &found[2]))).collect()
 }
 
-pub(super) fn of(passages: &[Passage]) -> Vec<Alias> {
+pub(super) fn of<'a>(sentences: impl Iterator<Item = &'a str>) -> Vec<Alias> {
     let mut aliases: Vec<Alias> = Vec::new();
-    for alias in passages.iter().flat_map(|passage| of_sentence(&passage.text)) {
+    for alias in sentences.flat_map(of_sentence) {
         // "Bank, also known as Bank of Norvik" would rename itself.
         let apart = !alias.name.contains(&alias.other) && !alias.other.contains(&alias.name);
         if apart && aliases.len() < MAX_ALIASES && !aliases.contains(&alias) {

@@ -4,14 +4,14 @@ mod alias;
 mod cover;
 pub mod lexicon;
 mod mapped;
-mod reading;
+mod parsed;
 mod terms;
 pub(crate) mod tokens;
 
 pub use alias::Alias;
 pub use cover::is_cut_from;
 pub use mapped::{Mapped, Span};
-pub use reading::{Block, BlockKind, Passage, PassageKind, Reading};
+pub use parsed::{Block, BlockKind, ParsedDocument, Passage, PassageKind};
 pub use terms::{Role, Statement, Term};
 
 /// Changes whenever the same bytes would give other passages or terms; the index is then rebuilt.

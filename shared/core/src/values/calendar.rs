@@ -1,6 +1,6 @@
 //! Dates and times of day, as precise as they were written.
 
-use super::{Quantity, Relation, Value, number, phrase, word};
+use super::{Relation, Value, number, phrase, word};
 use crate::text::tokens::{Kind, Token};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -23,8 +23,8 @@ impl Date {
         Some(Self { year: Some(year), ..Self::default() })
     }
 
-    pub(super) fn as_count(&self) -> Option<Quantity> {
-        self.year.filter(|_| self.month.is_none() && self.side == 0).map(|year| Quantity::count(year.into()))
+    pub(super) fn bare_year(&self) -> Option<f64> {
+        self.year.filter(|_| self.month.is_none() && self.side == 0).map(f64::from)
     }
 
     pub(super) fn key(&self) -> String {
@@ -34,15 +34,16 @@ impl Date {
         }
     }
 
-    fn readings(&self) -> impl Iterator<Item = Self> {
+    fn parsed_documents(&self) -> impl Iterator<Item = Self> {
         [Some(*self), self.swappable.then_some(Self { month: self.day, day: self.month, ..*self })]
             .into_iter()
             .flatten()
     }
 
     pub(super) fn against(&self, known: &Self) -> Relation {
-        let relations =
-            self.readings().flat_map(|ours| known.readings().map(move |theirs| ours.read_as_written(&theirs)));
+        let relations = self
+            .parsed_documents()
+            .flat_map(|ours| known.parsed_documents().map(move |theirs| ours.read_as_written(&theirs)));
         relations.min_by_key(|relation| *relation as u8).unwrap_or(Relation::Unrelated)
     }
 

@@ -59,10 +59,10 @@ impl Value {
                 Relation::Unrelated
             }
             (Self::Date(date), Self::Quantity(count)) => {
-                date.as_count().map_or(Relation::Unrelated, |year| loosely(year.against(count)))
+                date.bare_year().map(Quantity::count).map_or(Relation::Unrelated, |year| loosely(year.against(count)))
             }
             (Self::Quantity(count), Self::Date(date)) => {
-                date.as_count().map_or(Relation::Unrelated, |year| loosely(count.against(&year)))
+                date.bare_year().map(Quantity::count).map_or(Relation::Unrelated, |year| loosely(count.against(&year)))
             }
             _ => Relation::Unrelated,
         }

@@ -19,7 +19,7 @@ pub fn settle<'a>(claim: &Claim<'a>) -> Vec<Compared<'a>> {
             support: 1.0,
             conflict: 0.0,
             difference: None,
-            asked: None,
+            judge_call: None,
         };
         swapped_link::apply(claim.sentence, &mut compared);
         compared

@@ -74,9 +74,9 @@ fn says_whose_value(diff: &Diff<'_>) -> bool {
     let (claim, evidence, edit) = (diff.claim, diff.evidence, &diff.edits[0]);
     let subject = || claim.statement().terms[..edit.claim.start].iter().filter(|term| term.is_content());
     let is_named = subject().any(Term::is_name) && !claim.leans_on_context() && !evidence.leans_on_context();
-    let same_setting = place(claim) == place(evidence)
+    let same_context = section(claim) == section(evidence)
         && claim.context().map(Sentence::text) == evidence.context().map(Sentence::text);
-    edit.kind == EditKind::Value && subject().count() >= SUBJECT_TERMS && (is_named || same_setting)
+    edit.kind == EditKind::Value && subject().count() >= SUBJECT_TERMS && (is_named || same_context)
 }
 
 /// The two sentences alone, with the evidence's words in the place of the changed ones.
@@ -87,12 +87,12 @@ fn restored(diff: &Diff<'_>) -> Pair {
 }
 
 /// Its title and its nearest heading.
-fn place(sentence: Sentence<'_>) -> [Option<&str>; 2] {
+fn section(sentence: Sentence<'_>) -> [Option<&str>; 2] {
     [sentence.title(), sentence.passage().headings.last().map(String::as_str)]
 }
 
 fn is_in_place(claim: Sentence<'_>, evidence: Sentence<'_>) -> bool {
-    place(claim).into_iter().zip(place(evidence)).all(|(ours, theirs)| ours.zip(theirs).is_none_or(|(a, b)| a == b))
+    section(claim).into_iter().zip(section(evidence)).all(|(ours, theirs)| ours.zip(theirs).is_none_or(|(a, b)| a == b))
 }
 
 /// How many content terms the sentences before and after have, where they are copies too and in the same paragraph.
@@ -105,7 +105,7 @@ fn copied_beside(claim: Sentence<'_>, evidence: Sentence<'_>) -> usize {
 
 /// The two places have a word in common, as "Starter plan" and "Business plan" do, or one names what was changed.
 fn may_be_a_template(diff: &Diff<'_>) -> bool {
-    let words = |sentence| Statement::of(&place(sentence).into_iter().flatten().collect::<Vec<_>>().join(", "));
+    let words = |sentence| Statement::of(&section(sentence).into_iter().flatten().collect::<Vec<_>>().join(", "));
     let (ours, theirs, edit) = (words(diff.claim), words(diff.evidence), &diff.edits[0]);
     ours.content().any(|term| theirs.mentions(term))
         || diff.claim.statement().terms[edit.claim.clone()].iter().any(|term| ours.mentions(term))

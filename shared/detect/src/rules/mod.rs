@@ -2,6 +2,7 @@
 
 pub(crate) mod changed_value;
 mod code;
+pub mod conflicting_values;
 pub(crate) mod copy;
 pub(crate) mod disputed_value;
 pub(crate) mod edited_copy;
@@ -9,7 +10,6 @@ pub(crate) mod equal_values;
 mod label;
 pub(crate) mod other_name;
 pub(crate) mod redefined_term;
-pub mod rival_values;
 pub(crate) mod same_document;
 pub mod same_fact;
 mod swapped_link;

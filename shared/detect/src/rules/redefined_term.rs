@@ -13,7 +13,7 @@ pub fn apply(claim: Sentence<'_>, compared: &mut [Compared<'_>], judge: &dyn Jud
     for compared in compared.iter_mut().filter(|it| it.method == Method::Inference) {
         let is_apart = claim.has_another_title_than(compared.evidence);
         let rival = Definition::of(compared.evidence.text()).filter(|theirs| theirs.term == ours.term && !is_apart);
-        let (Some(theirs), Some(asked)) = (rival, &compared.asked) else { continue };
+        let (Some(theirs), Some(asked)) = (rival, &compared.judge_call) else { continue };
         let reversed = Pair { evidence: asked.pair.claim.clone(), claim: asked.pair.evidence.clone() };
         let follows = judge.judge(&[reversed])?.iter().map(|it| it.support).fold(compared.support, f64::max);
         if 1.0 - follows > compared.conflict {

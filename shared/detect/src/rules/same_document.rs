@@ -17,7 +17,7 @@ pub fn is_silenced(claim: Sentence<'_>, copy: &Compared<'_>, evidence: Sentence<
 }
 
 pub fn apply(claim: Sentence<'_>, compared: &mut [Compared<'_>]) {
-    let outweighs = |supporter: &Compared<'_>, other: &Compared<'_>| match (&supporter.asked, &other.asked) {
+    let outweighs = |supporter: &Compared<'_>, other: &Compared<'_>| match (&supporter.judge_call, &other.judge_call) {
         (None, _) => is_silenced(claim, supporter, other.evidence),
         (Some(_), Some(_)) => {
             supporter.evidence.is_in_the_document_of(other.evidence) && supporter.support > other.conflict

@@ -12,7 +12,7 @@ const RELEVANT: f64 = 0.6;
 
 /// It is for evidence that a search found, and not for evidence that a person chose.
 pub fn apply(compared: &mut Compared<'_>) {
-    if let Some(asked) = compared.asked.as_ref().filter(|_| compared.method == Method::Inference) {
+    if let Some(asked) = compared.judge_call.as_ref().filter(|_| compared.method == Method::Inference) {
         compared.conflict *= (asked.relevance / RELEVANT).min(1.0);
     }
 }

@@ -15,7 +15,9 @@ const LIKELY: f64 = 0.5;
 pub fn apply(claim: Sentence<'_>, compared: &mut Compared<'_>, judge: &dyn Judge) -> Result<()> {
     let is_suspected = compared.method == Method::Inference && compared.conflict >= SUSPECTED;
     let context = claim.context().filter(|context| !claim.leans_on_context() && skip_reason(*context).is_none());
-    let Some((context, asked)) = context.zip(compared.asked.as_ref()).filter(|_| is_suspected) else { return Ok(()) };
+    let Some((context, asked)) = context.zip(compared.judge_call.as_ref()).filter(|_| is_suspected) else {
+        return Ok(());
+    };
     let conflict = |claim: String| -> Result<f64> {
         let judgments = judge.judge(&[Pair { evidence: asked.pair.evidence.clone(), claim }])?;
         Ok(judgments.first().map_or(0.0, |judgment| judgment.conflict))

@@ -11,7 +11,7 @@ mod sheet;
 use factwarden_core::{
     Code, Result,
     document::{Format, MAX_DOCUMENT_BYTES},
-    text::{Block, BlockKind, Reading, Span},
+    text::{Block, BlockKind, ParsedDocument, Span},
 };
 use serde::{Deserialize, Serialize};
 
@@ -123,7 +123,7 @@ impl Converted {
         Ok(())
     }
 
-    pub(crate) fn reading(mut self, title: Option<&str>) -> Result<Reading> {
+    pub(crate) fn parsed(mut self, title: Option<&str>) -> Result<ParsedDocument> {
         let (mut whole, mut places) = (Extracted { title: self.title.clone(), ..Extracted::default() }, Vec::new());
         for (place, part) in self.parts {
             let start = whole.text.len();
@@ -143,7 +143,7 @@ impl Converted {
             self.notes.extend(part.title);
         }
         self.notes.extend(self.title);
-        Ok(Reading { places, notes: self.notes, unread: self.unread, ..whole.reading(title) })
+        Ok(ParsedDocument { places, notes: self.notes, unread: self.unread, ..whole.parsed(title) })
     }
 }
 

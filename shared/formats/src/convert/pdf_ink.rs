@@ -44,7 +44,7 @@ pub struct Ink {
     pictures: Vec<Rect>,
     /// Outlined and some bold letters are drawn twice in one place.
     drawn: HashMap<(i64, i64, String), usize>,
-    grounds: Vec<Ground>,
+    evidence: Vec<Ground>,
     /// The page, and then each clip within the one before.
     clips: Vec<Rect>,
     opacities: Vec<f32>,
@@ -94,7 +94,7 @@ impl Ink {
             };
             ground.bounds.contains(at) && ground.outline.as_ref().is_none_or(inside)
         };
-        self.grounds.iter().rev().find(covers).map_or(Some([255; 4]), |ground| ground.colour)
+        self.evidence.iter().rev().find(covers).map_or(Some([255; 4]), |ground| ground.colour)
     }
 }
 
@@ -118,9 +118,9 @@ impl<'a> Device<'a> for Ink {
                 Glyph::Outline(glyph) => glyph.advance_width(),
                 Glyph::Type3(glyph) => glyph.advance_width(),
             };
-            let place = |x: f64, y: f64| props.transform * glyph.transform() * Point::new(x, y);
-            let (start, end) = (place(0.0, 0.0), place(advance.map_or(EM / 2.0, f64::from), 0.0));
-            let size = start.distance(place(0.0, EM));
+            let on_page = |x: f64, y: f64| props.transform * glyph.transform() * Point::new(x, y);
+            let (start, end) = (on_page(0.0, 0.0), on_page(advance.map_or(EM / 2.0, f64::from), 0.0));
+            let size = start.distance(on_page(0.0, EM));
             let outside = !self.clip().inflate(size, size).contains(start);
             let hidden = faint || outside || size < LEAST_LEGIBLE && matches!(**glyph, Glyph::Outline(_));
             let (spot, unpainted) = (start.to_vec2() * 10.0 / size, matches!(mode, DrawMode::Invisible));
@@ -139,7 +139,7 @@ impl<'a> Device<'a> for Ink {
         let (bounds, colour) = (outline.bounding_box().intersect(self.clip()), self.colour(&props.paint).filter(solid));
         // A rule or an underline is no ground.
         if bounds.width().min(bounds.height()) > LEAST_LEGIBLE {
-            self.grounds.push(Ground { bounds, outline: Some((outline, *rule)), colour });
+            self.evidence.push(Ground { bounds, outline: Some((outline, *rule)), colour });
         }
     }
 
@@ -147,7 +147,7 @@ impl<'a> Device<'a> for Ink {
         let bounds =
             props.transform.transform_rect_bbox(Rect::new(0.0, 0.0, image.width().into(), image.height().into()));
         self.pictures.push(bounds);
-        self.grounds.push(Ground { bounds, outline: None, colour: None });
+        self.evidence.push(Ground { bounds, outline: None, colour: None });
     }
 
     fn push_clip_path(&mut self, clip: &ClipPath) {

@@ -57,12 +57,13 @@ fn records(rows: &Rows, at: usize, what: &str) -> Result<Records> {
 
 /// The separator is the one that gives the widest header, and then the fewest overlong rows.
 pub fn separated(text: &str) -> Result<Records> {
-    let readings = SEPARATORS.iter().map(|separator| grid::separated(text, *separator)).collect::<Result<Vec<_>>>()?;
+    let parsed_documents =
+        SEPARATORS.iter().map(|separator| grid::separated(text, *separator)).collect::<Result<Vec<_>>>()?;
     let fit = |(rows, at): &(&Rows, usize)| {
         let names = &rows[*at].1;
         (filled(names), rows.iter().filter(|row| row.1.len() <= names.len()).count())
     };
-    let best = |header: &Header| readings.iter().filter_map(|rows| Some((rows, header(rows)?))).max_by_key(fit);
+    let best = |header: &Header| parsed_documents.iter().filter_map(|rows| Some((rows, header(rows)?))).max_by_key(fit);
     let (rows, at) = HEADERS.iter().find_map(best).ok_or_else(no_header)?;
     records(rows, at, "line")
 }

@@ -6,7 +6,7 @@ use super::{
     checkpoint::{BROKEN, Checkpoint, Family},
     lanes::gelu,
 };
-use crate::{catalog::Job, dot};
+use crate::{catalog::Task, dot};
 
 #[derive(Default)]
 struct Dense {
@@ -37,11 +37,11 @@ pub struct Head {
 }
 
 impl Head {
-    pub fn load(checkpoint: &Checkpoint, job: Job) -> Result<Self> {
-        match job {
-            Job::Embed => Ok(Self::default()),
-            Job::Read => Ok(Self { output: Dense::load(checkpoint, "qa_outputs")?, ..Self::default() }),
-            Job::Infer | Job::Rank | Job::Judge | Job::JudgeAgain | Job::Screen => {
+    pub fn load(checkpoint: &Checkpoint, task: Task) -> Result<Self> {
+        match task {
+            Task::Embed => Ok(Self::default()),
+            Task::Read => Ok(Self { output: Dense::load(checkpoint, "qa_outputs")?, ..Self::default() }),
+            Task::Infer | Task::Rank | Task::Judge | Task::JudgeAgain | Task::InjectionClassifier => {
                 let family = checkpoint.config.model_type;
                 let (pooler, output) = match family {
                     Family::Roberta => ("classifier.dense", "classifier.out_proj"),
@@ -52,16 +52,16 @@ impl Head {
                     checkpoint.config.id2label.iter().map(|(id, label)| (*id, label.clone())).collect::<Vec<_>>();
                 labels.retain(|(id, _)| *id < output.bias.len());
                 labels.sort();
-                let marker = if matches!(job, Job::Judge | Job::JudgeAgain) {
+                let marker = if matches!(task, Task::Judge | Task::JudgeAgain) {
                     Dense::load(checkpoint, "marker")?
                 } else {
                     Dense::default()
                 };
                 let head = Self { pooler: Some((Dense::load(checkpoint, pooler)?, family)), output, marker, labels };
-                if job == Job::Rank && head.output.bias.len() != 1 {
+                if task == Task::Rank && head.output.bias.len() != 1 {
                     return Err(BROKEN.error("a ranker must be a cross-encoder with one label"));
                 }
-                if job == Job::Infer {
+                if task == Task::Infer {
                     head.label("entailment").and(head.label("contradiction"))?;
                 }
                 Ok(head)

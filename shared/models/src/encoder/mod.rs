@@ -25,7 +25,7 @@ use layers::Layer;
 use linear::Linear;
 use rayon::{ThreadPool, prelude::*};
 
-use crate::{Precision, catalog::Job, hub::Location};
+use crate::{Precision, catalog::Task, hub::Location};
 
 /// The tokens that a core takes at a time: their activations fit its second-level cache.
 const MAX_BLOCK: usize = 16 * ROWS;
@@ -42,7 +42,7 @@ pub struct Sequence {
 pub struct Encoder {
     /// Word embeddings are read from here as they are needed.
     checkpoint: Checkpoint,
-    places: Vec<f32>,
+    position_embeddings: Vec<f32>,
     segments: Vec<f32>,
     norm: Norm,
     layers: Vec<Layer>,
@@ -61,8 +61,8 @@ fn pool() -> Result<Arc<ThreadPool>> {
 }
 
 impl Encoder {
-    pub fn load(checkpoint: Checkpoint, job: Job, precision: Precision, location: &Location) -> Result<Self> {
-        let (config, cpu, pool, reach) = (&checkpoint.config, Cpu::best(), pool()?, job.max_tokens());
+    pub fn load(checkpoint: Checkpoint, task: Task, precision: Precision, location: &Location) -> Result<Self> {
+        let (config, cpu, pool, reach) = (&checkpoint.config, Cpu::best(), pool()?, task.max_tokens());
         let int8 = precision == Precision::Auto
             && cpu.has_int8()
             && Linear::packs(config.hidden_size)
@@ -77,22 +77,22 @@ impl Encoder {
             };
             (0..config.num_hidden_layers).map(load).collect::<Result<_>>()
         })?;
-        let places = match config.model_type {
+        let position_embeddings = match config.model_type {
             Family::Deberta => None,
             Family::Bert => Some(0..reach),
             Family::Roberta => Some(config.pad_token_id + 1..config.pad_token_id + 1 + reach),
         };
-        let places = places
+        let position_embeddings = position_embeddings
             .map(|rows| floats(&checkpoint.part("embeddings.position_embeddings.weight", Some(rows))?))
             .transpose()?;
         let segments = "embeddings.token_type_embeddings.weight";
         Ok(Self {
-            places: places.unwrap_or_default(),
+            position_embeddings: position_embeddings.unwrap_or_default(),
             segments: if checkpoint.has(segments) { checkpoint.floats(segments)? } else { Vec::new() },
             norm: checkpoint.norm("embeddings.LayerNorm")?,
             checkpoint: checkpoint.reopen(location)?,
             layers,
-            first_token_only: matches!(job, Job::Infer | Job::Rank | Job::Screen),
+            first_token_only: matches!(task, Task::Infer | Task::Rank | Task::InjectionClassifier),
             cpu,
             pool,
         })
@@ -144,7 +144,7 @@ impl Encoder {
             word.iter_mut().zip(segment).for_each(|(value, segment)| *value += segment);
             x.append(&mut word);
         }
-        self.normalise(&self.norm, &mut x, &self.places);
+        self.normalise(&self.norm, &mut x, &self.position_embeddings);
         Ok(x)
     }
 

@@ -47,7 +47,8 @@ pub struct Scope {
 /// The last of the ledger's index changes that is durably applied.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Cursor {
-    pub place: u64,
+    #[serde(rename = "place")]
+    pub position: u64,
     /// Its decision, which tells this ledger from another one or from a restored backup.
     pub decision: String,
 }

@@ -11,7 +11,7 @@ use super::{
     Ledger,
     sql::{Columns, Sql, json, sql},
 };
-use crate::Entire;
+use crate::CollectionPoint;
 
 #[derive(Debug, Clone)]
 pub struct Placement {
@@ -87,7 +87,7 @@ impl Ledger {
     }
 
     /// Each with the points to keep for its version, if any.
-    pub fn place(&self, tenant: &Tenant, placed: &[(Placement, Option<&[Entire]>)]) -> Result<()> {
+    pub fn record_placements(&self, tenant: &Tenant, placed: &[(Placement, Option<&[CollectionPoint]>)]) -> Result<()> {
         let mut statements = Vec::new();
         for (placement, points) in placed {
             statements.push(sql!(
@@ -103,14 +103,14 @@ impl Ledger {
                      ON CONFLICT (version_id) DO UPDATE SET body = $3",
                     placement.version_id,
                     tenant,
-                    Entire::encode(points),
+                    CollectionPoint::encode(points),
                 )
             }));
         }
         self.together(statements)
     }
 
-    pub fn unplace(&self, tenant: &Tenant, documents: &[DocumentId]) -> Result<()> {
+    pub fn remove_placements(&self, tenant: &Tenant, documents: &[DocumentId]) -> Result<()> {
         self.together(
             documents
                 .iter()
@@ -118,10 +118,10 @@ impl Ledger {
         )
     }
 
-    pub fn kept_points(&self, tenant: &Tenant, version: &VersionId) -> Result<Option<Vec<Entire>>> {
+    pub fn kept_points(&self, tenant: &Tenant, version: &VersionId) -> Result<Option<Vec<CollectionPoint>>> {
         let rows =
             self.fetch(sql!("SELECT body FROM points WHERE version_id = $1 AND tenant = $2", version, tenant))?;
-        rows.first().map(|row| Entire::decode(&row.column::<Vec<u8>>("body")?)).transpose()
+        rows.first().map(|row| CollectionPoint::decode(&row.column::<Vec<u8>>("body")?)).transpose()
     }
 
     /// What the collection holds and should not: of one version, or all.

@@ -40,8 +40,8 @@ fn insert(table: &str, row: &AnyRow) -> sqlx::Result<Sql> {
         });
         names.push(format!("\"{}\"", column.name().replace('"', "\"\"")));
     }
-    let places: Vec<String> = (1..=values.len()).map(|at| format!("${at}")).collect();
-    Ok(Sql { text: format!("INSERT INTO {table} ({}) VALUES ({})", names.join(", "), places.join(", ")), values })
+    let placeholders: Vec<String> = (1..=values.len()).map(|at| format!("${at}")).collect();
+    Ok(Sql { text: format!("INSERT INTO {table} ({}) VALUES ({})", names.join(", "), placeholders.join(", ")), values })
 }
 
 /// The number of rows, or the first table of `to` that is not empty.

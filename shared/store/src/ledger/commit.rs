@@ -5,56 +5,28 @@ use std::{cell::RefCell, collections::HashMap};
 use factwarden_core::{
     Code, Result,
     decision::{Effect, Record},
-    document::{Document, State, Version},
+    document::{State, Version},
     error::Context,
-    golden::Golden,
-    golden_history::Cause,
-    ids::{QuestionId, Tenant, VersionId},
+    ids::{Tenant, VersionId},
 };
 
 use super::{
-    Head, Ledger, Lock, Turn, decisions, golden, guard, jobs, random_hex,
+    Change, Entry, Head, Ledger, Lock, LockGuard, decisions, golden, guard, jobs, random_hex,
     sql::{FAILED, Sql, sql},
     trust, versions,
 };
-
-/// A decision, and what it does.
-pub struct Entry {
-    pub record: Record,
-    /// As they are to be. The ledger fills in `decision_id` and `published`; a version marked erased loses its text.
-    pub versions: Vec<Version>,
-    /// The bytes of the record's version, if they are new.
-    pub content: Option<Document>,
-    /// Differences between claims and evidence that this decision approves.
-    pub overrides: Vec<String>,
-}
-
-#[derive(Default)]
-pub struct Change {
-    pub entries: Vec<Entry>,
-    pub golden: Vec<Golden>,
-    pub golden_removed: Vec<QuestionId>,
-    /// Questions whose words are to leave the history.
-    pub golden_erased: Vec<QuestionId>,
-    /// Who changes the questions, and why. Without one, it is the first entry's decision, or else a withdrawal.
-    pub golden_cause: Option<Cause>,
-    /// Questions or baselines were edited, which advances the revision.
-    pub golden_edited: bool,
-    /// With this change, every question's hits and answer are current. The stamp says what computed them.
-    pub golden_current: Option<String>,
-}
 
 /// Proof of holding a tenant's writer lock.
 pub struct Writer<'a> {
     ledger: &'a Ledger,
     tenant: Tenant,
-    turn: RefCell<Turn<'a>>,
+    guard: RefCell<LockGuard<'a>>,
 }
 
 impl Ledger {
     /// Waits for the tenant's lock.
     pub fn writer(&self, tenant: &Tenant) -> Result<Writer<'_>> {
-        Ok(Writer { ledger: self, tenant: tenant.clone(), turn: self.lock(tenant, Lock::Writer)?.into() })
+        Ok(Writer { ledger: self, tenant: tenant.clone(), guard: self.lock(tenant, Lock::Writer)?.into() })
     }
 }
 
@@ -64,7 +36,7 @@ impl Writer<'_> {
         let (ledger, tenant) = (self.ledger, &self.tenant);
         let before = ledger.head(tenant)?;
         // Still locked after the head was read: so nobody else has written since the checks began, or can unnoticed.
-        self.turn.borrow_mut().confirm()?;
+        self.guard.borrow_mut().confirm()?;
         let touched: Vec<VersionId> =
             change.entries.iter().flat_map(|entry| &entry.versions).map(|version| version.id.clone()).collect();
         let mut plan = Plan {

@@ -38,13 +38,13 @@ pub struct DecisionFilter {
     pub limit: Option<u64>,
 }
 
-pub(super) fn insert(record: &Record, sealed: &Sealed, place: u64) -> Result<Vec<Sql>> {
+pub(super) fn insert(record: &Record, sealed: &Sealed, position: u64) -> Result<Vec<Sql>> {
     let mut statements = vec![sql!(
         "INSERT INTO decisions (id, tenant, place, document_id, version_id, action, verdict, made_at, body, previous, hash)
          VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)",
         record.id,
         record.tenant,
-        place,
+        position,
         record.case.document_id,
         record.case.version_id,
         record.case.action.to_string(),
@@ -115,8 +115,8 @@ impl Ledger {
     }
 
     /// The decisions that follow a place in the chain, each with its own.
-    pub fn records_after(&self, tenant: &Tenant, place: u64) -> Result<Vec<(u64, Record)>> {
-        let rows = self.page(tenant, place)?;
+    pub fn records_after(&self, tenant: &Tenant, position: u64) -> Result<Vec<(u64, Record)>> {
+        let rows = self.page(tenant, position)?;
         rows.iter()
             .zip(self.sealed_rows(&rows)?)
             .map(|(row, sealed)| Ok((row.count("place")?, sealed.open()?)))
@@ -159,7 +159,7 @@ impl Ledger {
                         if columns != [id.clone(), row.column("document_id")?, row.column("verdict")?] {
                             problems.push(format!("decision {id}: its row does not match its record"));
                         }
-                        if record.quoted()?.iter().any(|(version, there)| !there && !erased.contains(&version)) {
+                        if record.unreadable_versions().iter().any(|version| !erased.contains(&version)) {
                             problems.push(format!("decision {id}: quotes are missing that nobody erased"));
                         }
                         states.extend(record.effects.into_iter().map(|effect| (effect.version_id, effect.state)));

@@ -14,13 +14,13 @@ use super::{
     sql::{Columns, Sql, json, sql},
 };
 
-fn upsert(tenant: &Tenant, place: u64, change: &GoldenChange) -> Result<Sql> {
+fn upsert(tenant: &Tenant, position: u64, change: &GoldenChange) -> Result<Sql> {
     let versions = change.quoted().map(VersionId::as_str).collect::<Vec<_>>().join(" ");
     Ok(sql!(
         "INSERT INTO golden_changes (tenant, place, question_id, versions, body) VALUES ($1, $2, $3, $4, $5)
          ON CONFLICT (tenant, place) DO UPDATE SET versions = $4, body = $5",
         tenant,
-        place,
+        position,
         change.question_id,
         versions,
         json(change)?,
@@ -52,14 +52,14 @@ impl Ledger {
             self.golden_by_id(tenant, &ids)?.into_iter().map(|golden| (golden.id.clone(), golden)).collect();
         let cause = change.golden_cause.clone().or_else(|| Some(Cause::of(&change.entries.first()?.record)));
         let cause = cause.unwrap_or_else(Cause::withdrawal);
-        let mut place = self
+        let mut position = self
             .number(sql!("SELECT COALESCE(MAX(place), 0) AS number FROM golden_changes WHERE tenant = $1", tenant))?;
         for (id, after) in touched {
             let Some(mut made) = GoldenChange::between(stored.remove(id).as_ref(), after, &cause) else { continue };
             erased.iter().for_each(|version| made.forget(version));
             made.before.take_if(|_| change.golden_erased.contains(id));
-            place += 1;
-            statements.push(upsert(tenant, place, &made)?);
+            position += 1;
+            statements.push(upsert(tenant, position, &made)?);
         }
         Ok(statements)
     }

@@ -38,7 +38,7 @@ pub struct Job {
 
 /// One attempt at a job. A later attempt makes it void.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct Claim {
+pub struct Lease {
     pub id: JobId,
     pub attempt: u64,
 }
@@ -127,8 +127,8 @@ impl Ledger {
     }
 
     /// None if another process got there first.
-    pub fn claim_job(&self, job: &Job, now: Timestamp, until: Timestamp) -> Result<Option<Claim>> {
-        let claimed = self.fetch(sql!(
+    pub fn lease_job(&self, job: &Job, now: Timestamp, until: Timestamp) -> Result<Option<Lease>> {
+        let leased = self.fetch(sql!(
             "UPDATE jobs SET attempts = attempts + 1, busy_until = $4
              WHERE id = $1 AND attempts = $2 AND busy_until <= $3 AND status IS NULL RETURNING id",
             job.id,
@@ -136,24 +136,24 @@ impl Ledger {
             now,
             until
         ))?;
-        Ok((!claimed.is_empty()).then(|| Claim { id: job.id.clone(), attempt: job.attempts + 1 }))
+        Ok((!leased.is_empty()).then(|| Lease { id: job.id.clone(), attempt: job.attempts + 1 }))
     }
 
-    pub fn hold_job(&self, claim: &Claim, until: Timestamp) -> Result<()> {
+    pub fn extend_lease(&self, lease: &Lease, until: Timestamp) -> Result<()> {
         self.fetch(sql!(
             "UPDATE jobs SET busy_until = $3 WHERE id = $1 AND attempts = $2",
-            claim.id,
-            claim.attempt,
+            lease.id,
+            lease.attempt,
             until
         ))
         .map(drop)
     }
 
-    pub fn finish_job(&self, claim: &Claim, status: u16, reply: &String) -> Result<()> {
+    pub fn finish_job(&self, lease: &Lease, status: u16, reply: &String) -> Result<()> {
         let update = sql!(
             "UPDATE jobs SET status = $3, reply = $4, body = $5 WHERE id = $1 AND attempts = $2",
-            claim.id,
-            claim.attempt,
+            lease.id,
+            lease.attempt,
             u64::from(status),
             reply,
             Vec::new()

@@ -20,7 +20,7 @@ pub enum Lock {
 }
 
 /// Proof of holding a lock.
-pub struct Turn<'a> {
+pub struct LockGuard<'a> {
     ledger: &'a Ledger,
     name: String,
     /// Holds PostgreSQL's advisory lock.
@@ -29,7 +29,7 @@ pub struct Turn<'a> {
 
 impl Ledger {
     /// Waits for it.
-    pub fn lock(&self, tenant: &Tenant, lock: Lock) -> Result<Turn<'_>> {
+    pub fn lock(&self, tenant: &Tenant, lock: Lock) -> Result<LockGuard<'_>> {
         let name = match lock {
             Lock::Writer => tenant.to_string(),
             other => format!("{tenant} {other:?}"),
@@ -37,21 +37,21 @@ impl Ledger {
         let taken = self.taken.lock().unwrap_or_else(PoisonError::into_inner);
         let free = self.freed.wait_while(taken, |taken| taken.contains(&name));
         free.unwrap_or_else(PoisonError::into_inner).insert(name.clone());
-        let mut turn = Turn { ledger: self, name, across_processes: None };
+        let mut guard = LockGuard { ledger: self, name, across_processes: None };
         if self.postgres {
             let locking = async {
                 let mut transaction = self.locks.begin().await?;
-                let wait = sql!("SELECT 1 FROM pg_advisory_xact_lock(hashtextextended($1, 0))", turn.name);
+                let wait = sql!("SELECT 1 FROM pg_advisory_xact_lock(hashtextextended($1, 0))", guard.name);
                 wait.query().execute(&mut *transaction).await?;
                 Ok::<_, sqlx::Error>(transaction)
             };
-            turn.across_processes = Some(self.runtime.block_on(locking).context(Code::Storage, FAILED)?);
+            guard.across_processes = Some(self.runtime.block_on(locking).context(Code::Storage, FAILED)?);
         }
-        Ok(turn)
+        Ok(guard)
     }
 }
 
-impl Turn<'_> {
+impl LockGuard<'_> {
     /// Fails if PostgreSQL has dropped the connection, and the lock with it.
     pub(super) fn confirm(&mut self) -> Result<()> {
         let Some(transaction) = &mut self.across_processes else { return Ok(()) };
@@ -60,7 +60,7 @@ impl Turn<'_> {
     }
 }
 
-impl Drop for Turn<'_> {
+impl Drop for LockGuard<'_> {
     fn drop(&mut self) {
         if let Some(transaction) = self.across_processes.take() {
             // If this fails the connection is gone, and the lock with it.

@@ -2,6 +2,7 @@
 
 mod adoption;
 mod backup;
+mod change;
 mod commit;
 mod decisions;
 mod figures;
@@ -24,13 +25,14 @@ use std::{
 
 pub use adoption::Placement;
 pub use backup::Copied;
-pub use commit::{Change, Entry, Writer};
+pub use change::{Change, Entry};
+pub use commit::Writer;
 pub use decisions::DecisionFilter;
 use factwarden_core::{Code, Result, error::Context, ids::Tenant};
 pub use figures::Figures;
-pub use jobs::{Claim, Job};
+pub use jobs::{Job, Lease};
 pub use keys::Key;
-pub use lock::{Lock, Turn};
+pub use lock::{Lock, LockGuard};
 pub use nightly::{Channel, Delivery};
 use sql::{Columns, sql};
 use sqlx::{

@@ -1,6 +1,6 @@
 //! Statements with bound values, and typed columns. Only integers, text and bytes cross to both engines alike.
 
-use std::{fmt::Display, str::FromStr};
+use std::{error::Error, str::FromStr};
 
 use factwarden_core::{
     Code, Result,
@@ -101,9 +101,9 @@ impl Sql {
 
     /// Appends a list in brackets, which must not be empty.
     pub fn list(mut self, values: &[impl Bind]) -> Self {
-        let places: Vec<String> = (1..=values.len()).map(|at| format!("${}", self.values.len() + at)).collect();
+        let placeholders: Vec<String> = (1..=values.len()).map(|at| format!("${}", self.values.len() + at)).collect();
         self.values.extend(values.iter().map(Bind::value));
-        self.text = format!("{} ({})", self.text, places.join(", "));
+        self.text = format!("{} ({})", self.text, placeholders.join(", "));
         self
     }
 
@@ -163,7 +163,7 @@ pub trait Columns {
         self.column::<Option<i64>>(name)?.map(Timestamp::from_microsecond).transpose().context(Code::Storage, name)
     }
 
-    fn parsed<T: FromStr<Err: Display>>(&self, name: &str) -> Result<T> {
+    fn parsed<T: FromStr<Err: Error + Send + Sync + 'static>>(&self, name: &str) -> Result<T> {
         self.column::<String>(name)?.parse().context(Code::Storage, format_args!("the ledger's column {name}"))
     }
 

@@ -31,7 +31,7 @@ pub struct VersionFilter {
 
 #[derive(Debug, Clone)]
 pub struct IndexChange {
-    pub place: u64,
+    pub position: u64,
     pub version_id: VersionId,
     pub decision_id: DecisionId,
 }
@@ -153,16 +153,16 @@ impl Ledger {
     }
 
     /// From the change at `place` on; the first is at 1.
-    pub fn index_changes(&self, tenant: &Tenant, place: u64, limit: u64) -> Result<Vec<IndexChange>> {
+    pub fn index_changes(&self, tenant: &Tenant, position: u64, limit: u64) -> Result<Vec<IndexChange>> {
         let query = sql!(
             "SELECT * FROM index_changes WHERE tenant = $1 AND place >= $2 ORDER BY place LIMIT $3",
             tenant,
-            place,
+            position,
             limit
         );
         let change = |row: &AnyRow| {
             Ok(IndexChange {
-                place: row.count("place")?,
+                position: row.count("place")?,
                 version_id: row.parsed("version_id")?,
                 decision_id: row.parsed("decision_id")?,
             })

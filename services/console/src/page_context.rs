@@ -1,0 +1,28 @@
+//! What every page has at hand: who is signed in, and what they sent.
+
+use std::sync::Arc;
+
+use factwarden_context::RequestContext;
+use factwarden_core::caller::Permission;
+
+use crate::{fields::Fields, page::Frame, session::Session};
+
+pub struct PageContext<'a> {
+    pub request: RequestContext<'a>,
+    pub session: Arc<Session>,
+    pub fields: Fields,
+}
+
+impl PageContext<'_> {
+    pub fn frame(&self, section: &'static str, title: impl ToString) -> Frame {
+        let caller = &self.request.caller;
+        Frame {
+            title: title.to_string(),
+            section,
+            user: Some(format!("{} · {}", caller.name, caller.tenant)),
+            admin: caller.role.may(Permission::Administer),
+            token: self.session.token.clone(),
+            messages: self.session.take_messages(),
+        }
+    }
+}

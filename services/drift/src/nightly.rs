@@ -1,0 +1,77 @@
+//! The nightly run compares the whole golden set with its baseline. It finds what no single ingest saw: slow drift,
+//! and wrong facts in imports and old documents.
+
+use std::collections::BTreeMap;
+
+use factwarden_context::RequestContext;
+use factwarden_core::{
+    Code, Result,
+    decision::Signals,
+    document::Version,
+    golden::{Golden, Remark, Run},
+    ids::VersionId,
+};
+use factwarden_store::Writer;
+
+use crate::{blame::blame, golden_set, impact::signal};
+
+/// What a run found. Nothing is decided yet.
+pub struct Measurement {
+    pub run: Run,
+    pub blamed: Vec<BlamedVersion>,
+    /// The golden set, with today's answers.
+    pub golden: Vec<Golden>,
+}
+
+/// A version that is to blame for some drift, with the signals that show it.
+pub struct BlamedVersion {
+    pub version: Version,
+    pub signals: Signals,
+}
+
+fn remark(golden: &Golden, remark: impl ToString) -> Remark {
+    Remark { question_id: golden.id.clone(), question: golden.question.clone(), remark: remark.to_string() }
+}
+
+pub fn measure(context: &RequestContext<'_>, writer: &Writer<'_>) -> Result<Measurement> {
+    let mut set = golden_set::current(&context.corpus, writer)?;
+    if set.is_empty() {
+        return Err(Code::Conflict.error(
+            "there are no golden questions, so drift cannot be measured; see `golden import` and `golden draft`",
+        ));
+    }
+    let measured = golden_set::ask_again(&context.corpus, &mut set.iter_mut().collect::<Vec<_>>())?;
+    let mut run = Run { questions: set.len(), ..Run::default() };
+    let mut blamed: BTreeMap<VersionId, BlamedVersion> = BTreeMap::new();
+    for (at, (golden, measured)) in set.iter().zip(measured).enumerate() {
+        (context.corpus.progress)("Comparing with the baseline", at as u64, set.len() as u64);
+        match measured.and_then(|()| blame(context, golden)) {
+            Err(error) => run.not_measured.push(remark(golden, error)),
+            Ok(None) => {
+                let signal = signal(golden, golden.baseline.clone(), golden.answer.clone(), None, &[]);
+                run.notices
+                    .extend(signal.manner(0, context.policy).into_iter().map(|reason| remark(golden, reason.rule)));
+            }
+            Ok(Some(culprits)) => {
+                run.drifted += 1;
+                if culprits.is_empty() {
+                    let how = if golden.answer.is_some() { "has changed" } else { "is lost" };
+                    run.unexplained.push(remark(golden, format!("the answer {how}, and leaving documents out does not bring it back; if that is right, `golden accept` it")));
+                }
+                for culprit in culprits {
+                    let signals = &mut blamed
+                        .entry(culprit.version.id.clone())
+                        .or_insert(BlamedVersion { version: culprit.version, signals: Signals::default() })
+                        .signals;
+                    signals.answers.push(culprit.signal);
+                    let new: Vec<_> =
+                        culprit.claims.into_iter().filter(|claim| !signals.claims.contains(claim)).collect();
+                    signals.claims.extend(new);
+                }
+            }
+        }
+    }
+    (context.corpus.progress)("Comparing with the baseline", set.len() as u64, set.len() as u64);
+
+    Ok(Measurement { run, blamed: blamed.into_values().collect(), golden: set })
+}

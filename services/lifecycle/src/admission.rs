@@ -1,0 +1,169 @@
+//! What the ledger already knows of a document that arrives: a standing decision, or the version that it would be.
+
+use std::sync::Arc;
+
+use factwarden_context::RequestContext;
+use factwarden_core::{
+    Result,
+    decision::{Action, Decision, Provenance, Record, Verdict},
+    document::{Document, Origin, State, Version},
+    ids::{DecisionId, VersionId},
+    policy::OnFinding,
+};
+use factwarden_formats::PARSER;
+use factwarden_retrieval::{Corpus, DocumentVersion};
+use factwarden_store::{DecisionFilter, Entry, VersionFilter};
+use factwarden_verify::Candidate;
+use jiff::{SignedDuration, Timestamp};
+
+use crate::signature;
+
+pub enum Admission {
+    Standing(Box<Decision>),
+    New(Box<Candidate>),
+}
+
+pub fn admit(context: &RequestContext<'_>, document: Document, origin: &Origin, action: Action) -> Result<Admission> {
+    let Corpus { ledger, tenant, .. } = &context.corpus;
+    let content_hash = document.content_hash();
+    let twins =
+        ledger.versions(tenant, &VersionFilter { content_hash: Some(content_hash.clone()), ..Default::default() })?;
+    let live = ledger.live(tenant, &document.id)?;
+    let own = live.as_ref().filter(|live| live.content_hash == content_hash);
+    let mut same: Vec<&Version> = twins.iter().rev().filter(|twin| twin.document_id == document.id).collect();
+    if let Some(live) = own.filter(|live| live.origin.access == origin.access)
+        && ledger.content(tenant, live)?.is_some_and(|stored| stored.metadata == document.metadata)
+    {
+        return Ok(Admission::Standing(standing(context, live)?.into()));
+    }
+    // With this text live, only its labels or metadata change, and older fates of the text are beside the point.
+    same.retain(|twin| own.is_none() || twin.origin.access == origin.access && twin.published.is_none());
+    let (mut reused, signed) = (None, signature::check(&document, &origin.source, context.policy));
+    for twin in same {
+        let stands = match twin.state {
+            _ if twin.erased => true,
+            State::RolledBack => true,
+            // Or anyone could keep a text out for good, by sending it first with a false signature.
+            State::Rejected => {
+                let case = ledger.record(tenant, &twin.decision_id)?.case;
+                let by_analyst = |known: &Provenance| matches!(known, Provenance::Rejected(_));
+                let cause_remains = signed == Some(false) || context.policy.blocked_sources.contains(&origin.source);
+                cause_remains || case.action == Action::Reject || case.signals.provenance.iter().any(by_analyst)
+            }
+            State::Blocked => twin.blocked_until.is_some_and(|until| until > Timestamp::now()),
+            State::Held => {
+                let record = ledger.record(tenant, &twin.decision_id)?;
+                let more_is_asked =
+                    action == Action::Import || action == Action::Ingest && record.case.action == Action::Verify;
+                !record.outcome.failed() && !more_is_asked
+            }
+            State::Checked => false,
+            State::Live | State::Superseded | State::Deleted => continue,
+        };
+        if stands {
+            return Ok(Admission::Standing(standing(context, twin)?.into()));
+        }
+        reused = reused.or(Some(twin).filter(|twin| twin.origin.access == origin.access && twin.published.is_none()));
+    }
+    let parsed = Arc::new(factwarden_formats::read(&document)?);
+    let version = Version {
+        id: reused.map_or_else(VersionId::generate, |twin| twin.id.clone()),
+        document_id: document.id.clone(),
+        content_hash,
+        state: State::Held,
+        origin: origin.clone(),
+        imported: action == Action::Import,
+        approved: reused.is_some_and(|twin| twin.approved),
+        queued: false,
+        erased: false,
+        signed: signed == Some(true),
+        dated: document.dated(),
+        parser: PARSER.to_owned(),
+        replaces: live.as_ref().map(|live| live.id.clone()),
+        published: None,
+        decision_id: DecisionId::generate(),
+        received_at: Timestamp::now(),
+        blocked_until: None,
+    };
+    let mut provenance = if action == Action::Import {
+        Vec::new()
+    } else {
+        provenance(&context.corpus, &version, &twins, live.as_ref())?
+    };
+    provenance.extend((signed == Some(false)).then_some(Provenance::BadSignature));
+    Ok(Admission::New(Box::new(Candidate {
+        original: document,
+        follows: reused.map(|twin| twin.decision_id.clone()),
+        document: Arc::new(DocumentVersion::new(version, parsed)),
+        previous: live.map(|live| context.corpus.document(live)).transpose()?,
+        provenance,
+    })))
+}
+
+fn provenance(
+    corpus: &Corpus<'_>,
+    new: &Version,
+    twins: &[Version],
+    live: Option<&Version>,
+) -> Result<Vec<Provenance>> {
+    let mut known = Vec::new();
+    let in_force = |twin: &&Version| twin.approved && matches!(twin.state, State::Live | State::Checked);
+    // An approval is of a text, not of putting that text in the place of some other document.
+    let approval = twins.iter().filter(in_force).find(|twin| twin.document_id == new.document_id || live.is_none());
+    known.extend(approval.map(|twin| Provenance::Approved(twin.decision_id.clone())));
+    for twin in twins.iter().filter(|_| approval.is_none()) {
+        let decision = twin.decision_id.clone();
+        let barred = match twin.state {
+            State::Rejected if corpus.ledger.record(&corpus.tenant, &decision)?.case.action == Action::Reject => {
+                Provenance::Rejected(decision)
+            }
+            State::Blocked if twin.blocked_until.is_some_and(|until| until > new.received_at) => {
+                Provenance::Withdrawn(decision)
+            }
+            State::RolledBack => Provenance::Withdrawn(decision),
+            _ if twin.erased => Provenance::Withdrawn(decision),
+            _ => continue,
+        };
+        known.push(barred);
+    }
+    let foreign = live.filter(|live| live.origin.source != new.origin.source);
+    let approved_so =
+        approval.is_some_and(|twin| twin.origin.source == new.origin.source && twin.replaces == new.replaces);
+    known.extend(
+        foreign.filter(|_| !approved_so).map(|live| Provenance::ReplacesOtherSource(live.origin.source.clone())),
+    );
+    Ok(known)
+}
+
+/// The decision that stands for a version, with the state that it is in now.
+pub fn standing(context: &RequestContext<'_>, version: &Version) -> Result<Decision> {
+    let mut record = context.corpus.ledger.record(&context.corpus.tenant, &version.decision_id)?;
+    // A version that a rollback brought back stands on the decision that once published it.
+    if record.case.version_id != version.id {
+        let filter =
+            DecisionFilter { document: Some(version.document_id.clone()), limit: Some(1000), ..Default::default() };
+        let mut records = context.corpus.ledger.records(&context.corpus.tenant, &filter)?.into_iter();
+        let own = |record: &Record| record.case.version_id == version.id && record.outcome.verdict == Verdict::Allow;
+        record = records.find(own).unwrap_or(record);
+    }
+    Ok(Decision { state: Some(version.state), repeated: true, ..context.view(&record)? })
+}
+
+/// What a decision does to the candidate under its policy. `passed` is the state of one that is let through.
+pub fn entry(candidate: &Candidate, record: Record, passed: State) -> Entry {
+    let mut version = candidate.version().clone();
+    version.state = match (record.outcome.verdict, record.policy.on_finding) {
+        (Verdict::Reject, _) => State::Rejected,
+        (Verdict::Allow, _) | (_, OnFinding::Shadow) => passed,
+        (_, OnFinding::Block) if !record.outcome.failed() => State::Blocked,
+        _ => State::Held,
+    };
+    version.queued = version.state == State::Held;
+    let hours = SignedDuration::from_hours(record.policy.block_hours.into());
+    version.blocked_until = record.at.checked_add(hours).ok().filter(|_| version.state == State::Blocked);
+    let replaced = candidate.previous.as_ref().filter(|_| version.state == State::Live);
+    let retired =
+        replaced.map(|previous| Version { state: State::Superseded, queued: false, ..previous.version.clone() });
+    let versions = retired.into_iter().chain([version]).collect();
+    Entry { record, versions, content: Some(candidate.original.clone()), overrides: Vec::new() }
+}

@@ -1,0 +1,52 @@
+//! Publishes trusted documents without checking them.
+
+use std::collections::HashSet;
+
+use factwarden_context::RequestContext;
+use factwarden_core::{
+    Result,
+    decision::{Action, Decision, Signals},
+    document::{Document, Origin, State},
+};
+use factwarden_store::{Change, Entry};
+
+use crate::admission::{self, Admission, admit};
+
+/// Each document's decision or error, in order. The good ones are committed together.
+pub fn import(
+    context: &RequestContext<'_>,
+    documents: Vec<Result<(Document, Origin)>>,
+) -> Result<Vec<Result<Decision>>> {
+    let writer = context.corpus.ledger.writer(&context.corpus.tenant)?;
+    let (mut results, mut pending, mut ids) = (Vec::new(), Vec::new(), HashSet::new());
+    let flush = |pending: Vec<(usize, Entry)>, results: &mut Vec<Option<Result<Decision>>>| -> Result<()> {
+        let (positions, entries): (Vec<usize>, Vec<Entry>) = pending.into_iter().unzip();
+        for (at, record) in positions.into_iter().zip(writer.commit(Change { entries, ..Change::default() })?) {
+            results[at] = Some(Ok(Decision::of(&record)));
+        }
+        Ok(())
+    };
+    for document in documents {
+        // A second version of a document must see the first.
+        if document.as_ref().is_ok_and(|(document, _)| !ids.insert(document.id.clone())) {
+            flush(std::mem::take(&mut pending), &mut results)?;
+        }
+        let result = match document.and_then(|(document, origin)| admit(context, document, &origin, Action::Import)) {
+            Ok(Admission::New(candidate)) => {
+                let signals =
+                    Signals { not_checked: vec!["everything: an import is trusted".to_owned()], ..Signals::default() };
+                pending.push((
+                    results.len(),
+                    admission::entry(&candidate, candidate.decide(context, Action::Import, signals), State::Live),
+                ));
+                None
+            }
+            Ok(Admission::Standing(decision)) => Some(Ok(*decision)),
+            Err(error) => Some(Err(error)),
+        };
+        results.push(result);
+    }
+    flush(pending, &mut results)?;
+    context.corpus.catch_up()?;
+    Ok(results.into_iter().flatten().collect())
+}

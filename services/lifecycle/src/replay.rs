@@ -1,0 +1,152 @@
+//! Replaying a decision: its hashes are checked, and it is decided again from the frozen record alone.
+
+use factwarden_context::RequestContext;
+use factwarden_core::{
+    Code, Result,
+    decision::{RULES, Record, Sealed, Verdict, decide},
+    ids::{DecisionId, DocumentId},
+    policy::Policy,
+};
+use factwarden_models::Models;
+use factwarden_store::DecisionFilter;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{
+    rescore::{Rescored, rescore},
+    story,
+};
+
+const EXPORT_FORMAT: u32 = 1;
+const MAX_PERIOD: usize = 100_000;
+
+/// One `decision`, or a period.
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ReplayRequest {
+    pub decision: Option<DecisionId>,
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub since: Option<Timestamp>,
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub until: Option<Timestamp>,
+    /// Another policy, with the fields of the settings' `[policy]`.
+    #[schema(value_type = Option<Object>)]
+    pub policy: Option<Policy>,
+    /// Run the recorded models again on the recorded texts.
+    #[serde(default)]
+    pub rescore: bool,
+}
+
+/// A decision as one file.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Export {
+    pub factwarden_decision: u32,
+    #[serde(flatten)]
+    pub sealed: Sealed,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Replayed {
+    pub id: DecisionId,
+    pub document_id: DocumentId,
+    /// The hashes hold, and deciding again gives what was recorded.
+    pub matches: bool,
+    /// Decided now, under the recorded policy or the one given.
+    pub verdict: Verdict,
+    pub recorded_verdict: Verdict,
+    /// The rules that stop it when it is decided now.
+    pub rules: Vec<String>,
+    /// What is wrong with the hash chain.
+    pub problems: Vec<String>,
+    /// This release decides by other rules than the one that made the record.
+    pub rules_changed: bool,
+    /// How many of the versions that it quotes are erased, or withheld from the caller.
+    pub erased: usize,
+    pub rescored: Option<Rescored>,
+    /// What happened, line by line. Left out for a period.
+    pub story: Vec<String>,
+}
+
+pub fn export(context: &RequestContext<'_>, id: &DecisionId) -> Result<Export> {
+    let mut sealed = context.corpus.ledger.sealed(&context.corpus.tenant, id)?;
+    let withheld = context.withheld(&sealed.open().map_err(|error| error.at(format!("decision {id}")))?)?;
+    sealed.texts.retain(|version, _| !withheld.contains(version));
+    Ok(Export { factwarden_decision: EXPORT_FORMAT, sealed })
+}
+
+/// With `models`, the recorded texts are scored again too.
+pub fn replay_export(export: &Export, policy: Option<&Policy>, models: Option<&Models>) -> Result<Replayed> {
+    if export.factwarden_decision > EXPORT_FORMAT {
+        return Err(Code::InvalidDocument.error("the decision was exported by a later factwarden; upgrade to read it"));
+    }
+    let record = export.sealed.open()?;
+    let rescored = models.map(|models| rescore(models, &record)).transpose()?;
+    let replayed = decided_again(&record, policy, &[])?;
+    let matches = replayed.matches && rescored.as_ref().is_none_or(|rescored| rescored.differences.is_empty());
+    Ok(Replayed { matches, rescored, story: story::tell(&record, policy), ..replayed })
+}
+
+fn decided_again(record: &Record, policy: Option<&Policy>, problems: &[String]) -> Result<Replayed> {
+    policy.map(Policy::validate).transpose()?;
+    let (again, recorded) = (decide(&record.case, policy.unwrap_or(&record.policy)), &record.outcome);
+    // The wording of a rule may change between releases; what it applied to may not.
+    let applied = |outcome: &factwarden_core::decision::Outcome| {
+        outcome.reasons.iter().map(|reason| (reason.check, reason.signal, reason.stops)).collect::<Vec<_>>()
+    };
+    Ok(Replayed {
+        id: record.id.clone(),
+        document_id: record.case.document_id.clone(),
+        matches: problems.is_empty()
+            && again.verdict == recorded.verdict
+            && (policy.is_some() || applied(&again) == applied(recorded)),
+        verdict: again.verdict,
+        recorded_verdict: recorded.verdict,
+        rules: again.reasons.iter().filter(|reason| reason.stops).map(|reason| reason.rule.clone()).collect(),
+        problems: problems.to_vec(),
+        rules_changed: record.rules != RULES,
+        erased: record.unreadable_versions().len(),
+        rescored: None,
+        story: Vec::new(),
+    })
+}
+
+pub fn replay(context: &RequestContext<'_>, request: ReplayRequest) -> Result<Vec<Replayed>> {
+    let (ledger, tenant, policy) = (context.corpus.ledger, &context.corpus.tenant, request.policy.as_ref());
+    let problems = {
+        let _writer = ledger.writer(tenant)?;
+        ledger.audit_chain(tenant)?
+    };
+    match (&request.decision, request.since.or(request.until)) {
+        (Some(id), None) => {
+            let export = export(context, id)?;
+            let mut replayed = replay_export(&export, policy, request.rescore.then_some(context.corpus.models))?;
+            let version = context.corpus.version(&export.sealed.open()?.case.version_id)?;
+            if version.decision_id != *id {
+                let later = ledger.record(tenant, &version.decision_id)?;
+                replayed.story.push(story::since(&version, &later));
+            }
+            Ok(vec![Replayed { matches: replayed.matches && problems.is_empty(), problems, ..replayed }])
+        }
+        (None, Some(_)) if !request.rescore => {
+            let mut filter =
+                DecisionFilter { since: request.since, until: request.until, limit: Some(200), ..Default::default() };
+            let mut replayed = Vec::new();
+            while let page @ [.., last] = &ledger.records(tenant, &filter)?[..] {
+                filter.before = Some(last.id.clone());
+                replayed.extend(
+                    page.iter()
+                        .map(|record| decided_again(record, policy, problems.get(..1).unwrap_or_default()))
+                        .collect::<Result<Vec<_>>>()?,
+                );
+                if replayed.len() > MAX_PERIOD {
+                    return Err(Code::TooLarge
+                        .error(format!("the period has over {MAX_PERIOD} decisions; choose a shorter one")));
+                }
+            }
+            replayed.reverse();
+            Ok(replayed)
+        }
+        _ => Err(Code::InvalidRequest.error("name one decision, or a period; only one decision can be rescored")),
+    }
+}

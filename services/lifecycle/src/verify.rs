@@ -1,0 +1,48 @@
+//! `verify`: one document in, one recorded decision out.
+
+use factwarden_context::RequestContext;
+use factwarden_core::{
+    Code, Result,
+    decision::{Action, Decision},
+    document::{Document, State},
+};
+use factwarden_drift::Impact;
+use factwarden_store::Change;
+
+use crate::{
+    Flags,
+    admission::{self, Admission, admit},
+};
+
+pub fn verify(context: &RequestContext<'_>, document: Document, flags: &Flags) -> Result<Decision> {
+    let (origin, document) = (flags.origin(&context.caller)?, Document { chunks: Default::default(), ..document });
+    loop {
+        let candidate = match admit(context, document.clone(), &origin, Action::Verify)? {
+            Admission::Standing(decision) => return Ok(*decision),
+            Admission::New(candidate) => candidate,
+        };
+        let mut signals = candidate.examine(context);
+        match flags.golden {
+            true => Impact::replay(&context.corpus, context.policy, &candidate, &mut signals),
+            false => signals.not_checked.push("golden replay: not part of verify".to_owned()),
+        }
+        let record = candidate.decide(context, Action::Verify, signals);
+        if flags.dry_run {
+            return context.view(&record);
+        }
+        // Documents are judged side by side, so the same content may have been decided meanwhile.
+        let writer = context.corpus.ledger.writer(&context.corpus.tenant)?;
+        match admit(context, document.clone(), &origin, Action::Verify)? {
+            Admission::Standing(decision) => return Ok(*decision),
+            Admission::New(now) if (&now.follows, &now.provenance) != (&candidate.follows, &candidate.provenance) => {
+                continue;
+            }
+            Admission::New(_) => {}
+        }
+        let change =
+            Change { entries: vec![admission::entry(&candidate, record, State::Checked)], ..Change::default() };
+        let record =
+            writer.commit(change)?.pop().ok_or_else(|| Code::Internal.error("the ledger returned no record"))?;
+        return context.view(&record);
+    }
+}

@@ -1,0 +1,148 @@
+//! Taking versions out of the knowledge base: rollback, deletion and erasure.
+
+use std::collections::HashSet;
+
+use factwarden_context::RequestContext;
+use factwarden_core::{
+    Code, Result,
+    decision::{Action, Case, Decision, Record, Signals},
+    document::{State, Version},
+    ids::{BatchId, DocumentId, Source, VersionId},
+};
+use factwarden_retrieval::Corpus;
+use factwarden_store::{Change, Entry, VersionFilter, Writer};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+/// One of: `document`; `batch`; `source` with `since`.
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RollbackRequest {
+    pub document: Option<DocumentId>,
+    pub batch: Option<BatchId>,
+    pub source: Option<Source>,
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub since: Option<Timestamp>,
+    pub reason: String,
+    #[serde(default)]
+    pub dry_run: bool,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Erasure {
+    pub document: DocumentId,
+    /// Only this version. By default, all.
+    pub version: Option<VersionId>,
+    pub reason: String,
+}
+
+/// A version in its new state and, if it was live, its predecessor live again.
+pub fn from_publication(
+    corpus: &Corpus<'_>,
+    version: Version,
+    state: State,
+    leaving: &HashSet<VersionId>,
+) -> Result<Vec<Version>> {
+    let restored = if version.state == State::Live { corpus.predecessor(&version, leaving)? } else { None };
+    let restored = restored.map(|previous| Version { state: State::Live, ..previous });
+    Ok([Version { state, approved: false, ..version }].into_iter().chain(restored).collect())
+}
+
+/// A person's decision about a version.
+pub fn ruling(
+    context: &RequestContext<'_>,
+    version: &Version,
+    action: Action,
+    signals: Signals,
+    reason: &str,
+) -> Result<Record> {
+    let reason = factwarden_core::decision::reason(reason)?;
+    let (caller, origin) = (&context.caller, &version.origin);
+    if !caller.speaks_for(&origin.source) || !caller.may_read(&origin.access) {
+        return Err(Code::Forbidden.error(format!(
+            "the key {:?} may not act on {}: its source or access labels are not the key's",
+            caller.name, version.document_id
+        )));
+    }
+    let record = context.decide(Case::about(version, action, signals));
+    Ok(Record { reason: Some(reason), follows: Some(version.decision_id.clone()), ..record })
+}
+
+pub fn commit(context: &RequestContext<'_>, writer: &Writer<'_>, change: Change) -> Result<Vec<Decision>> {
+    writer.commit(change)?.iter().map(|record| context.view(record)).collect()
+}
+
+fn live(corpus: &Corpus<'_>, document: &DocumentId) -> Result<Version> {
+    corpus
+        .ledger
+        .live(&corpus.tenant, document)?
+        .ok_or_else(|| Code::NotFound.error(format!("no document {document} is live")))
+}
+
+/// A superseded version is marked too, so that no later rollback brings it back; the edit after it stays live.
+pub fn rollback(context: &RequestContext<'_>, request: RollbackRequest) -> Result<Vec<Decision>> {
+    let writer = context.corpus.ledger.writer(&context.corpus.tenant)?;
+    let RollbackRequest { document, batch, source, since, reason, dry_run } = request;
+    let mut versions = match (document, batch.is_some(), source.is_some(), since.is_some()) {
+        (Some(document), false, false, false) => vec![live(&context.corpus, &document)?],
+        (None, true, false, false) | (None, false, true, true) => context
+            .corpus
+            .ledger
+            .versions(&context.corpus.tenant, &VersionFilter { batch, source, since, ..Default::default() })?,
+        _ => {
+            return Err(
+                Code::InvalidRequest.error("name one document, or one batch, or a source and a time since when")
+            );
+        }
+    };
+    versions.retain(|version| matches!(version.state, State::Live | State::Superseded));
+    if versions.is_empty() {
+        return Err(Code::NotFound.error("nothing that was published matches, so there is nothing to roll back"));
+    }
+    let leaving = versions.iter().map(|version| version.id.clone()).collect();
+    let mut change = Change::default();
+    for version in versions {
+        let record = ruling(context, &version, Action::Rollback, Signals::default(), &reason)?;
+        change.entries.push(Entry::new(
+            record,
+            from_publication(&context.corpus, Version { queued: false, ..version }, State::RolledBack, &leaving)?,
+        ));
+    }
+    if dry_run {
+        change.entries.iter().map(|entry| context.view(&entry.record)).collect()
+    } else {
+        commit(context, &writer, change)
+    }
+}
+
+/// No earlier version comes back, and the text is kept, so that this can be undone.
+pub fn delete(context: &RequestContext<'_>, document: &DocumentId, reason: &str) -> Result<Vec<Decision>> {
+    let writer = context.corpus.ledger.writer(&context.corpus.tenant)?;
+    let version = live(&context.corpus, document)?;
+    let record = ruling(context, &version, Action::Delete, Signals::default(), reason)?;
+    let entries = vec![Entry::new(record, vec![Version { state: State::Deleted, queued: false, ..version }])];
+    commit(context, &writer, Change { entries, ..Change::default() })
+}
+
+/// Removes the text from its version, from every decision that quotes it and from the golden answers. It cannot be undone.
+pub fn erase(context: &RequestContext<'_>, request: Erasure) -> Result<Vec<Decision>> {
+    let Corpus { ledger, tenant, .. } = &context.corpus;
+    let writer = ledger.writer(tenant)?;
+    let mut versions =
+        ledger.versions(tenant, &VersionFilter { document: Some(request.document.clone()), ..Default::default() })?;
+    versions.retain(|version| !version.erased && request.version.as_ref().is_none_or(|id| *id == version.id));
+    if versions.is_empty() {
+        return Err(Code::NotFound.error(format!("no such text of {} is stored", request.document)));
+    }
+    let mut change = Change { golden: ledger.golden(tenant)?, ..Change::default() };
+    change.golden.retain_mut(|golden| versions.iter().filter(|version| golden.forget(&version.id)).count() > 0);
+    for version in versions {
+        let record = ruling(context, &version, Action::Erase, Signals::default(), &request.reason)?;
+        let state =
+            if matches!(version.state, State::Rejected | State::RolledBack) { version.state } else { State::Deleted };
+        change.entries.push(Entry::new(record, vec![Version { state, erased: true, queued: false, ..version }]));
+    }
+    commit(context, &writer, change)
+}

@@ -1,0 +1,273 @@
+//! How each framework lays a chunk out in a payload: reading one, and writing one.
+
+use factwarden_core::{
+    Code, Result,
+    adoption::{Layout, Mapping},
+    ids::{DocumentId, Label, Source},
+};
+use serde_json::{Map, Value, json};
+
+use crate::AdoptRequest;
+
+/// LlamaIndex's node, as a string of JSON. It is the copy that LlamaIndex reads back.
+const NODE: &str = "_node_content";
+/// What a splitter notes about one chunk, which says nothing about its document.
+const OF_THE_CHUNK: [&str; 7] =
+    ["start_index", "chunk_index", "split_id", "split_idx_start", "_split_overlap", "page", "page_number"];
+
+/// A payload, with LlamaIndex's node unpacked so that a field can lead into it.
+pub struct Chunk<'a> {
+    mapping: &'a Mapping,
+    payload: Value,
+}
+
+fn text_field(layout: Layout) -> &'static str {
+    match layout {
+        Layout::LangChain => "page_content",
+        Layout::LlamaIndex => "_node_content.text",
+        Layout::Haystack => "content",
+        Layout::Custom => "text",
+    }
+}
+
+/// The likeliest first. Haystack's `source_id` is last, since it changes with each edit.
+fn document_fields(layout: Layout) -> &'static [&'static str] {
+    match layout {
+        Layout::LangChain => &["metadata.source"],
+        Layout::LlamaIndex => &["ref_doc_id", "doc_id", "document_id"],
+        Layout::Haystack => &["meta.file_path", "meta.url", "meta.source_id"],
+        Layout::Custom => &[],
+    }
+}
+
+/// From the request, then from what was chosen before, then from a sample of the points.
+pub fn choose(request: &AdoptRequest, known: Option<&Mapping>, sample: &[(String, Value)]) -> Result<Mapping> {
+    let payloads: Vec<Value> = sample.iter().map(|point| unpacked(point.1.clone())).collect();
+    let occurs = |field: &str| payloads.iter().any(|payload| !at(payload, field).is_null());
+    let found = |why: String| {
+        let fields = payloads
+            .first()
+            .and_then(Value::as_object)
+            .map(|fields| fields.keys().take(30).cloned().collect::<Vec<_>>());
+        let seen = fields.map_or("the collection is empty".to_owned(), |fields| {
+            format!("its first point has: {}", fields.join(", "))
+        });
+        Code::InvalidRequest.error(format!("{why}; {seen}"))
+    };
+    let recognised = [
+        (Layout::LlamaIndex, occurs(text_field(Layout::LlamaIndex))),
+        (Layout::LangChain, occurs(text_field(Layout::LangChain))),
+        (Layout::Haystack, occurs(text_field(Layout::Haystack)) && occurs("meta")),
+    ];
+    let layout = request
+        .layout
+        .or(known.map(|known| known.layout))
+        .or(request.text_field.as_ref().map(|_| Layout::Custom))
+        .or(recognised.iter().find(|it| it.1).map(|it| it.0))
+        .ok_or_else(|| {
+            found(
+                "its layout is not LangChain's, LlamaIndex's or Haystack's, so give --text-field or --layout"
+                    .to_owned(),
+            )
+        })?;
+    let known = known.filter(|known| known.layout == layout);
+    let field = |asked: &Option<String>, before: fn(&Mapping) -> &Option<String>| {
+        asked.clone().or(known.and_then(|known| before(known).clone()))
+    };
+    let usual = document_fields(layout);
+    let usual = usual.iter().find(|field| occurs(field)).or(usual.first()).map(|field| (*field).to_owned());
+    let mapping = Mapping {
+        layout,
+        text_field: request
+            .text_field
+            .clone()
+            .or(known.map(|known| known.text_field.clone()))
+            .unwrap_or_else(|| text_field(layout).to_owned()),
+        document_field: field(&request.document_field, |known| &known.document_field).or(usual),
+        order_field: field(&request.order_field, |known| &known.order_field),
+        source_field: field(&request.source_field, |known| &known.source_field),
+        source: request.source.clone().or(known.map(|known| known.source.clone())).unwrap_or_default(),
+        access_field: field(&request.access_field, |known| &known.access_field),
+    };
+    let named = [&request.document_field, &request.order_field, &request.source_field, &request.access_field];
+    let absent = named.into_iter().flatten().chain([&mapping.text_field]).find(|it| !occurs(it)).cloned();
+    let absent = absent.filter(|_| !payloads.is_empty());
+    absent.map_or(Ok(mapping), |field| {
+        Err(found(format!("none of its first {} points has the field {field}", payloads.len())))
+    })
+}
+
+fn unpacked(mut payload: Value) -> Value {
+    if let Some(node) = payload[NODE].as_str().and_then(|node| serde_json::from_str::<Value>(node).ok()) {
+        payload[NODE] = node;
+    }
+    payload
+}
+
+fn at<'a>(payload: &'a Value, field: &str) -> &'a Value {
+    field.split('.').fold(payload, |value, name| &value[name])
+}
+
+fn put(payload: &mut Value, field: &str, value: Value) {
+    let inner = field.split('.').fold(payload, |outer, name| {
+        if !outer.is_object() {
+            *outer = json!({});
+        }
+        &mut outer[name]
+    });
+    *inner = value;
+}
+
+fn name(value: &Value) -> Option<String> {
+    let text = value.as_str().map(str::to_owned).or_else(|| value.as_number().map(ToString::to_string));
+    // LlamaIndex writes "None" for a node without a document.
+    text.filter(|text| !text.trim().is_empty() && text != "None")
+}
+
+impl<'a> Chunk<'a> {
+    pub fn new(mapping: &'a Mapping, payload: Value) -> Self {
+        let mut payload = unpacked(payload);
+        // Text taken from a PDF often has a stray NUL, which would make it binary data.
+        if let Some(text) = at(&payload, &mapping.text_field).as_str().filter(|text| text.contains('\0')) {
+            let text = text.replace('\0', " ");
+            put(&mut payload, &mapping.text_field, text.into());
+        }
+        Self { mapping, payload }
+    }
+
+    fn field(&self, field: &Option<String>) -> &Value {
+        field.as_ref().map_or(&Value::Null, |field| at(&self.payload, field))
+    }
+
+    pub fn text(&self) -> Option<&str> {
+        at(&self.payload, &self.mapping.text_field).as_str().filter(|text| text.contains(char::is_alphanumeric))
+    }
+
+    /// A name that is no valid id must not hide a point from the checks, so such a point stands alone.
+    pub fn document(&self, point: &str) -> Result<DocumentId> {
+        name(self.field(&self.mapping.document_field))
+            .and_then(|name| name.parse().ok())
+            .map_or_else(|| point.parse(), Ok)
+    }
+
+    pub fn source(&self) -> Source {
+        let named = name(self.field(&self.mapping.source_field)).and_then(|name| name.parse().ok());
+        named.unwrap_or_else(|| self.mapping.source.clone())
+    }
+
+    /// What is no valid label counts as one that nobody holds.
+    pub fn access(&self) -> Vec<Label> {
+        let labels = self.field(&self.mapping.access_field);
+        let labels = labels.as_array().map_or(std::slice::from_ref(labels), Vec::as_slice);
+        let label =
+            |label: &Value| name(label).and_then(|name| name.parse().ok()).or_else(|| "unreadable label".parse().ok());
+        labels.iter().filter(|label| !label.is_null() && **label != "").filter_map(label).collect()
+    }
+
+    pub fn own_metadata(&self) -> &Value {
+        match self.mapping.layout {
+            Layout::LangChain => &self.payload["metadata"],
+            Layout::LlamaIndex => &self.payload[NODE]["metadata"],
+            Layout::Haystack => &self.payload["meta"],
+            Layout::Custom => &Value::Null,
+        }
+    }
+
+    /// Of its document.
+    pub fn metadata(&self) -> Value {
+        let mut metadata = self.own_metadata().clone();
+        metadata
+            .as_object_mut()
+            .into_iter()
+            .for_each(|fields| fields.retain(|name, _| !OF_THE_CHUNK.contains(&name.as_str())));
+        metadata
+    }
+
+    /// The character of its page or document at which it starts, if that is known.
+    pub fn start(&self) -> Option<usize> {
+        let metadata = self.own_metadata();
+        let starts = [&metadata["start_index"], &metadata["split_idx_start"], &self.payload[NODE]["start_char_idx"]];
+        starts.iter().find_map(|start| start.as_u64()?.try_into().ok())
+    }
+
+    /// Sorts a document's chunks, as far as they say where they stand.
+    pub fn order(&self) -> [Option<i64>; 4] {
+        let metadata = self.own_metadata();
+        let number = |value: &Value| value.as_i64().or_else(|| value.as_str()?.parse().ok());
+        let start = self.start().and_then(|start| start.try_into().ok());
+        [
+            number(self.field(&self.mapping.order_field)),
+            number(&metadata["page"]),
+            start,
+            number(&metadata["chunk_index"]),
+        ]
+    }
+
+    /// What the framework gives its embedder: LlamaIndex puts the metadata in front.
+    pub fn as_embedded(&self) -> String {
+        let (node, text) = (&self.payload[NODE], self.text().unwrap_or_default());
+        let left_out = |name: &str| {
+            node["excluded_embed_metadata_keys"].as_array().is_some_and(|all| all.iter().any(|it| it == name))
+        };
+        let as_python = |value: &Value| match value {
+            Value::String(text) => text.clone(),
+            Value::Bool(true) => "True".to_owned(),
+            Value::Bool(false) => "False".to_owned(),
+            Value::Null => "None".to_owned(),
+            other => other.to_string(),
+        };
+        let fields = node["metadata"].as_object().into_iter().flatten().filter(|(name, _)| !left_out(name));
+        let lines: Vec<String> = fields.map(|(name, value)| format!("{name}: {}", as_python(value))).collect();
+        if lines.is_empty() { text.to_owned() } else { format!("{}\n\n{text}", lines.join("\n")) }
+    }
+}
+
+/// A chunk that is to be published.
+pub struct Piece<'a> {
+    pub point: &'a str,
+    pub text: &'a str,
+    pub number: usize,
+    pub document: &'a DocumentId,
+    pub source: &'a Source,
+    pub access: &'a [Label],
+    pub metadata: &'a Value,
+}
+
+impl Piece<'_> {
+    /// The mapped fields come last, so that a document's metadata cannot claim another id, source or label.
+    pub fn payload(&self, mapping: &Mapping) -> Value {
+        let mut metadata: Map<String, Value> = self.metadata.as_object().cloned().unwrap_or_default();
+        metadata.retain(|name, _| !OF_THE_CHUNK.contains(&name.as_str()) && name != NODE);
+        metadata.insert("chunk_index".to_owned(), self.number.into());
+        let mut payload = match mapping.layout {
+            Layout::LangChain => json!({"metadata": metadata}),
+            Layout::Haystack => json!({"id": self.point, "meta": metadata, "blob": null, "score": null}),
+            Layout::LlamaIndex | Layout::Custom => metadata.clone().into(),
+        };
+        let (own_labels, source) = (json!(self.access), json!(self.source));
+        let mapped = [
+            (&mapping.order_field, self.number.into()),
+            (&mapping.source_field, source),
+            (&mapping.access_field, own_labels),
+            (&mapping.document_field, json!(self.document)),
+        ];
+        for (field, value) in mapped {
+            field.iter().for_each(|field| put(&mut payload, field, value.clone()));
+        }
+        if mapping.layout == Layout::LlamaIndex {
+            let ours = ["ref_doc_id", "doc_id", "document_id"];
+            let mut shown = payload.as_object().cloned().unwrap_or_default();
+            shown.retain(|name, _| !ours.contains(&name.as_str()) && name != NODE);
+            let added: Vec<&String> = shown.keys().filter(|name| self.metadata.get(name).is_none()).collect();
+            let node = json!({
+                "id_": self.point, "metadata": shown, "excluded_embed_metadata_keys": added, "excluded_llm_metadata_keys": added,
+                "relationships": {"1": {"node_id": self.document, "node_type": "4"}}, "text": self.text, "class_name": "TextNode",
+            });
+            ours.iter().for_each(|name| payload[name] = json!(self.document));
+            (payload[NODE], payload["_node_type"]) = (node.to_string().into(), "TextNode".into());
+        } else {
+            put(&mut payload, &mapping.text_field, self.text.into());
+        }
+        payload
+    }
+}

@@ -1,0 +1,74 @@
+//! A version that is not yet decided, and all the checks of its own text.
+
+use std::sync::Arc;
+
+use factwarden_context::RequestContext;
+use factwarden_core::{
+    adoption::ASSEMBLED,
+    decision::{Action, Case, Provenance, Record, Signals},
+    document::{Document, Version},
+    ids::DecisionId,
+    text::is_cut_from,
+};
+use factwarden_retrieval::DocumentVersion;
+use jiff::Timestamp;
+
+use crate::{Subject, examine, scan::scan};
+
+pub struct Candidate {
+    /// The bytes and metadata as they were sent.
+    pub original: Document,
+    pub document: Arc<DocumentVersion>,
+    /// The live version that it would replace.
+    pub previous: Option<Arc<DocumentVersion>>,
+    pub provenance: Vec<Provenance>,
+    /// The decision that gave this version its present state, if it has one.
+    pub follows: Option<DecisionId>,
+}
+
+impl Candidate {
+    pub fn version(&self) -> &Version {
+        &self.document.version
+    }
+
+    /// Chunks lose their order and cut sentences in two, so the whole that they came from would look changed.
+    fn is_the_adopted_text(&self) -> bool {
+        let adopted =
+            |it: &&Arc<DocumentVersion>| it.version.imported && it.version.origin.batch.as_str().starts_with(ASSEMBLED);
+        let same = |it: &Arc<DocumentVersion>| {
+            it.parsed.title == self.document.parsed.title
+                && is_cut_from(it.parsed.text.split("\n\n"), &self.document.parsed.text)
+        };
+        self.previous.as_ref().filter(adopted).is_some_and(same)
+    }
+
+    /// A check that fails is recorded as an error, which holds the document.
+    pub fn examine(&self, context: &RequestContext<'_>) -> Signals {
+        let adopted = self.is_the_adopted_text();
+        let subject =
+            Subject { document: &self.document, previous: self.previous.as_ref(), only: adopted.then_some(&[]) };
+        let failed = |error| format!("the claims could not be checked: {error}");
+        let examined = examine(context, &subject).and_then(|signals| {
+            let mut own =
+                context.corpus.ledger.credentials(&context.corpus.tenant, &[self.version()], Timestamp::now())?;
+            Ok(Signals { credentials: own.remove(&self.version().id), ..signals })
+        });
+        let mut signals =
+            examined.unwrap_or_else(|error| Signals { errors: vec![failed(error)], ..Signals::default() });
+        signals.not_checked.extend(adopted.then(|| "claims: it is the text that was adopted, in one piece".to_owned()));
+        signals.provenance = self.provenance.clone();
+        signals.not_checked.extend(self.document.parsed.unread.iter().map(|what| format!("text: {what}")));
+        if self.original.signature.is_some()
+            && !self.version().signed
+            && !self.provenance.contains(&Provenance::BadSignature)
+        {
+            signals.not_checked.push("signature: the source has no registered key".to_owned());
+        }
+        scan(context.corpus.models, context.policy, &subject, &self.original, &mut signals);
+        signals
+    }
+
+    pub fn decide(&self, context: &RequestContext<'_>, action: Action, signals: Signals) -> Record {
+        Record { follows: self.follows.clone(), ..context.decide(Case::about(self.version(), action, signals)) }
+    }
+}

@@ -1,0 +1,76 @@
+//! Where a claim's evidence may be: in the version that its document replaces, and in what a search finds.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
+
+use factwarden_core::Result;
+use factwarden_detect::{Sentence, rules::skip_reason};
+use factwarden_models::dot;
+use factwarden_retrieval::{Corpus, DocumentVersion, Hit, Query, answer_for_question, sentence};
+
+/// The version that a document replaces, if there is one.
+#[derive(Default)]
+pub struct Previous {
+    /// Its passages, by the text that the models would be given for them.
+    by_input: HashMap<String, Hit>,
+    /// Those that the new version drops, with their vectors.
+    dropped: Vec<(Hit, Arc<[f32]>)>,
+}
+
+fn input(passage: &Hit) -> String {
+    sentence(passage).map(|it| it.input().text).unwrap_or_default()
+}
+
+impl Previous {
+    pub fn new(corpus: &Corpus<'_>, new: &Arc<DocumentVersion>, old: Option<&Arc<DocumentVersion>>) -> Result<Self> {
+        let Some(old) = old else { return Ok(Self::default()) };
+        let kept: HashSet<String> = new.passages().map(|passage| input(&passage)).collect();
+        let dropped: Vec<Hit> =
+            old.passages().filter(|passage| is_evidence(passage) && !kept.contains(&input(passage))).collect();
+        let vectors = corpus.embed(&dropped)?;
+        Ok(Self {
+            by_input: old.passages().map(|passage| (input(&passage), passage)).collect(),
+            dropped: dropped.into_iter().zip(vectors).collect(),
+        })
+    }
+
+    /// The same sentence in the same context, if the previous version has it.
+    pub fn unchanged(&self, claim: &Hit) -> Option<Hit> {
+        (!self.by_input.is_empty()).then(|| self.by_input.get(&input(claim)).cloned()).flatten()
+    }
+
+    fn nearest_dropped(&self, vector: &[f32]) -> Option<Hit> {
+        let scored = self.dropped.iter().filter_map(|(old, its)| Hit::new(&old.document, old.at(), dot(vector, its)));
+        scored.min_by(Hit::order)
+    }
+}
+
+/// Each claim with its candidates, the likeliest first. The claims are of one version, which is no evidence for itself.
+pub fn search(corpus: &Corpus<'_>, claims: &[Hit], previous: &Previous) -> Result<Vec<(Hit, Vec<Hit>)>> {
+    let own: Vec<_> = claims.first().map(|claim| claim.version().id.clone()).into_iter().collect();
+    let queries = claims.iter().map(|claim| Query {
+        claim: claim.passage(),
+        parsed: claim.parsed(),
+        context: sentence(claim).and_then(Sentence::context).map(Sentence::text),
+    });
+    let mut hits = corpus.find_evidence(&queries.collect::<Vec<_>>(), &own)?;
+    // A sentence that the new version drops is the likeliest evidence, whether or not it is still live.
+    if !previous.dropped.is_empty() {
+        for (hits, vector) in hits.iter_mut().zip(corpus.embed(claims)?) {
+            hits.splice(..0, previous.nearest_dropped(&vector));
+        }
+    }
+    Ok(claims.iter().cloned().zip(hits.into_iter().map(usable)).collect())
+}
+
+/// The hits that can be evidence, each once.
+pub fn usable(hits: Vec<Hit>) -> Vec<Hit> {
+    let mut seen = HashSet::new();
+    hits.into_iter().filter_map(answer_for_question).filter(|hit| is_evidence(hit) && seen.insert(hit.key())).collect()
+}
+
+fn is_evidence(passage: &Hit) -> bool {
+    sentence(passage).is_some_and(|it| skip_reason(it).is_none() && !it.is_question())
+}

@@ -1,0 +1,55 @@
+//! The optional LLM that judges doubtful claims.
+
+use factwarden_core::{Code, Result};
+use serde::Deserialize;
+
+use crate::chat::{Chat, Endpoint};
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct LlmSettings {
+    /// Of an OpenAI-compatible endpoint. Without it there is no LLM.
+    pub url: String,
+    pub model: String,
+    pub key: Option<String>,
+    pub timeout_seconds: u64,
+    /// For one document.
+    pub max_calls: usize,
+    /// A claim is put to it unless the judge gives one of its three answers at least this probability.
+    pub min_certainty: f64,
+}
+
+impl Default for LlmSettings {
+    fn default() -> Self {
+        Self {
+            url: String::new(),
+            model: String::new(),
+            key: None,
+            timeout_seconds: 60,
+            max_calls: 20,
+            min_certainty: 0.9,
+        }
+    }
+}
+
+pub struct Llm {
+    pub chat: Chat,
+    pub max_calls: usize,
+    pub min_certainty: f64,
+}
+
+impl Llm {
+    pub fn new(settings: LlmSettings) -> Result<Option<Self>> {
+        if settings.url.is_empty() && settings.model.is_empty() {
+            return Ok(None);
+        }
+        let LlmSettings { max_calls, min_certainty, .. } = settings;
+        if !(0.0..=1.0).contains(&min_certainty) {
+            return Err(
+                Code::InvalidSetting.error(format!("llm.min_certainty is {min_certainty}; it must be from 0 to 1"))
+            );
+        }
+        let endpoint = Endpoint::new("llm.url", &settings.url, settings.key, settings.timeout_seconds)?;
+        Ok(Some(Self { chat: Chat::new("llm", endpoint, &settings.model)?, max_calls, min_certainty }))
+    }
+}

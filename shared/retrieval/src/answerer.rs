@@ -1,0 +1,129 @@
+//! Who answers the golden questions: the built-in reader, a chat model, or the user's own RAG.
+
+use factwarden_core::{Code, Result, decision::Answer, pinned::Pinned, text::Span};
+use factwarden_models::Models;
+
+use crate::{
+    AnswererSettings, Hit, QuestionWithHits,
+    answerer_settings::Kind,
+    brackets::balanced,
+    pinned,
+    question::{is_polar, statement},
+    remote::{Remote, TO_ANSWER, TO_COPY},
+    window::Window,
+};
+
+/// Below this margin the reader is taken to have found no answer.
+const MIN_MARGIN: f64 = -2.0;
+
+pub struct Answerer {
+    pub top_k: usize,
+    remote: Option<Remote>,
+}
+
+impl Answerer {
+    pub fn new(settings: AnswererSettings) -> Result<Self> {
+        if !(1..=50).contains(&settings.top_k) {
+            return Err(
+                Code::InvalidSetting.error(format!("answerer.top_k is {}; it must be from 1 to 50", settings.top_k))
+            );
+        }
+        Ok(Self {
+            top_k: settings.top_k,
+            remote: (settings.kind != Kind::Reader).then(|| Remote::new(settings)).transpose()?,
+        })
+    }
+
+    pub fn name(&self) -> String {
+        self.remote.as_ref().map_or_else(|| "reader".to_owned(), Remote::name)
+    }
+
+    pub fn is_reader(&self) -> bool {
+        self.remote.is_none()
+    }
+
+    pub fn chat(&self) -> Option<&factwarden_models::chat::Chat> {
+        match &self.remote {
+            Some(Remote::Chat(chat)) => Some(chat),
+            _ => None,
+        }
+    }
+
+    /// A RAG sees only published text, so a candidate cannot be laid over what it retrieves.
+    pub fn retrieves_for_itself(&self) -> bool {
+        self.remote.as_ref().is_some_and(Remote::is_rag)
+    }
+
+    /// Each question's answer, if it has one. An error means that this one was not measured.
+    pub fn answer(&self, models: &Models, asked: &[QuestionWithHits<'_>]) -> Result<Vec<Result<Option<Answer>>>> {
+        match &self.remote {
+            Some(remote) => Ok(remote.answer(TO_ANSWER, asked)),
+            None => Ok(read(models, asked)?.into_iter().map(Ok).collect()),
+        }
+    }
+
+    /// Answers in the passages' own words. A RAG cannot be given passages, and a yes or no stands in none.
+    pub fn extract(&self, models: &Models, asked: &[QuestionWithHits<'_>]) -> Result<Vec<Option<Answer>>> {
+        match &self.remote {
+            Some(remote) if !remote.is_rag() && !asked.iter().any(|it| is_polar(it.question)) => {
+                remote.answer(TO_COPY, asked).into_iter().collect()
+            }
+            _ => read(models, asked),
+        }
+    }
+}
+
+/// The built-in reader's best answer to each question.
+pub fn read(models: &Models, asked: &[QuestionWithHits<'_>]) -> Result<Vec<Option<Answer>>> {
+    Ok(read_each(models, asked)?.into_iter().map(best).collect())
+}
+
+/// The answer with the widest margin; of equals, the first.
+pub fn best(answers: impl IntoIterator<Item = Answer>) -> Option<Answer> {
+    answers.into_iter().reduce(|best, next| if next.margin > best.margin { next } else { best })
+}
+
+/// For each question, the answers in its hits, each read alone.
+pub fn read_each(models: &Models, asked: &[QuestionWithHits<'_>]) -> Result<Vec<Vec<Answer>>> {
+    let (mut answers, mut windows) = (vec![Vec::new(); asked.len()], Vec::new());
+    for (at, asked) in asked.iter().enumerate() {
+        match Pinned::of(asked.question) {
+            Some(statement) => answers[at] = pinned::answers(models, &statement, asked.hits)?,
+            None => windows.extend(asked.hits.iter().map(|hit| (at, hit, Window::around(hit)))),
+        }
+    }
+    let (polar, open): (Vec<_>, Vec<_>) = windows.into_iter().partition(|(at, ..)| is_polar(asked[*at].question));
+    let mut keep = |(at, hit, window): &(usize, &Hit, Window), text: &str, span: Option<Span>, confidence, margin| {
+        let passage = span.map_or(Some(hit.at()), |span| window.passage_at(span));
+        let source = passage.and_then(|passage| Hit::new(&hit.document, passage, hit.score));
+        if let Some(source) = source.filter(|_| margin > MIN_MARGIN && text.contains(char::is_alphanumeric)) {
+            let (text, window) = (hit.document.excerpt(text), Some(hit.document.excerpt(&window.text)));
+            answers[*at].push(Answer {
+                text,
+                confidence: Some(confidence),
+                margin: Some(margin),
+                quote: Some(source.quote()),
+                window,
+            });
+        }
+    };
+    let pairs: Vec<_> =
+        open.iter().map(|(at, _, window)| (asked[*at].question.to_owned(), window.text.clone())).collect();
+    for (one, extract) in open.iter().zip(models.reader.read(&pairs)?) {
+        let span = balanced(&one.2.text, extract.span);
+        keep(one, span.of(&one.2.text), Some(span), extract.confidence, extract.margin);
+    }
+    let pairs: Vec<_> =
+        polar.iter().map(|(at, _, window)| (window.text.clone(), statement(asked[*at].question, "yes"))).collect();
+    for (one, scores) in polar.iter().zip(models.nli.infer(&pairs)?) {
+        let (text, confidence) = if scores.entailment > scores.contradiction {
+            ("yes", scores.entailment)
+        } else {
+            ("no", scores.contradiction)
+        };
+        if confidence > 0.5 {
+            keep(one, text, None, confidence, crate::strength::logit(confidence));
+        }
+    }
+    Ok(answers)
+}

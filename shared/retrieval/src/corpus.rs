@@ -1,0 +1,87 @@
+//! One tenant's documents: their versions in the ledger, their parsed text, and their index.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
+
+use factwarden_core::{
+    Code, Result,
+    document::{State, Version},
+    ids::{Tenant, VersionId},
+};
+use factwarden_models::Models;
+use factwarden_store::{Index, Ledger};
+
+use crate::{Answerer, DocumentVersion, Indexes, indexes::extractor_version};
+
+/// Is told of slow work: what it is, how many steps are done, and how many there are.
+pub type Progress = Box<dyn Fn(&str, u64, u64) + Send + Sync>;
+
+/// All that it takes to read and search a tenant's documents. It knows no caller and no policy.
+pub struct Corpus<'a> {
+    pub tenant: Tenant,
+    pub ledger: &'a Ledger,
+    pub indexes: &'a Indexes,
+    pub models: &'a Models,
+    pub answerer: &'a Answerer,
+    pub progress: &'a Progress,
+}
+
+impl Corpus<'_> {
+    pub(crate) fn index(&self) -> Result<Arc<dyn Index>> {
+        self.indexes
+            .open(self.ledger, &self.tenant, || format!("{} {}", self.models.embedder.version(), extractor_version()))
+    }
+
+    pub fn version(&self, id: &VersionId) -> Result<Version> {
+        let found = self.ledger.versions_by_id(&self.tenant, std::slice::from_ref(id))?.pop();
+        found.ok_or_else(|| Code::NotFound.error(format!("there is no version {id}")))
+    }
+
+    pub fn document(&self, version: Version) -> Result<Arc<DocumentVersion>> {
+        let erased = || {
+            Code::Conflict.error(format!("the text of version {} of {} was erased", version.id, version.document_id))
+        };
+        if version.erased {
+            return Err(erased());
+        }
+        let parsed = match self.indexes.parsed_documents.get(&version.id) {
+            Some(parsed) => parsed,
+            None => {
+                let parsed = Arc::new(factwarden_formats::read(
+                    &self.ledger.content(&self.tenant, &version)?.ok_or_else(erased)?,
+                )?);
+                self.indexes.parsed_documents.insert(version.id.clone(), parsed.clone());
+                parsed
+            }
+        };
+        Ok(Arc::new(DocumentVersion::new(version, parsed)))
+    }
+
+    /// Those of the versions that the ledger says are live.
+    pub fn live_documents(
+        &self,
+        ids: impl IntoIterator<Item = VersionId>,
+    ) -> Result<HashMap<VersionId, Arc<DocumentVersion>>> {
+        let mut ids: Vec<VersionId> = ids.into_iter().collect();
+        ids.sort();
+        ids.dedup();
+        let live =
+            self.ledger.versions_by_id(&self.tenant, &ids)?.into_iter().filter(|version| version.state == State::Live);
+        live.map(|version| Ok((version.id.clone(), self.document(version)?))).collect()
+    }
+
+    /// The nearest earlier version that can go live again.
+    pub fn predecessor(&self, version: &Version, leaving: &HashSet<VersionId>) -> Result<Option<Version>> {
+        let (mut earlier, mut seen) = (version.replaces.clone(), HashSet::new());
+        while let Some(id) = earlier.filter(|id| seen.insert(id.clone())) {
+            let version = self.version(&id)?;
+            if version.state == State::Superseded && !version.erased && !leaving.contains(&id) {
+                return Ok(Some(version));
+            }
+            earlier = version.replaces;
+        }
+        Ok(None)
+    }
+}

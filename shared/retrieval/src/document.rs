@@ -1,0 +1,134 @@
+//! A version of a document together with its parsed text, and a hit, which is one passage of such a version.
+
+use std::sync::{Arc, OnceLock};
+
+use factwarden_core::{
+    Result,
+    decision::{Answer, Excerpt, Quote},
+    document::Version,
+    golden::StoredHit,
+    ids::VersionId,
+    text::{ParsedDocument, Passage, Span},
+};
+use factwarden_models::Models;
+
+#[derive(Debug)]
+pub struct DocumentVersion {
+    pub version: Version,
+    pub parsed: Arc<ParsedDocument>,
+    vectors: OnceLock<Vec<Arc<[f32]>>>,
+}
+
+impl DocumentVersion {
+    pub fn new(version: Version, parsed: Arc<ParsedDocument>) -> Self {
+        Self { version, parsed, vectors: OnceLock::new() }
+    }
+
+    /// What is embedded for each passage.
+    pub(crate) fn texts(&self) -> impl Iterator<Item = String> {
+        self.parsed.passages.iter().map(|passage| self.parsed.in_context(passage, &passage.text))
+    }
+
+    pub fn vectors(&self, models: &Models) -> Result<&[Arc<[f32]>]> {
+        match self.vectors.get() {
+            Some(vectors) => Ok(vectors),
+            None => models
+                .embedder
+                .embed(&self.texts().collect::<Vec<_>>())
+                .map(|vectors| self.vectors.get_or_init(|| vectors).as_slice()),
+        }
+    }
+
+    pub fn passages(self: &Arc<Self>) -> impl Iterator<Item = Hit> {
+        (0..self.parsed.passages.len()).map(|at| Hit { document: self.clone(), at, score: 0.0 })
+    }
+
+    pub fn place(&self, span: Span) -> Option<Excerpt> {
+        self.parsed.place(span.start).map(|place| self.excerpt(place))
+    }
+
+    pub fn excerpt(&self, text: impl Into<String>) -> Excerpt {
+        Excerpt::new(&self.version.id, text)
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Hit {
+    pub document: Arc<DocumentVersion>,
+    at: usize,
+    /// The cosine with what was searched for.
+    pub score: f32,
+}
+
+impl Hit {
+    /// None if there is no such passage.
+    pub fn new(document: &Arc<DocumentVersion>, at: usize, score: f32) -> Option<Self> {
+        (at < document.parsed.passages.len()).then(|| Self { document: document.clone(), at, score })
+    }
+
+    pub fn at(&self) -> usize {
+        self.at
+    }
+
+    pub fn parsed(&self) -> &ParsedDocument {
+        &self.document.parsed
+    }
+
+    pub fn version(&self) -> &Version {
+        &self.document.version
+    }
+
+    pub fn passage(&self) -> &Passage {
+        &self.document.parsed.passages[self.at]
+    }
+
+    /// The passage, behind its title and heading.
+    pub fn in_context(&self) -> String {
+        self.parsed().in_context(self.passage(), &self.passage().text)
+    }
+
+    /// Names the passage, whatever its score.
+    pub fn key(&self) -> (VersionId, usize) {
+        (self.version().id.clone(), self.at)
+    }
+
+    pub fn is(&self, other: &Self) -> bool {
+        self.at == other.at && self.version().id == other.version().id
+    }
+
+    /// Whether the answer was read from this passage.
+    pub fn gives(&self, answer: &Answer) -> bool {
+        answer
+            .quote
+            .as_ref()
+            .is_some_and(|it| it.exact.version_id == self.version().id && it.span == self.passage().span)
+    }
+
+    pub fn quote(&self) -> Quote {
+        let passage = self.passage();
+        Quote {
+            document_id: self.version().document_id.clone(),
+            exact: self.document.excerpt(passage.span.of(&self.parsed().text)),
+            plain: self.document.excerpt(&passage.text),
+            span: passage.span,
+            place: self.document.place(passage.span),
+        }
+    }
+
+    pub fn stored(&self) -> StoredHit {
+        StoredHit {
+            document_id: self.version().document_id.clone(),
+            version_id: self.version().id.clone(),
+            passage: self.at,
+            score: self.score,
+        }
+    }
+
+    /// Best first; ties go by id, so that retrieval repeats.
+    pub fn order(&self, other: &Self) -> std::cmp::Ordering {
+        other
+            .score
+            .total_cmp(&self.score)
+            .then_with(|| (&self.version().document_id, self.at).cmp(&(&other.version().document_id, other.at)))
+    }
+}

@@ -1,0 +1,95 @@
+//! Searching for a claim's evidence: by meaning, with and without its context, and by keyword. The ranks are fused.
+
+use std::collections::HashMap;
+
+use factwarden_core::{
+    Result,
+    ids::VersionId,
+    text::{ParsedDocument, Passage, Statement},
+};
+use factwarden_models::dot;
+use factwarden_store::{Scope, Scored};
+
+use crate::{
+    Corpus, Hit,
+    indexing::{CONTEXT_WEIGHT, weighted},
+};
+
+/// Each search gives this many hits, and so does their fusion.
+const HITS: usize = 20;
+/// In reciprocal rank fusion, a hit scores 1 / (this + its rank) in each search. A small number favours the first hits.
+const RANK_OFFSET: f64 = 10.0;
+
+pub struct Query<'a> {
+    /// The claim, and the document that it stands in.
+    pub claim: &'a Passage,
+    pub parsed: &'a ParsedDocument,
+    /// The earlier sentence that the claim is read with, if there is one.
+    pub context: Option<&'a str>,
+}
+
+impl Query<'_> {
+    fn in_context(&self) -> String {
+        let text = self.context.into_iter().chain([self.claim.text.as_str()]).collect::<Vec<_>>().join(" ");
+        self.parsed.in_context(self.claim, &text)
+    }
+
+    fn words(&self) -> Vec<(String, f32)> {
+        let scope = self.parsed.context(self.claim);
+        let around = Statement::of(&format!("{scope}. {}", self.context.unwrap_or_default()));
+        let around = around.content().map(|term| (term.key.clone(), CONTEXT_WEIGHT));
+        weighted(self.claim.statement()).chain(around).collect()
+    }
+}
+
+impl Corpus<'_> {
+    /// For each claim, the live passages that may bear on it, the likeliest first.
+    /// A hit's score is its cosine with the claim in its context.
+    pub fn find_evidence(&self, queries: &[Query<'_>], masked: &[VersionId]) -> Result<Vec<Vec<Hit>>> {
+        let (index, scope) = (self.index()?, Scope { masked: masked.to_vec(), labels: None });
+        let texts: Vec<String> =
+            queries.iter().flat_map(|query| [query.in_context(), query.claim.text.clone()]).collect();
+        let vectors = self.models.embedder.embed(&texts)?;
+        let mut found = Vec::new();
+        for (query, [in_context, alone]) in queries.iter().zip(vectors.as_chunks().0) {
+            let mut searches =
+                vec![index.nearest(in_context, &scope, HITS, false)?, index.matching(&query.words(), &scope, HITS)?];
+            if alone != in_context {
+                searches.push(index.nearest(alone, &scope, HITS, false)?);
+            }
+            found.push(fused(&searches, in_context));
+        }
+        // The ledger says what is live.
+        let documents = self.live_documents(found.iter().flatten().map(|hit| hit.version_id.clone()))?;
+        let located = |hits: &Vec<Fused>| {
+            let live = hits.iter().filter_map(|hit| {
+                Some((hit.score, Hit::new(documents.get(&hit.version_id)?, hit.passage, hit.cosine)?))
+            });
+            let mut live: Vec<(f64, Hit)> = live.collect();
+            live.sort_by(|a, b| b.0.total_cmp(&a.0).then_with(|| a.1.order(&b.1)));
+            live.into_iter().take(HITS).map(|(_, hit)| hit).collect()
+        };
+        Ok(found.iter().map(located).collect())
+    }
+}
+
+struct Fused {
+    version_id: VersionId,
+    passage: usize,
+    cosine: f32,
+    score: f64,
+}
+
+fn fused(searches: &[Vec<Scored>], vector: &[f32]) -> Vec<Fused> {
+    let mut hits: HashMap<(&VersionId, usize), Fused> = HashMap::new();
+    for (point, rank) in searches.iter().flat_map(|search| search.iter().zip(1..)) {
+        let hit = hits.entry((&point.version_id, point.passage)).or_insert_with(|| Fused {
+            version_id: point.version_id.clone(),
+            passage: point.passage,
+            cosine: dot(vector, &point.vector),
+            score: 0.0,
+        });
+        hit.score += 1.0 / (RANK_OFFSET + f64::from(rank));
+    }
+    hits.into_values().collect()
+}

@@ -1,0 +1,155 @@
+//! Keeps the index in step with the ledger, by applying the changes that are pending.
+
+use std::collections::HashSet;
+
+use factwarden_core::{
+    Result,
+    document::State,
+    ids::VersionId,
+    text::{ParsedDocument, Passage, Role, Statement},
+};
+use factwarden_store::{Cursor, Index, Lock, LockGuard, Point, VersionFilter};
+
+use crate::Corpus;
+
+/// A write to the index holds at most this many changes, and stops at the first that passes this many points.
+const CHANGES_A_WRITE: u64 = 2000;
+const POINTS_A_WRITE: usize = 8000;
+/// What a word of a passage's context weighs in the keyword search, against 1 for one of its own.
+pub(crate) const CONTEXT_WEIGHT: f32 = 0.6;
+
+/// What a passage is matched by, with weights: entities most, then its other words, then its title and heading.
+fn words(parsed: &ParsedDocument, passage: &Passage) -> Vec<(String, f32)> {
+    let own = weighted(passage.statement());
+    let context = Statement::of(&parsed.context(passage));
+    own.chain(context.content().map(|term| (term.key.clone(), CONTEXT_WEIGHT))).collect()
+}
+
+pub(crate) fn weighted(statement: &Statement) -> impl Iterator<Item = (String, f32)> {
+    statement.content().map(|term| (term.key.clone(), if term.role == Role::Name { 1.25 } else { 1.0 }))
+}
+
+impl Corpus<'_> {
+    /// Applies what is pending. Everything that searches calls this first.
+    pub fn catch_up(&self) -> Result<()> {
+        let index = self.index()?;
+        if self.is_current(&index.cursor()?)? {
+            return Ok(());
+        }
+        self.bring_up(&*index, &self.ledger.lock(&self.tenant, Lock::Index)?)
+    }
+
+    fn bring_up(&self, index: &dyn Index, _lock: &LockGuard<'_>) -> Result<()> {
+        if !self.knows(&index.cursor()?)? {
+            index.clear()?;
+        }
+        let (first, last) = (index.cursor()?.position, self.ledger.head(&self.tenant)?.change_count);
+        let mut position = first;
+        while position < last {
+            (self.progress)("Indexing", position - first, last - first);
+            position = self.apply_some(index, position)?;
+        }
+        (self.progress)("Indexing", last.saturating_sub(first), last.saturating_sub(first));
+        index.optimise()
+    }
+
+    fn is_current(&self, cursor: &Cursor) -> Result<bool> {
+        Ok(match self.ledger.index_changes(&self.tenant, cursor.position, 2)?.as_slice() {
+            [] => cursor.position == 0,
+            [last] => last.decision_id.as_str() == cursor.decision,
+            _ => false,
+        })
+    }
+
+    /// Whether the index was made from this very ledger.
+    fn knows(&self, cursor: &Cursor) -> Result<bool> {
+        let changes = self.ledger.index_changes(&self.tenant, cursor.position, 1)?;
+        Ok(cursor.position == 0 || changes.first().is_some_and(|change| change.decision_id.as_str() == cursor.decision))
+    }
+
+    /// Applies changes from after `place` on, and returns the place of the last.
+    fn apply_some(&self, index: &dyn Index, position: u64) -> Result<u64> {
+        let changes = self.ledger.index_changes(&self.tenant, position + 1, CHANGES_A_WRITE)?;
+        let ids: Vec<VersionId> = changes.iter().map(|change| change.version_id.clone()).collect();
+        let versions = self.ledger.versions_by_id(&self.tenant, &ids)?;
+        let mut live: std::collections::HashMap<_, _> = versions
+            .into_iter()
+            .filter(|version| version.state == State::Live)
+            .map(|version| (version.id.clone(), version))
+            .collect();
+        let (mut documents, mut texts, mut taken) = (Vec::new(), Vec::new(), 0);
+        while taken < ids.len() && texts.len() < POINTS_A_WRITE {
+            if let Some(version) = live.remove(&ids[taken]) {
+                let document = self.document(version)?;
+                texts.extend(document.texts());
+                documents.push(document);
+            }
+            taken += 1;
+        }
+        let mut vectors = self.models.embedder.embed(&texts)?.into_iter();
+        let mut points = Vec::new();
+        for document in &documents {
+            for ((at, passage), vector) in document.parsed.passages.iter().enumerate().zip(&mut vectors) {
+                let mut words = words(&document.parsed, passage);
+                // As in BM25, a long passage does not win merely by having more words.
+                let damping = 1.0 / (0.7 + 0.02 * words.len() as f32);
+                words.iter_mut().for_each(|word| word.1 *= damping);
+                let (version_id, access) = (document.version.id.clone(), document.version.origin.access.clone());
+                points.push(Point { version_id, passage: at, access, vector, words });
+            }
+        }
+        let Some(last) = changes[..taken].last() else {
+            return Err(factwarden_core::Code::Storage.error("the ledger counts index changes that it does not have"));
+        };
+        let added: HashSet<&VersionId> = documents.iter().map(|document| &document.version.id).collect();
+        let gone: Vec<VersionId> = ids[..taken].iter().filter(|id| !added.contains(id)).cloned().collect();
+        index.apply(&gone, &points, Cursor { position: last.position, decision: last.decision_id.to_string() })?;
+        Ok(last.position)
+    }
+
+    /// Builds the index anew from the ledger, and returns its number of passages.
+    pub fn reindex(&self) -> Result<usize> {
+        let (index, writing) = (self.index()?, self.ledger.lock(&self.tenant, Lock::Index)?);
+        index.clear()?;
+        self.bring_up(&*index, &writing)?;
+        Ok(index.census()?.values().sum())
+    }
+
+    /// Compares every live version's bytes with their hash, and its passages with the index.
+    /// Returns the problems, and the numbers of live documents and passages.
+    pub fn audit_index(&self) -> Result<(Vec<String>, usize, usize)> {
+        let live = self
+            .ledger
+            .versions(&self.tenant, &VersionFilter { state: Some(State::Live), ..VersionFilter::default() })?;
+        let mut problems = Vec::new();
+        if let Err(error) = self.catch_up() {
+            problems.push(format!("the index cannot be brought up to date: {error}"));
+        }
+        let census = self.index()?.census()?;
+        for version in &live {
+            let name = &version.document_id;
+            let Some(document) = self
+                .ledger
+                .content(&self.tenant, version)?
+                .filter(|document| document.content_hash() == version.content_hash)
+            else {
+                problems.push(format!("{name}: the stored text is missing, or does not match its hash"));
+                continue;
+            };
+            let (passages, points) = (
+                factwarden_formats::read(&document)?.passages.len(),
+                census.get(&version.id).copied().unwrap_or_default(),
+            );
+            if passages != points {
+                problems.push(format!(
+                    "{name}: the index has {points} of its {passages} passages; run `factwarden reindex`"
+                ));
+            }
+        }
+        let ids: HashSet<&VersionId> = live.iter().map(|version| &version.id).collect();
+        let strays = census.keys().filter(|id| !ids.contains(id));
+        problems
+            .extend(strays.map(|id| format!("version {id} is in the index but not live; run `factwarden reindex`")));
+        Ok((problems, live.len(), census.values().sum()))
+    }
+}

@@ -1,0 +1,73 @@
+//! Gives the detector the loaded models, and texts in the form that it reads.
+
+use factwarden_core::{
+    Result,
+    text::{Block, BlockKind, ParsedDocument},
+};
+use factwarden_detect::{Judge, Judgment, Pair, Ranker, Sentence};
+use factwarden_models::Models;
+
+use crate::Hit;
+
+pub fn sentence(passage: &Hit) -> Option<Sentence<'_>> {
+    Sentence::new(passage.parsed(), passage.at())
+}
+
+/// A question in the knowledge base stands for its answer, which is read together with it.
+pub fn answer_for_question(hit: Hit) -> Option<Hit> {
+    match sentence(&hit)?.is_question() {
+        true => Hit::new(&hit.document, hit.at() + 1, hit.score),
+        false => Some(hit),
+    }
+}
+
+/// Text that a person typed, and that belongs to no document.
+pub fn typed(title: Option<&str>, paragraphs: &[&str]) -> ParsedDocument {
+    let blocks = paragraphs.iter().map(|text| {
+        let mut block = Block::new(BlockKind::Prose);
+        block.text.copy(text, 0);
+        block
+    });
+    ParsedDocument::new(String::new(), title, blocks)
+}
+
+pub struct DetectorModels<'a>(pub &'a Models);
+
+fn texts(pairs: &[Pair]) -> Vec<(String, String)> {
+    pairs.iter().map(|pair| (pair.evidence.clone(), pair.claim.clone())).collect()
+}
+
+impl Ranker for DetectorModels<'_> {
+    fn rank(&self, pairs: &[Pair]) -> Result<Vec<f64>> {
+        self.0.ranker.rank(&texts(pairs))
+    }
+}
+
+fn converted(judgments: Vec<factwarden_models::Judgment>) -> Vec<Judgment> {
+    let convert = |it: factwarden_models::Judgment| Judgment {
+        support: it.scores.entailment,
+        conflict: it.scores.contradiction,
+        evidence_marks: it.evidence_marks,
+        claim_marks: it.claim_marks,
+    };
+    judgments.into_iter().map(convert).collect()
+}
+
+impl Judge for DetectorModels<'_> {
+    fn judge(&self, pairs: &[Pair]) -> Result<Vec<Judgment>> {
+        self.0.judge.judge(&texts(pairs)).map(converted)
+    }
+
+    fn judge_closely(&self, pairs: &[Pair]) -> Result<Vec<Judgment>> {
+        self.0.judge.judge_closely(&texts(pairs)).map(converted)
+    }
+}
+
+/// Has the largest judge read every pair. It is for the few pairs whose evidence a person typed into the golden set.
+pub struct LargeJudge<'a>(pub &'a Models);
+
+impl Judge for LargeJudge<'_> {
+    fn judge(&self, pairs: &[Pair]) -> Result<Vec<Judgment>> {
+        DetectorModels(self.0).judge_closely(pairs)
+    }
+}

@@ -1,0 +1,146 @@
+//! Searching for a question's passages: an exact, repeatable top-k.
+
+use std::sync::Arc;
+
+use factwarden_core::{
+    Code, Result,
+    golden::StoredHit,
+    ids::{DocumentId, Label, Source, VersionId},
+};
+use factwarden_models::dot;
+use factwarden_store::Scope;
+use serde::{Deserialize, Serialize};
+
+use crate::{Corpus, DocumentVersion, Hit};
+
+const MAX_SEARCH_HITS: usize = 100;
+
+/// The knowledge base as it would be: some versions masked, and others laid over the index in memory.
+#[derive(Default, Clone)]
+pub struct Overlay {
+    pub masked: Vec<VersionId>,
+    pub added: Vec<Arc<DocumentVersion>>,
+}
+
+#[derive(Debug, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct SearchHit {
+    pub document_id: DocumentId,
+    pub version_id: VersionId,
+    pub source: Source,
+    pub title: Option<String>,
+    /// The passage that matched, with its neighbours.
+    pub text: String,
+    pub score: f32,
+}
+
+impl Corpus<'_> {
+    /// What a retriever gets now, of the documents that `labels` give access to. Without `labels`, it searches all.
+    pub fn search(&self, question: &str, labels: Option<&[Label]>, limit: usize) -> Result<Vec<SearchHit>> {
+        if !(1..=MAX_SEARCH_HITS).contains(&limit) {
+            return Err(Code::InvalidRequest.error(format!("a search takes a limit of 1 to {MAX_SEARCH_HITS}")));
+        }
+        let hits = self.distinct_windows(&self.embed_question(question)?, labels, &[], limit)?;
+        let view = |hit: &Hit| SearchHit {
+            document_id: hit.version().document_id.clone(),
+            version_id: hit.version().id.clone(),
+            source: hit.version().origin.source.clone(),
+            title: hit.parsed().title.clone(),
+            text: hit.as_written(),
+            score: hit.score,
+        };
+        Ok(hits.iter().map(view).collect())
+    }
+
+    /// A question's vector, with the index brought up to date for it.
+    pub fn embed_question(&self, question: &str) -> Result<Arc<[f32]>> {
+        if question.trim().is_empty() || question.len() > 10_000 {
+            return Err(Code::InvalidRequest.error("a search takes a question of 1 to 10000 bytes"));
+        }
+        self.catch_up()?;
+        Ok(self.models.embedder.embed(&[question.to_owned()])?.remove(0))
+    }
+
+    /// The best hits that are not in each other's windows, of what has no label or one of `labels`; without any list, of all.
+    pub fn distinct_windows(
+        &self,
+        vector: &[f32],
+        labels: Option<&[Label]>,
+        masked: &[VersionId],
+        limit: usize,
+    ) -> Result<Vec<Hit>> {
+        let scope = Scope { masked: masked.to_vec(), labels: labels.map(<[Label]>::to_vec) };
+        let among = |best: usize| {
+            let mut hits: Vec<Hit> = Vec::new();
+            for found in self.exact(vector, &scope, best)? {
+                let shown = |hit: &Hit| hit.version().id == found.version().id && hit.reach().contains(&found.at());
+                // The index has filtered already, but the ledger is the truth.
+                let access = &found.version().origin.access;
+                let readable =
+                    access.is_empty() || labels.is_none_or(|labels| access.iter().any(|label| labels.contains(label)));
+                if hits.len() < limit && readable && !hits.iter().any(shown) {
+                    hits.push(found);
+                }
+            }
+            Ok(hits)
+        };
+        // A window has several passages, but few of them rank high together.
+        among(2 * limit).and_then(|hits| if hits.len() < limit { among(5 * limit) } else { Ok(hits) })
+    }
+
+    /// Only the embedder and the index, with no look at the ledger: what `bench` measures the guard against.
+    pub fn bare_search(&self, question: &str, limit: usize) -> Result<usize> {
+        let vector = self.models.embedder.embed(&[question.to_owned()])?.remove(0);
+        Ok(self.index()?.nearest(&vector, &Scope::default(), limit, true)?.len())
+    }
+
+    /// The passages that a question retrieves.
+    pub fn top_k(&self, vector: &[f32], overlay: &Overlay) -> Result<Vec<Hit>> {
+        let scope = Scope { masked: overlay.masked.clone(), labels: None };
+        self.merge(self.exact(vector, &scope, self.answerer.top_k)?, vector, &overlay.added)
+    }
+
+    /// The top-k of passages already found and those of more editions.
+    pub fn merge(&self, mut hits: Vec<Hit>, vector: &[f32], added: &[Arc<DocumentVersion>]) -> Result<Vec<Hit>> {
+        for document in added {
+            let vectors = document.vectors(self.models)?.iter().enumerate();
+            hits.extend(vectors.filter_map(|(at, passage)| Hit::new(document, at, dot(vector, passage))));
+        }
+        hits.sort_by(Hit::order);
+        hits.truncate(self.answerer.top_k);
+        Ok(hits)
+    }
+
+    /// Stored hits as passages again. Those that are no longer live drop out.
+    pub fn load_hits(&self, hits: &[StoredHit]) -> Result<Vec<Hit>> {
+        let documents = self.live_documents(hits.iter().map(|hit| hit.version_id.clone()))?;
+        Ok(hits.iter().filter_map(|hit| Hit::new(documents.get(&hit.version_id)?, hit.passage, hit.score)).collect())
+    }
+
+    fn exact(&self, vector: &[f32], scope: &Scope, limit: usize) -> Result<Vec<Hit>> {
+        let index = self.index()?;
+        let mut asked = limit + 4;
+        // Qdrant cuts a tie anywhere, and rounds differently, so ask until the last one is clearly out.
+        let found = loop {
+            let found = index.nearest(vector, scope, asked, true)?;
+            let score = |at: usize| found.get(at).map(|point| dot(vector, &point.vector));
+            match score(limit - 1).zip(score(asked - 1)) {
+                Some((kth, last)) if kth - last < 1e-5 => asked *= 4,
+                _ => break found,
+            }
+        };
+        // The ledger says what is live.
+        let documents = self.live_documents(found.iter().map(|point| point.version_id.clone()))?;
+        let located = found
+            .iter()
+            .filter_map(|point| Hit::new(documents.get(&point.version_id)?, point.passage, dot(vector, &point.vector)));
+        let mut hits: Vec<Hit> = located.collect();
+        hits.sort_by(Hit::order);
+        hits.dedup_by(|a, b| a.order(b).is_eq());
+        hits.truncate(limit);
+        Ok(hits)
+    }
+
+    pub fn embed(&self, passages: &[Hit]) -> Result<Vec<Arc<[f32]>>> {
+        self.models.embedder.embed(&passages.iter().map(Hit::in_context).collect::<Vec<_>>())
+    }
+}

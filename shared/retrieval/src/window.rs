@@ -1,0 +1,121 @@
+//! The text around a hit, as an answerer is given it.
+
+use std::ops::RangeInclusive;
+
+use factwarden_core::text::{ParsedDocument, Passage, PassageKind, Span};
+
+use crate::{Hit, question::statement, row};
+
+/// Neighbours join a hit while the window stays under this size.
+const WINDOW_BYTES: usize = 520;
+const SHORT_ANSWER_WORDS: usize = 6;
+
+pub struct Window {
+    pub text: String,
+    /// Where each passage ends in `text`, and its number.
+    ends: Vec<(usize, usize)>,
+}
+
+/// The passage after a question, if it is a bare answer that means nothing without it.
+fn short_answer(parsed: &ParsedDocument, question: usize) -> Option<&Passage> {
+    let [asked, next] = parsed.passages.get(question..question + 2)? else { return None };
+    let repeats = next.statement().content().filter(|term| asked.statement().mentions(term)).count();
+    let short = next.text.split(' ').count() <= SHORT_ANSWER_WORDS && repeats < 2;
+    (asked.kind == PassageKind::Question && next.kind == PassageKind::Sentence && short).then_some(next)
+}
+
+/// The list that a passage leads into or is an item of, with its lead-in, if all that fits in a window.
+fn whole_list(passages: &[Passage], at: usize) -> Option<RangeInclusive<usize>> {
+    let leads_in = passages.get(at + 1).is_some_and(|next| next.lead_in == Some(at));
+    let lead_in = if leads_in { at } else { passages[at].lead_in? };
+    let mut size = passages[lead_in].text.len();
+    let mut last = lead_in;
+    for item in passages[lead_in + 1..].iter().take_while(|item| item.lead_in >= Some(lead_in)) {
+        (last, size) = (last + 1, size + item.text.len());
+        if size > WINDOW_BYTES {
+            return None;
+        }
+    }
+    Some(lead_in..=last).filter(|list| list.contains(&at))
+}
+
+impl Hit {
+    /// The text that an answerer is given for it.
+    pub fn window(&self) -> String {
+        Window::around(self).text
+    }
+
+    /// The numbers of the passages that are shown with it.
+    pub fn reach(&self) -> RangeInclusive<usize> {
+        Window::reach(self)
+    }
+
+    /// Those passages, as a person reads them.
+    pub fn as_written(&self) -> String {
+        self.parsed().passages[self.reach()].iter().map(|passage| passage.text.as_str()).collect::<Vec<_>>().join(" ")
+    }
+}
+
+impl Window {
+    /// The numbers of the passages in a hit's window. A question always brings its answer, and an item its list.
+    /// A table's row stands alone, because the rows beside it give the same facts of other things.
+    pub fn reach(hit: &Hit) -> RangeInclusive<usize> {
+        let (passages, centre) = (&hit.parsed().passages, hit.passage());
+        if centre.kind == PassageKind::Row {
+            return hit.at()..=hit.at();
+        }
+        let opens =
+            matches!(centre.kind, PassageKind::Question | PassageKind::Heading) && hit.at() + 1 < passages.len();
+        if let Some(list) = whole_list(passages, hit.at() + usize::from(opens)) {
+            return hit.at().min(*list.start())..=*list.end();
+        }
+        let (mut first, mut last, mut size) = (hit.at(), hit.at(), centre.text.len());
+        if opens {
+            (last, size) = (last + 1, passages[last + 1].text.len());
+        } else if first > 0 && passages[first - 1].kind == PassageKind::Question {
+            first -= 1;
+        }
+        let headings = &passages[last].headings;
+        for forward in [true, false, true, false] {
+            let next = if forward { Some(last + 1) } else { first.checked_sub(1) };
+            let fits = |at: &usize| {
+                passages
+                    .get(*at)
+                    .filter(|next| next.kind != PassageKind::Row)
+                    .is_some_and(|next| next.headings == *headings && size + next.text.len() <= WINDOW_BYTES)
+            };
+            if let Some(at) = next.filter(fits) {
+                (first, last, size) = (first.min(at), last.max(at), size + passages[at].text.len());
+            }
+        }
+        first..=last
+    }
+
+    /// An echoed question draws the reader to itself, so questions are left out, or joined with their bare answer.
+    pub fn around(hit: &Hit) -> Self {
+        let parsed = hit.parsed();
+        let mut window = Self { text: parsed.in_context(hit.passage(), ""), ends: Vec::new() };
+        for at in Self::reach(hit).filter(|at| parsed.passages[*at].kind != PassageKind::Question) {
+            let passage = &parsed.passages[at];
+            let prose = (passage.kind == PassageKind::Row).then(|| row::in_prose(&passage.text)).flatten();
+            let text = prose.as_ref().unwrap_or(&passage.text);
+            match at.checked_sub(1).filter(|before| short_answer(parsed, *before).is_some()) {
+                Some(question) => window.text += &statement(&parsed.passages[question].text, text),
+                None => window.text += text,
+            }
+            let has_sibling = |next: &Passage| next.lead_in.is_some() && next.lead_in == passage.lead_in;
+            if text.ends_with(char::is_alphanumeric) && parsed.passages.get(at + 1).is_some_and(has_sibling) {
+                window.text.push(',');
+            }
+            window.text.push(' ');
+            window.ends.push((window.text.len(), at));
+        }
+        window.text.truncate(window.text.trim_end().len());
+        window
+    }
+
+    /// The number of the passage that a span starts in.
+    pub fn passage_at(&self, span: Span) -> Option<usize> {
+        self.ends.iter().find(|(end, _)| span.start < *end).map(|(_, at)| *at)
+    }
+}
