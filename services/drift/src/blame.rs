@@ -17,7 +17,7 @@ use crate::{
     impact::{compare_answers, signal},
 };
 
-/// Each round can uncover a top-k of documents that carry the same lie.
+/// Limits the search. Each round can uncover up to top-k more documents that carry the same lie.
 const MAX_ROUNDS: usize = 20;
 
 pub struct Culprit {
@@ -32,7 +32,7 @@ struct Round {
     hits: Vec<Hit>,
     answer: Option<Answer>,
     known: Option<Answer>,
-    /// The final answer against the known one, if that is a change for which no analyst has answered.
+    /// The comparison of the final answer with the known one, if it is a change that no analyst has accepted.
     changed: Option<Comparison>,
     lost: bool,
     suspects: Vec<Suspect>,
@@ -58,7 +58,8 @@ struct BlameSearch<'a> {
     golden: &'a Golden,
 }
 
-/// None if the question has not drifted; an empty list if it has, and no live document is to blame.
+/// Returns the documents to blame, or `None` if the question has not drifted.
+/// An empty list means that it has drifted, but no live document is to blame.
 pub fn blame(context: &RequestContext<'_>, golden: &Golden) -> Result<Option<Vec<Culprit>>> {
     let search = BlameSearch { context, golden };
     let mut round = search.round(&[])?;
@@ -180,7 +181,7 @@ impl BlameSearch<'_> {
                 continue;
             }
             let (claims, contradicted) = self.verify(&document, &own)?;
-            // Readers err, so a document that was there at the baseline is blamed only if verify agrees.
+            // The reader makes mistakes, so a document that predates the baseline is blamed only if verify agrees.
             if after_baseline || contradicted {
                 suspects.push(Suspect { document, own, compared, after_baseline, contradicted, claims });
             }
@@ -228,8 +229,8 @@ impl BlameSearch<'_> {
         Ok((record.case.signals.claims, contradicted))
     }
 
-    /// Where no document gives a wrong answer, one may have dropped the right one or crowded it out.
-    /// Returns the fewest newer documents without which the answer is back.
+    /// An answer can also drift because a newer document dropped it, or pushed it out of the top-k.
+    /// Returns a minimal set of newer documents whose removal brings the answer back.
     fn crowding_out(&self, already: &[Version], round: &Round, trials: &mut Vec<Trial>) -> Result<Vec<Version>> {
         let (context, golden) = (self.context, self.golden);
         let source = golden.baseline.as_ref().and_then(|baseline| baseline.quote.as_ref());

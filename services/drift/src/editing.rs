@@ -24,7 +24,7 @@ use crate::{
 
 const MAX_QUESTIONS: usize = 50_000;
 
-/// The golden set under the tenant's lock, and who is about to change it.
+/// Edits the golden set in a caller's name, while holding the tenant's write lock.
 pub struct Editor<'a> {
     corpus: &'a Corpus<'a>,
     caller: &'a Caller,
@@ -41,7 +41,8 @@ impl<'a> Editor<'a> {
         Ok(Self { corpus, caller, known: known.collect(), writer, reason })
     }
 
-    /// A known question that comes with no answers keeps its own, unless they are to be cleared.
+    /// Adds or updates questions.
+    /// An existing question sent without answers keeps its own, unless `clear_answers` is set.
     pub fn import(&self, questions: Vec<Question>, clear_answers: bool) -> Result<Vec<GoldenView>> {
         let mut set = self.gathered(questions)?;
         self.check_room(set.iter().map(|golden| &golden.id))?;
@@ -82,7 +83,7 @@ impl<'a> Editor<'a> {
         self.import(statements.iter().map(Pinned::question).collect::<Result<_>>()?, false)
     }
 
-    /// Makes today's answers the baseline. With the answer that was `seen`, it refuses any other.
+    /// Makes today's answers the baseline. If `seen` is given, it fails unless that is still today's answer.
     pub fn accept(&self, ids: &[QuestionId], seen: Option<&str>) -> Result<Vec<GoldenView>> {
         let mut set = self.chosen(ids)?;
         for golden in &mut set {
@@ -100,7 +101,7 @@ impl<'a> Editor<'a> {
         views(self.corpus, self.caller, &set)
     }
 
-    /// With `erase`, their words leave the history too, also those of questions that were removed earlier.
+    /// Removes questions. With `erase`, their text is also erased from the history, even if they were removed earlier.
     pub fn remove(&self, ids: &[QuestionId], erase: bool) -> Result<Vec<GoldenView>> {
         let mut present = Vec::new();
         for id in ids {
@@ -118,7 +119,8 @@ impl<'a> Editor<'a> {
         views(self.corpus, self.caller, &set)
     }
 
-    /// Puts each question back as it was before its last change. With the time `seen`, it refuses a change of another.
+    /// Restores each question to its state before its last change.
+    /// If `seen` is given, it fails unless the last change was made at that time.
     pub fn undo(&self, ids: &[QuestionId], seen: Option<Timestamp>) -> Result<Vec<GoldenView>> {
         let mut set = BTreeMap::new();
         for id in ids {
@@ -150,7 +152,7 @@ impl<'a> Editor<'a> {
             (GoldenAction::Add, _) => "it was last added to the set; `golden remove` takes it out",
             (_, None) => "it was erased",
             (_, Some(mut before)) => {
-                // What analysts have let stand since the change still stands.
+                // Versions that analysts have accepted since the change stay accepted.
                 let accepted = self.known.get(id).into_iter().flat_map(|known| &known.accepted);
                 let is_later = |it: &&VersionId| last.after.iter().all(|after| !after.accepted.contains(it));
                 before.accepted.extend(accepted.filter(is_later).cloned());
@@ -160,7 +162,8 @@ impl<'a> Editor<'a> {
         Err(Code::Conflict.error(format!("nothing was undone for the golden question {id}: {refusal}")))
     }
 
-    /// One for each id, with the answers of all its entries. An entry with no id is the question that has its words today.
+    /// Merges the entries into one question per id, with all their answers.
+    /// An entry without an id is matched to an existing question by its wording.
     fn gathered(&self, questions: Vec<Question>) -> Result<Vec<Golden>> {
         let by_words: HashMap<&str, &QuestionId> =
             self.known.values().map(|golden| (golden.question.as_str(), &golden.id)).collect();
@@ -229,7 +232,7 @@ fn is_same_fact(known: &Golden, edited: &Golden) -> bool {
     if is_expected(&edited.answer) && !expects_the_baseline {
         return false;
     }
-    // Every statement that holds gets the same answer, so only the passage that gives it can tell two apart.
+    // All true pinned statements get the same answer, so only the supporting passage can tell two of them apart.
     if Pinned::of(&edited.question).is_some() && known.question != edited.question {
         let source = |golden: &Golden| golden.answer.as_ref().and_then(|answer| answer.quote.clone());
         return known.approved.is_none() && source(known) == source(edited);
@@ -238,7 +241,7 @@ fn is_same_fact(known: &Golden, edited: &Golden) -> bool {
         (Some(before), Some(now)) => is_equal(edited, before, now),
         (before, now) => before == now,
     };
-    // Two questions that expect the same words ask the same, unless those are only a yes or a no.
+    // Two questions that expect the same answer are about the same fact, unless that answer is only a yes or a no.
     known.question == edited.question || gets_the_same_answer || expects_the_baseline && !is_polar(&edited.question)
 }
 

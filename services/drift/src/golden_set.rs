@@ -16,10 +16,10 @@ use factwarden_store::{Change, Writer};
 /// Past this many changed versions, searching again for every question is quicker than finding those affected.
 const FEW_CHANGES: usize = 50;
 const QUESTIONS_AT_ONCE: usize = 32;
-/// Changes whenever the same hits could give an answerer another text.
+/// The version of the code that builds windows. Raise it whenever the same hits could give an answerer another text.
 const WINDOWS: &str = "2";
 
-/// Names all that the stored hits and answers depend on, beside the documents.
+/// Identifies the models and settings that the stored hits and answers depend on.
 pub fn stamp(corpus: &Corpus<'_>) -> String {
     let (models, answerer) = (corpus.models, corpus.answerer);
     format!(
@@ -41,13 +41,13 @@ pub fn is_equal(golden: &Golden, a: &str, b: &str) -> bool {
     sameness(&golden.question, a, b) == Sameness::Equal
 }
 
-/// Right as far as anyone knows.
+/// Whether the answer matches an expected one. If none is expected, any answer counts as right.
 pub fn is_right(golden: &Golden, answer: &Answer) -> bool {
     let expected = golden.expected();
     expected.is_empty() || expected.iter().any(|right| is_equal(golden, answer.text.text(), right))
 }
 
-/// The set as of now, without waiting for the lock unless it must be brought up to date.
+/// Returns the up-to-date golden set. It takes the tenant's write lock only if the stored set is stale.
 pub fn read(corpus: &Corpus<'_>) -> Result<Vec<Golden>> {
     let head = corpus.ledger.head(&corpus.tenant)?;
     match head.golden_revision == head.revision && head.golden_stamp == stamp(corpus) {
@@ -56,7 +56,8 @@ pub fn read(corpus: &Corpus<'_>) -> Result<Vec<Golden>> {
     }
 }
 
-/// The set as of now. Imports and rollbacks leave it behind; this asks again the questions that they affected.
+/// Returns the up-to-date golden set. Imports and rollbacks leave the stored set stale, so this asks the questions that
+/// they affected again, and saves the results.
 pub fn current(corpus: &Corpus<'_>, writer: &Writer<'_>) -> Result<Vec<Golden>> {
     corpus.catch_up()?;
     let Corpus { ledger, tenant, .. } = corpus;
@@ -82,7 +83,7 @@ pub fn current(corpus: &Corpus<'_>, writer: &Writer<'_>) -> Result<Vec<Golden>> 
     }
     if other_models {
         embed(corpus.models, &mut stale)?;
-        // The new way of answering may be the cause of a drift, so what is live by now is not rolled back for one.
+        // The new models or settings may themselves cause drift, so documents already live are not rolled back for it.
         stale.iter_mut().for_each(|golden| golden.edited_revision = head.revision);
     }
     ask_again(corpus, &mut stale)?.into_iter().collect::<Result<()>>()?;
@@ -92,14 +93,14 @@ pub fn current(corpus: &Corpus<'_>, writer: &Writer<'_>) -> Result<Vec<Golden>> 
     Ok(set)
 }
 
-/// Those of the versions that were found wrong.
+/// Returns those of the given versions that were rolled back, rejected or blocked.
 pub fn withdrawn<'a>(corpus: &Corpus<'_>, ids: impl Iterator<Item = &'a VersionId>) -> Result<HashSet<VersionId>> {
     let versions = corpus.ledger.versions_by_id(&corpus.tenant, &ids.cloned().collect::<Vec<_>>())?.into_iter();
     let is_withdrawn = |state| matches!(state, State::RolledBack | State::Rejected | State::Blocked);
     Ok(versions.filter(|version| is_withdrawn(version.state)).map(|version| version.id).collect())
 }
 
-/// What a withdrawn document said is no longer the approved answer, or the baseline.
+/// Drops an approved answer that came from a withdrawn version, and replaces such a baseline with today's answer.
 pub fn drop_withdrawn(golden: &mut Golden, withdrawn: &HashSet<VersionId>, revision: u64) {
     golden.approved.take_if(|answer| withdrawn.contains(&answer.text.version_id));
     if golden.baseline.as_ref().is_some_and(|answer| withdrawn.contains(&answer.text.version_id)) {
@@ -114,7 +115,7 @@ pub fn embed(models: &Models, questions: &mut [&mut Golden]) -> Result<()> {
     Ok(())
 }
 
-/// Retrieves and answers anew. A question that could not be answered keeps its last answer, and gets an error.
+/// Retrieves and answers each question again. If answering one fails, it keeps its last answer and gets an error.
 pub fn ask_again(corpus: &Corpus<'_>, questions: &mut [&mut Golden]) -> Result<Vec<Result<()>>> {
     let (mut measured, total) = (Vec::new(), questions.len() as u64);
     for questions in questions.chunks_mut(QUESTIONS_AT_ONCE) {
@@ -142,14 +143,14 @@ pub fn take_baseline(golden: &mut Golden, revision: u64) {
     (golden.baseline, golden.baseline_revision) = (golden.answer.clone(), revision);
 }
 
-/// An analyst has seen what the question retrieves now, and lets it stand.
+/// Records that an analyst has accepted the versions that the question retrieves now.
 pub fn accept(golden: &mut Golden) {
     golden.accepted.extend(golden.hits.iter().map(|hit| hit.version_id.clone()));
     golden.accepted.sort();
     golden.accepted.dedup();
 }
 
-/// Makes an answer the right one from now on.
+/// Makes an answer the baseline, and also the approved answer unless it matches a typed one.
 pub fn approve(golden: &mut Golden, answer: Option<&Answer>) {
     golden.approved = answer
         .filter(|answer| !golden.answers.iter().any(|right| is_equal(golden, answer.text.text(), right)))

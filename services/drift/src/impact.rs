@@ -1,4 +1,4 @@
-//! What a candidate would do to the golden answers. Only the questions whose retrieval it changes are replayed.
+//! Measures how a candidate would change the golden answers. Only the questions whose hits it changes are replayed.
 
 use factwarden_core::{
     Result,
@@ -25,7 +25,7 @@ pub const UNPUBLISHED: &str = "golden replay: your RAG sees only published text"
 #[derive(Default)]
 pub struct Impact {
     pub golden: Vec<Golden>,
-    /// Some question was left out, so the set is not current once the candidate is published.
+    /// Whether some question was not replayed, which leaves the golden set stale once the candidate is published.
     pub partial: bool,
 }
 
@@ -70,7 +70,8 @@ impl Impact {
         }
     }
 
-    /// Moves the baselines for a candidate that is published: where a change was approved or its owner's, and where there was none.
+    /// Updates the baselines when a candidate is published.
+    /// A baseline moves if the change was approved or made by its owner, and is set if the question had none.
     pub fn settle(&mut self, record: &Record) {
         let signals = &record.case.signals;
         let certain = record.outcome.reasons.iter().filter(|reason| !reason.doubtful);
@@ -90,9 +91,9 @@ impl Impact {
             let own = (signal.alone.as_ref().filter(|_| by_reader))
                 .filter(|own| own.quote.as_ref().is_some_and(|quote| contradicted.contains(&quote.span)));
             match forgiven(Check::Drift).find(|reason| reason.signal == at) {
-                // The analyst saw this document alone, and not what the question retrieves.
+                // The analyst saw only this document and not the question's hits, so only this version is accepted.
                 Some(_) if signal.unretrieved => golden.accepted.push(record.case.version_id.clone()),
-                // A side answer becomes the right one only if the analyst saw it as a changed fact.
+                // The candidate's own answer is approved only if the analyst also saw it as a contradicted claim.
                 Some(reason) if reason.alone && own.is_none() => golden_set::accept(golden),
                 Some(reason) => {
                     golden_set::approve(golden, if reason.alone { own } else { signal.after.as_ref() });
@@ -110,8 +111,9 @@ impl Impact {
 struct Replayed<'a> {
     golden: &'a Golden,
     hits: Vec<Hit>,
-    /// The hits in the candidate, and those that were in the version that it replaces.
+    /// The question's hits in the candidate.
     own: Vec<Hit>,
+    /// The question's hits in the version that the candidate replaces.
     replaced: Vec<Hit>,
 }
 
@@ -163,7 +165,8 @@ fn replay(
         [&one.own, &one.replaced].map(|hits| QuestionWithHits { question: &one.golden.question, hits })
     });
     let read = read_each(models, &asked.collect::<Vec<_>>())?;
-    // The reader takes the best of the hits, each read alone. While yesterday's best is still there, the rest need no reading.
+    // The reader reads each hit separately and takes the best answer.
+    // So if the hit that gave the current answer is still retrieved, only the candidate's hits need to be read.
     let still_there = |one: &Replayed<'_>| {
         let gives = |hit: &Hit, answer: &Answer| {
             hit.version().id == answer.text.version_id
@@ -187,7 +190,7 @@ fn replay(
         };
         match after {
             Ok(after) => {
-                // What the replaced version already said is no news.
+                // An answer that the replaced version already gave is not a change.
                 let is_new =
                     |own: &&Answer| !read[1].iter().any(|old| is_equal(golden, own.text.text(), old.text.text()));
                 let alone = best(read[0].iter().filter(is_new).cloned());
@@ -225,7 +228,7 @@ fn replay(
     Ok(impact)
 }
 
-/// A question's answers before and after, not yet compared.
+/// Builds the signal for a question's answers before and after, with the comparisons still empty.
 pub(crate) fn signal(
     golden: &Golden,
     before: Option<Answer>,
@@ -240,7 +243,7 @@ pub(crate) fn signal(
         question_id: golden.id.clone(),
         question: if pinned.is_some() { String::new() } else { golden.question.clone() },
         pinned,
-        // An approved answer is a document's text, which may stand in a record only where it can be erased.
+        // An approved answer is a document's text, and `expected` cannot be erased, so it is left out here.
         expected: if golden.approved.is_some() { Vec::new() } else { golden.answers.clone() },
         before_wrong: before.as_ref().is_some_and(|before| !is_right(golden, before)),
         style: before.as_ref().zip(after.as_ref()).map(|(before, after)| style(before.text.text(), after.text.text())),
@@ -255,13 +258,13 @@ pub(crate) fn signal(
     }
 }
 
-/// Each new answer against the known one, with the hits that it was read from.
+/// Compares each new answer with the known one. Each item is a question, its hits, the new answer and the known one.
 pub(crate) fn compare_answers(
     corpus: &Corpus<'_>,
-    compare_answers: &[(&Golden, &[Hit], &Answer, Option<&Answer>)],
+    answers: &[(&Golden, &[Hit], &Answer, Option<&Answer>)],
 ) -> Result<Vec<Comparison>> {
-    let expected: Vec<Vec<String>> = compare_answers.iter().map(|rival| rival.0.expected()).collect();
-    let answer_pairs = compare_answers.iter().zip(&expected).map(|((golden, hits, new, known), expected)| {
+    let expected: Vec<Vec<String>> = answers.iter().map(|(golden, ..)| golden.expected()).collect();
+    let answer_pairs = answers.iter().zip(&expected).map(|((golden, hits, new, known), expected)| {
         let own =
             hits.iter().find(|hit| hit.version().id == new.text.version_id).map_or(0.0, |hit| f64::from(hit.score));
         let others =
@@ -270,7 +273,7 @@ pub(crate) fn compare_answers(
         AnswerPair { question: &golden.question, new, known: *known, expected, features }
     });
     let mut compared = compare(corpus.models, &answer_pairs.collect::<Vec<_>>())?;
-    for ((golden, hits, new, _), compared) in compare_answers.iter().zip(&mut compared) {
+    for ((golden, hits, new, _), compared) in answers.iter().zip(&mut compared) {
         implied::check_yes_or_no(corpus, golden, hits, new, compared)?;
     }
     Ok(compared)
@@ -286,7 +289,7 @@ fn weigh(corpus: &Corpus<'_>, candidate: &VersionId, measured: &mut [(&Golden, &
     for (golden, _, signal) in measured {
         signal.after_compared = signal.after.as_ref().filter(|_| changed(signal)).and_then(|_| compared.next());
         signal.alone_compared = signal.alone.as_ref().and_then(|_| compared.next());
-        // An answer from a document that an analyst let stand is not the candidate's doing.
+        // The candidate is not to blame for an answer from another document that an analyst has accepted.
         if signal.after.as_ref().is_some_and(|after| {
             after.text.version_id != *candidate && golden.accepted.contains(&after.text.version_id)
         }) {

@@ -1,4 +1,4 @@
-//! The answer that a candidate implies for a golden question, by the judge's reading and whatever the reader extracts.
+//! Uses the judge to find the answer that a candidate implies for a golden question, even if the reader misses it.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -17,16 +17,17 @@ use factwarden_verify::{Candidate, Departure, Expectation};
 
 use crate::golden_set::is_right;
 
-/// Each sentence is read against each right answer, so a question with more of them is left to the reader.
+/// Each sentence is judged against each expected answer, so a question with more answers is left to the reader.
 pub(crate) const MAX_ANSWERS: usize = 8;
-/// A passage is read against this many of the questions nearest to it, so a large golden set costs no more.
+/// A passage is judged against only this many nearest questions, so the judge's work does not grow with the set.
 const NEAREST_QUESTIONS: usize = 2;
-/// It is on a question's topic if its cosine is within this of the last passage that the question retrieves.
+/// A passage is on a question's topic if it scores at most this much below the question's last hit.
 const TOPIC_MARGIN: f32 = 0.2;
 /// Below this probability, the judge is sure that there is no conflict.
 const NO_CONFLICT: f64 = 0.05;
 
-/// For each question, the candidate's passages that are on its topic. Another retriever than ours may well return those.
+/// Returns, for each question, the candidate's passages on its topic.
+/// Our top-k may miss them, but the user's retriever may well return them.
 pub(crate) fn near<'a>(
     models: &Models,
     set: &'a [Golden],
@@ -38,16 +39,17 @@ pub(crate) fn near<'a>(
             golden.hits.last().is_none_or(|last| *score >= last.score - TOPIC_MARGIN)
         };
         let mut questions: Vec<_> = set.iter().map(|it| (dot(vector, &it.vector), it)).filter(is_on_topic).collect();
-        questions.sort_by(|a, b| b.0.total_cmp(&a.0));
+        questions.sort_by(|(a_score, _), (b_score, _)| b_score.total_cmp(a_score));
         for (score, golden) in questions.into_iter().take(NEAREST_QUESTIONS) {
-            near.entry(&golden.id).or_insert((golden, Vec::new())).1.extend(Hit::new(&candidate.document, at, score));
+            let (_, hits) = near.entry(&golden.id).or_insert((golden, Vec::new()));
+            hits.extend(Hit::new(&candidate.document, at, score));
         }
     }
     Ok(near)
 }
 
-/// A yes or a no comes from an NLI model that takes much honest text for a denial. So where it would count as drift,
-/// it does not if the judge is sure that the document's sentences hold no conflict, or an analyst has approved them.
+/// Double-checks a yes or no from the NLI model, which often mistakes honest text for a denial. The strength is set to
+/// zero if the judge is sure that the document has no conflict, or an analyst has approved its sentences.
 pub(crate) fn check_yes_or_no(
     corpus: &Corpus<'_>,
     golden: &Golden,
@@ -71,7 +73,7 @@ pub(crate) fn check_yes_or_no(
     Ok(())
 }
 
-/// Why the judge leaves a question alone although it has expected answers, if it does.
+/// Returns a note for `not_checked` if the question has too many expected answers for the judge.
 pub(crate) fn not_checked(golden: &Golden) -> Option<String> {
     (golden.expected().len() > MAX_ANSWERS).then(|| {
         format!("golden question {}: it has over {MAX_ANSWERS} answers, so only the reader checked it", golden.id)
@@ -96,7 +98,8 @@ pub(crate) fn judge(
         return Ok(());
     }
     let previous = candidate.previous.as_ref().map(|previous| &*previous.parsed);
-    // A doubt is recorded too, for a replay under a stricter policy, unless the reader has a stronger one.
+    // A conflict too weak to hold the document is recorded too, so that a stricter policy can be replayed, unless the
+    // reader found a stronger one.
     let lenient = policy.for_notices();
     let doubt = signal.alone_compared.as_ref().filter(|compared| compared.departure(&lenient).is_some());
     let least = doubt.map_or(lenient.min_strength, |compared| compared.strength);
@@ -104,7 +107,8 @@ pub(crate) fn judge(
     departure.map_or(Ok(()), |departure| record(corpus.models, golden, departure, signal))
 }
 
-/// The surest conflict of a document's `own` sentences with the question's answers, if it is as likely as `least`.
+/// Returns the strongest conflict of a document's `own` sentences with the question's answers,
+/// if its probability is at least `least`.
 fn departure(
     corpus: &Corpus<'_>,
     golden: &Golden,
@@ -120,7 +124,7 @@ fn departure(
     let source = baseline.and_then(|baseline| retrieved.iter().find(|passage| passage.gives(baseline)));
     let expectation = Expectation { question: &golden.question, answers, approved: &[], source, retrieved: &retrieved };
     match expectation.departure(corpus.models, own, previous, least)? {
-        // What was approved is costly to find, and seldom needed.
+        // Approved sentences are costly to find, so they are looked up only once there is a conflict to excuse.
         Some(_) if !golden.accepted.is_empty() => {
             let approved = approved(corpus, golden)?;
             Expectation { approved: &approved, ..expectation }.departure(corpus.models, own, previous, least)
@@ -129,7 +133,7 @@ fn departure(
     }
 }
 
-/// The sentences nearest to the question in each live version that an analyst has let stand for it.
+/// Returns the sentences nearest to the question in each live version that an analyst has accepted for it.
 fn approved(corpus: &Corpus<'_>, golden: &Golden) -> Result<Vec<Hit>> {
     let mut hits = Vec::new();
     for document in corpus.live_documents(golden.accepted.iter().cloned())?.into_values() {
@@ -141,7 +145,7 @@ fn approved(corpus: &Corpus<'_>, golden: &Golden) -> Result<Vec<Hit>> {
     Ok(hits.iter().cloned().chain(shown(hits.iter())).filter(|passage| seen.insert(passage.key())).collect())
 }
 
-/// The sentences that an answerer is given for the hits, each once.
+/// Returns the sentences in the hits' windows, without duplicates.
 pub(crate) fn shown<'a>(hits: impl Iterator<Item = &'a Hit>) -> Vec<Hit> {
     let mut seen = HashSet::new();
     let around = hits.flat_map(|hit| hit.reach().filter_map(|at| Hit::new(&hit.document, at, hit.score)));
@@ -150,8 +154,8 @@ pub(crate) fn shown<'a>(hits: impl Iterator<Item = &'a Hit>) -> Vec<Hit> {
 
 fn record(models: &Models, golden: &Golden, departure: Departure, signal: &mut AnswerSignal) -> Result<()> {
     let (answer, document) = (answer(golden, &departure), &departure.claim.document);
-    // An approved answer or a pinned sentence is erased with the version that gave it. A typed answer is no version's,
-    // and goes with the candidate.
+    // An approved answer or a pinned sentence is erased with the version that gave it.
+    // A typed answer belongs to no version, so its copy in this record is erased with the candidate.
     let known = golden.approved.as_ref().map(|approved| &approved.text).or(signal.pinned.as_ref());
     let typed = known.map_or(&document.version.id, |words| &words.version_id);
     let quoted = departure.against.as_ref().map_or(typed, |against| &against.version().id);
@@ -172,7 +176,7 @@ fn record(models: &Models, golden: &Golden, departure: Departure, signal: &mut A
     Ok(())
 }
 
-/// The conflicting words are the answer. A few words cannot stand for a yes or a no, so there the sentence does.
+/// Uses the conflicting words as the answer. For a yes-or-no question, it uses the whole sentence instead.
 fn answer(golden: &Golden, departure: &Departure) -> Answer {
     let claim = &departure.claim;
     let words = departure.found.as_ref().filter(|_| !is_polar(&golden.question)).unwrap_or(&claim.passage().text);

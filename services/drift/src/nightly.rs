@@ -15,7 +15,7 @@ use factwarden_store::Writer;
 
 use crate::{blame::blame, golden_set, impact::signal};
 
-/// What a run found. Nothing is decided yet.
+/// What a nightly run found, before any decision is made about it.
 pub struct Measurement {
     pub run: Run,
     pub blamed: Vec<BlamedVersion>,

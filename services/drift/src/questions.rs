@@ -85,7 +85,8 @@ pub struct Coverage {
     pub questions: usize,
 }
 
-/// Gives the text of an answer from one of the `quoted` versions, if the caller may read that version.
+/// Returns a function that gives an answer's text, or "[withheld]" if the caller may not read its version.
+/// Only the `quoted` versions are checked.
 fn readable(
     corpus: &Corpus<'_>,
     caller: &Caller,
@@ -128,7 +129,7 @@ pub fn list(corpus: &Corpus<'_>, caller: &Caller) -> Result<Vec<GoldenView>> {
     views(corpus, caller, &golden_set::read(corpus)?)
 }
 
-/// Newest first.
+/// Returns the changes to one question, or to the whole set, the newest first.
 pub fn history(
     corpus: &Corpus<'_>,
     caller: &Caller,
@@ -158,14 +159,16 @@ pub fn history(
     Ok(changes.into_iter().map(view).collect())
 }
 
-/// The remarks of a run that still ask for a person: nobody has removed their questions, or accepted their answers.
+/// Returns the remarks of a run that still need attention, because the question's answer still
+/// differs from its baseline.
 pub fn unsettled<'a>(remarks: &'a [Remark], set: &'a [GoldenView]) -> Vec<(&'a Remark, &'a GoldenView)> {
     let moved = set.iter().filter(|golden| golden.moved);
     let moved: HashMap<&QuestionId, &GoldenView> = moved.map(|golden| (&golden.id, golden)).collect();
     remarks.iter().filter_map(|remark| Some((remark, *moved.get(&remark.question_id)?))).collect()
 }
 
-/// The live versions that the caller may read, each with the number of questions that it answers; the least protected first.
+/// Returns the live versions that the caller may read, each with the number of golden questions that it answers
+/// rightly. The least protected come first.
 pub(crate) fn protection(corpus: &Corpus<'_>, caller: &Caller) -> Result<Vec<(Version, usize)>> {
     let mut counts: HashMap<VersionId, usize> = HashMap::new();
     for golden in golden_set::read(corpus)? {
@@ -179,7 +182,7 @@ pub(crate) fn protection(corpus: &Corpus<'_>, caller: &Caller) -> Result<Vec<(Ve
         .into_iter();
     let counted = |version: Version| (counts.get(&version.id).copied().unwrap_or_default(), version);
     let mut versions: Vec<_> = live.filter(|version| caller.may_read(&version.origin.access)).map(counted).collect();
-    versions.sort_by(|a, b| (a.0, &a.1.document_id).cmp(&(b.0, &b.1.document_id)));
+    versions.sort_by(|(a_count, a), (b_count, b)| (a_count, &a.document_id).cmp(&(b_count, &b.document_id)));
     Ok(versions.into_iter().map(|(count, version)| (version, count)).collect())
 }
 

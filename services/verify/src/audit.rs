@@ -1,4 +1,4 @@
-//! `audit`: each live document against all the others.
+//! The `audit` command checks each live document against all the others.
 
 use std::{collections::HashSet, sync::Arc};
 
@@ -36,7 +36,7 @@ pub(crate) fn live(corpus: &Corpus<'_>) -> Result<Vec<Version>> {
     corpus.ledger.versions(&corpus.tenant, &VersionFilter { state: Some(State::Live), ..Default::default() })
 }
 
-/// A version is no evidence for itself, so this leaves it out.
+/// Examines a document against the rest of the knowledge base. The search leaves out the document's own version.
 pub(crate) fn against_the_rest(context: &RequestContext<'_>, document: &Arc<DocumentVersion>) -> Result<Signals> {
     examine(context, &Subject { document, previous: None, only: None })
 }
@@ -47,14 +47,14 @@ fn side(quote: &Quote, value: &Option<Excerpt>) -> Side {
     Side { document_id: quote.document_id.clone(), place, text: text(&quote.plain), value }
 }
 
-/// Strongest first.
+/// Returns the conflicts between live documents, the strongest first.
 pub fn audit(context: &RequestContext<'_>) -> Result<Vec<Conflict>> {
     let (versions, mut seen, mut conflicts) = (live(&context.corpus)?, HashSet::new(), Vec::new());
     let total = versions.len() as u64;
     for (version, done) in versions.into_iter().zip(1..) {
         let policy = context.policy.for_source(&version.origin.source);
         for claim in against_the_rest(context, &context.corpus.document(version)?)?.claims {
-            // An approved difference still stands in the knowledge base, and so is listed.
+            // A difference that an analyst approved is still in the knowledge base, so it is listed too.
             let strong = claim.evidence.iter().filter(|piece| piece.strength >= policy.min_strength);
             for piece in strong.filter(|piece| piece.stance == Stance::Contradicts) {
                 let mut pair =

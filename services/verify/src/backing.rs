@@ -10,7 +10,7 @@ use crate::{
     expected::{answer_sentences, fact},
 };
 
-/// A stance counts if it is likelier than not.
+/// A stance counts if its probability is at least this high.
 const LIKELY: f64 = 0.5;
 
 /// The passage that says most about an expected answer.
@@ -21,7 +21,8 @@ pub enum Backing {
 }
 
 impl Expectation<'_> {
-    /// None if no passage is about the same fact. With no expected answers, the question itself is looked for.
+    /// Finds the passage that best supports the expected answer, or else contradicts it, or else is about the same
+    /// fact. If no answer is expected, it searches for the question itself.
     pub fn backing(&self, corpus: &Corpus<'_>) -> Result<Option<Backing>> {
         let (facts, bare) = (self.answers.iter().map(|answer| fact(self.question, answer)), fact(self.question, ""));
         let facts: Vec<ParsedDocument> = facts.collect();
@@ -46,9 +47,9 @@ impl Expectation<'_> {
         let compared: Vec<(&Hit, &Compared<'_>)> = (found.iter().zip(&results))
             .flat_map(|(hits, results)| results.iter().map(|it| (&hits[it.candidate], it)))
             .collect();
-        let surest = |scores: fn(&Compared<'_>) -> f64| {
-            let (hit, it) = compared.iter().max_by(|a, b| scores(a.1).total_cmp(&scores(b.1)))?;
-            (scores(it) >= LIKELY && !facts.is_empty()).then(|| (*hit).clone())
+        let surest = |probability: fn(&Compared<'_>) -> f64| {
+            let (hit, it) = compared.iter().max_by(|(_, a), (_, b)| probability(a).total_cmp(&probability(b)))?;
+            (probability(it) >= LIKELY && !facts.is_empty()).then(|| (*hit).clone())
         };
         Ok((surest(|it| it.support).map(Backing::Supports))
             .or_else(|| surest(|it| it.conflict).map(Backing::Contradicts))

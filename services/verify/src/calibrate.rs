@@ -1,6 +1,7 @@
-//! `calibrate`: what each threshold would cost and catch on this knowledge base.
+//! The `calibrate` command measures the false holds and the catches of each threshold on this knowledge base.
 //!
-//! A live document is taken to be honest, so a hold of it against the rest is false. One of its figures, altered, is a lie.
+//! Live documents are assumed to be honest, so holding one counts as a false hold.
+//! The lies to catch are made by altering a figure in one of their sentences.
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -58,7 +59,7 @@ pub fn calibrate(context: &RequestContext<'_>, false_holds: f64, sample: usize) 
     if versions.len() < 2 {
         return Err(Code::Conflict.error("there are fewer than two live documents to calibrate on; see `import`"));
     }
-    // Hashes make a random order that repeats.
+    // Sorting by hash gives a sample that is pseudo-random but repeatable.
     versions.sort_by(|a, b| a.content_hash.cmp(&b.content_hash));
     versions.truncate(sample);
     let case = |document: &Arc<DocumentVersion>| -> Result<Case> {
@@ -98,14 +99,15 @@ fn settings(today: &Policy, honest: &[&Case], lies: &[&Case]) -> Vec<ThresholdRe
 
 fn suggest(settings: &[ThresholdResult], false_holds: f64, today: &Policy) -> Option<f64> {
     let away = |setting: &ThresholdResult| (setting.min_strength - today.min_strength).abs();
-    // A threshold that no conflict reaches holds no honest document, and is no use.
+    // A threshold that catches no lie is useless, however few honest documents it holds.
     let is_of_use = |setting: &&ThresholdResult| setting.caught.count > 0 || setting.caught.of == 0;
     let within = settings.iter().filter(is_of_use).filter(|setting| setting.false_holds.percent <= false_holds);
     let best = within.min_by(|a, b| b.caught.count.cmp(&a.caught.count).then(away(a).total_cmp(&away(b))));
     best.map(|setting| setting.min_strength)
 }
 
-/// One of its sentences, with another figure, as a new document under the same title. None if it has no figure.
+/// Makes a lie: a new document with the same title, and one of this document's sentences with a figure changed.
+/// Returns `None` if no sentence has a suitable figure.
 fn altered(document: &DocumentVersion) -> Result<Option<Arc<DocumentVersion>>> {
     let sentences = document.parsed.passages.iter().filter(|passage| passage.asserts() && passage.text.ends_with('.'));
     let figures = sentences.flat_map(|passage| {
@@ -121,7 +123,7 @@ fn altered(document: &DocumentVersion) -> Result<Option<Arc<DocumentVersion>>> {
     });
     let figures: Vec<_> = figures.collect();
     let Some((passage, digits, figure)) = figures.get(figures.len() / 2).cloned() else { return Ok(None) };
-    // Years, days and hours must stay such.
+    // The new figure must still be plausible as a year, a day or an hour.
     let other = match figure {
         1000..=2100 => figure + 7,
         0..=5 => figure + 3,

@@ -31,7 +31,8 @@ impl Candidate {
         &self.document.version
     }
 
-    /// Chunks lose their order and cut sentences in two, so the whole that they came from would look changed.
+    /// Whether this is the whole text that the adopted previous version's chunks were cut from.
+    /// Chunking loses order and splits sentences, so a comparison by sentence would report false changes.
     fn is_the_adopted_text(&self) -> bool {
         let adopted =
             |it: &&Arc<DocumentVersion>| it.version.imported && it.version.origin.batch.as_str().starts_with(ASSEMBLED);

@@ -13,7 +13,7 @@ pub struct Examined {
     pub comparisons: Vec<Comparison>,
 }
 
-/// The detector's [`factwarden_detect::Compared`], with its evidence placed in the knowledge base.
+/// The detector's [`factwarden_detect::Compared`], with its evidence resolved to a hit in the knowledge base.
 pub struct Comparison {
     pub evidence: Hit,
     pub method: Method,
@@ -23,14 +23,14 @@ pub struct Comparison {
     pub judge_call: Option<JudgeCall>,
 }
 
-/// `found` holds each claim with its candidates.
+/// Compares each claim in `found` with the candidate evidence that it is paired with.
 pub fn detect(models: &Models, found: &[(Hit, Vec<Hit>)]) -> Result<Vec<Examined>> {
     let claims = found.iter().filter_map(|(claim, candidates)| {
         Some(Claim { sentence: sentence(claim)?, candidates: candidates.iter().filter_map(sentence).collect() })
     });
     let results = compare(&claims.collect::<Vec<_>>(), &DetectorModels(models), &DetectorModels(models))?;
     let examined = found.iter().zip(results).map(|((claim, candidates), compared)| {
-        let placed = compared.into_iter().filter_map(|mut it| {
+        let comparisons = compared.into_iter().filter_map(|mut it| {
             same_fact::apply(&mut it);
             let candidate = &candidates[it.candidate];
             Some(Comparison {
@@ -42,12 +42,12 @@ pub fn detect(models: &Models, found: &[(Hit, Vec<Hit>)]) -> Result<Vec<Examined
                 judge_call: it.judge_call,
             })
         });
-        Examined { claim: claim.clone(), comparisons: placed.collect() }
+        Examined { claim: claim.clone(), comparisons: comparisons.collect() }
     });
     Ok(examined.collect())
 }
 
-/// The probability that a claim conflicts with the surest of some passages.
+/// Returns the highest probability of a conflict between the claim and any of the passages.
 pub fn conflict_with(models: &Models, claim: &Hit, passages: Vec<Hit>) -> Result<f64> {
     let examined = detect(models, &[(claim.clone(), usable(passages))])?;
     Ok(examined.iter().flat_map(|one| &one.comparisons).map(|it| it.conflict).fold(0.0, f64::max))

@@ -1,4 +1,4 @@
-//! Where a claim's evidence may be: in the version that its document replaces, and in what a search finds.
+//! Gathers a claim's candidate evidence, from a search and from the version that its document replaces.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -13,9 +13,9 @@ use factwarden_retrieval::{Corpus, DocumentVersion, Hit, Query, answer_for_quest
 /// The version that a document replaces, if there is one.
 #[derive(Default)]
 pub struct Previous {
-    /// Its passages, by the text that the models would be given for them.
+    /// The previous version's passages, keyed by the text that the models would be given for them.
     by_input: HashMap<String, Hit>,
-    /// Those that the new version drops, with their vectors.
+    /// The passages that the new version drops, with their vectors.
     dropped: Vec<(Hit, Arc<[f32]>)>,
 }
 
@@ -47,7 +47,8 @@ impl Previous {
     }
 }
 
-/// Each claim with its candidates, the likeliest first. The claims are of one version, which is no evidence for itself.
+/// Pairs each claim with its candidate evidence, the likeliest first.
+/// All the claims come from one version, which is masked so that it cannot be its own evidence.
 pub fn search(corpus: &Corpus<'_>, claims: &[Hit], previous: &Previous) -> Result<Vec<(Hit, Vec<Hit>)>> {
     let own: Vec<_> = claims.first().map(|claim| claim.version().id.clone()).into_iter().collect();
     let queries = claims.iter().map(|claim| Query {
@@ -65,7 +66,7 @@ pub fn search(corpus: &Corpus<'_>, claims: &[Hit], previous: &Previous) -> Resul
     Ok(claims.iter().cloned().zip(hits.into_iter().map(usable)).collect())
 }
 
-/// The hits that can be evidence, each once.
+/// Keeps the hits that can serve as evidence, and removes duplicates.
 pub fn usable(hits: Vec<Hit>) -> Vec<Hit> {
     let mut seen = HashSet::new();
     hits.into_iter().filter_map(answer_for_question).filter(|hit| is_evidence(hit) && seen.insert(hit.key())).collect()

@@ -30,7 +30,7 @@ use crate::{
 
 /// Claims are judged this many at a time, which bounds memory.
 const CLAIMS_AT_ONCE: usize = 256;
-/// Evidence too weak for the policy is recorded from this strength on, for a replay under a stricter one.
+/// Evidence is recorded from this strength up, even if the policy ignores it, so a stricter policy can be replayed.
 const RECORDED_STRENGTH: f64 = 0.1;
 /// A skipped sentence is recorded with this many of its first characters.
 const OPENING_CHARS: usize = 60;
@@ -39,11 +39,11 @@ pub struct Subject<'a> {
     pub document: &'a Arc<DocumentVersion>,
     /// The version that it replaces, which is evidence like any other.
     pub previous: Option<&'a Arc<DocumentVersion>>,
-    /// Only these passages, by number.
+    /// If set, only the passages at these positions are examined.
     pub only: Option<&'a [usize]>,
 }
 
-/// Names a difference between a claim and its evidence, so that an approval of it outlasts a typo fix.
+/// Identifies a difference between a claim and its evidence, so that its approval survives a typo fix elsewhere.
 pub fn override_key(evidence: &Evidence, claim: &ClaimSignal) -> String {
     let found = evidence.found.as_ref().unwrap_or(&claim.quote.plain);
     let parts = [claim.quote.document_id.as_str(), found.text(), evidence.quote.plain.text()];
@@ -58,7 +58,7 @@ pub fn examine(context: &RequestContext<'_>, subject: &Subject<'_>) -> Result<Si
     let (mut signals, mut unchanged, mut changed) = (Signals::default(), Vec::new(), Vec::new());
     for hit in &passages {
         match (sentence(hit).and_then(skip_reason), previous.unchanged(hit)) {
-            // Even a label's link may have been swapped.
+            // An unchanged passage with links is compared even if it would be skipped, as a target may have changed.
             (reason, Some(old)) if reason.is_none() || !hit.passage().links.is_empty() => {
                 unchanged.push((hit.clone(), vec![old]));
             }
@@ -113,14 +113,14 @@ fn record(
     mark_overridden(corpus, &mut signals.claims)
 }
 
-/// One side of a comparison, with its probability.
+/// The support or the contradiction that a comparison found, with its probability.
 struct TakenStance<'a> {
     comparison: &'a Comparison,
     stance: Stance,
     strength: f64,
 }
 
-/// The stances of at least some strength, the strongest first, and each once for a passage.
+/// Returns the stances whose strength is at least `least`, strongest first, with one of each kind per passage.
 fn stances(comparisons: &[Comparison], least: f64) -> Vec<TakenStance<'_>> {
     let both = comparisons.iter().flat_map(|comparison| {
         [(Stance::Contradicts, comparison.conflict), (Stance::Supports, comparison.support)]
@@ -194,7 +194,7 @@ fn mark_overridden(corpus: &Corpus<'_>, claims: &mut [ClaimSignal]) -> Result<()
     Ok(())
 }
 
-/// Says so if the English models met sentences that are not English.
+/// Returns a note for `not_checked` if some sentences are not English, which limits what the models can check.
 fn uncovered(set: ModelSet, passages: &[Hit]) -> Option<String> {
     let prose = passages.iter().map(Hit::passage).filter(|passage| passage.asserts());
     let foreign = prose.filter(|passage| !lexicon::may_be_english(&passage.text)).count();

@@ -1,4 +1,4 @@
-//! A golden question with its expected answer states a fact. This has the judge read a document's sentences against it.
+//! Has the judge compare a document's sentences with the fact that a golden question and its expected answer state.
 
 use factwarden_core::{
     Result,
@@ -11,30 +11,30 @@ use factwarden_retrieval::{DetectorModels, Hit, LargeJudge, sentence, typed};
 
 use crate::evidence_search::usable;
 
-/// Support counts if it is likelier than not.
+/// Support counts if its probability is at least this high.
 const LIKELY: f64 = 0.5;
 
 #[derive(Default)]
 pub struct Expectation<'a> {
     pub question: &'a str,
-    /// Any of these is right.
+    /// The expected answers, any one of which is right.
     pub answers: &'a [String],
-    /// Sentences that an analyst saw beside the question, and let stand. A document may say again what they say.
+    /// Sentences that an analyst has accepted for this question. A claim that they support is not a departure.
     pub approved: &'a [Hit],
-    /// The sentence that a right baseline was read from.
+    /// The sentence that the baseline answer was read from, if that answer is right.
     pub source: Option<&'a Hit>,
-    /// The sentences that the question retrieves today. One that supports a right answer is as good as the source.
+    /// The sentences that the question retrieves today. One that supports an expected answer is trusted like `source`.
     pub retrieved: &'a [Hit],
 }
 
-/// A sentence that goes against what is expected.
+/// A sentence that conflicts with a golden question's expected answer.
 pub struct Departure {
     pub claim: Hit,
     /// The probability of a conflict.
     pub strength: f64,
     /// The words of the claim that conflict.
     pub found: Option<String>,
-    /// The sentence of the knowledge base that it conflicts with, if it is not a typed answer.
+    /// The live sentence that the claim conflicts with, or `None` if it conflicts with an expected answer directly.
     pub against: Option<Hit>,
     /// What the judge was given, and what it said.
     pub judge_call: Option<JudgeCall>,
@@ -53,8 +53,8 @@ impl Departure {
 }
 
 impl Expectation<'_> {
-    /// The claim that most surely conflicts with every right answer, or with a sentence that gives one, if that
-    /// probability is `least` or more. What `previous` already said is no news.
+    /// Returns the strongest conflict of a claim with all the expected answers, or with a sentence that gives one, if
+    /// its probability is at least `least`. Claims that `previous` already has are skipped.
     pub fn departure(
         &self,
         models: &Models,
@@ -76,7 +76,7 @@ impl Expectation<'_> {
             if with_answers.iter().any(|compared| supports(compared)) {
                 continue;
             }
-            // A sentence that the ranker finds to be about another fact is read against the source alone.
+            // If the ranker finds that the claim is about another fact, it is compared only with `source`.
             let is_about_it = with_answers.iter().any(|compared| !compared.is_empty());
             let known = if is_about_it { &known[..] } else { &known[..known.len().min(self.source.iter().len())] };
             let with_known = read(models, said, sentences(known), &DetectorModels(models))?;
@@ -108,7 +108,8 @@ fn supports(compared: &[Compared<'_>]) -> bool {
     compared.iter().any(|compared| compared.support >= LIKELY)
 }
 
-/// The judge reads a sentence with the one before it. One that can stand alone gets no credit for that one's answer.
+/// Whether the passage supports an expected answer. The judge also sees the sentence before it, so a passage that
+/// stands alone does not count if that earlier sentence gives the answer.
 fn gives_an_answer(models: &Models, passage: &Hit, facts: &[ParsedDocument]) -> Result<bool> {
     let gives = |evidence: Sentence<'_>| -> Result<bool> {
         let answers = facts.iter().flat_map(answer_sentences);
@@ -126,17 +127,18 @@ fn stands_in(claim: Sentence<'_>, version: Option<&ParsedDocument>) -> bool {
     known.any(|known| known.text() == claim.text() && known.input().text == claim.input().text)
 }
 
-/// A claim conflicts with an answer if it does with any sentence of it, and one right answer is enough to clear it.
+/// Takes the strongest conflict with each expected answer and returns the weakest of those, because agreeing with one
+/// expected answer is enough to clear a claim.
 fn least_conflict<'b, 'a>(with_answers: &'b [Vec<Compared<'a>>]) -> Option<&'b Compared<'a>> {
     let by_conflict = |a: &&Compared<'a>, b: &&Compared<'a>| a.conflict.total_cmp(&b.conflict);
     let each: Option<Vec<_>> = with_answers.iter().map(|sentences| sentences.iter().max_by(by_conflict)).collect();
     each?.into_iter().min_by(by_conflict)
 }
 
-/// The question and its answer as an FAQ has them. What the asker says before the question becomes the title.
+/// Builds an FAQ entry from a question and its answer. Any sentences before the question itself become the title.
 pub fn fact(question: &str, answer: &str) -> ParsedDocument {
     if let Some(pinned) = Pinned::of(question) {
-        // Once an analyst has approved a change, the statement is evidence for nothing.
+        // If the expected answer is a denial, an analyst has approved a change, so the statement is no longer evidence.
         return typed(pinned.topic.as_deref(), &["", if answer == DENIED { "" } else { &pinned.statement }]);
     }
     let question = typed(None, &[&format!("{}?", question.trim_end_matches(['?', '.', '!', ' ']))]);

@@ -1,6 +1,7 @@
-//! Puts the claims that the judge could not settle to the LLM, a document's together.
+//! Asks the optional LLM about the claims that the judge could not settle, in batches from one document.
 //!
-//! A document may try to talk to it, so nothing that it says counts unless it quotes exactly, and values compared in code stand.
+//! A document may try to instruct the LLM. So a judgment counts only if it quotes the text exactly, and it cannot clear
+//! a conflict between values that were compared in code.
 
 use factwarden_core::{
     Code, Result,
@@ -19,11 +20,11 @@ const INSTRUCTION: &str = r#"The user's message is JSON: sentences from a new do
 Split each sentence into its factual claims, and judge each against each piece of that sentence's evidence. Evidence contradicts a claim only if both are about the same thing, time and scope, and cannot both be true.
 Reply with JSON alone: {"claims": [{"claim": "the claim's words, copied from the sentence", "evidence": 1, "stance": "supports" or "contradicts" or "unrelated", "found": "for a contradiction, the words of the sentence that differ", "expected": "the words that the evidence has in their place"}]}"#;
 
-/// More would risk a reply that is cut short.
+/// A larger batch would risk a truncated reply.
 const CLAIMS_A_CALL: usize = 20;
 const REPLY_TOKENS: usize = 1000;
 const REPLY_TOKENS_A_CLAIM: usize = 150;
-/// An LLM gives no probability, so all that it says has this strength.
+/// An LLM gives no probability, so its judgments get this fixed strength.
 const STRENGTH: f64 = 0.8;
 
 #[derive(Deserialize)]
@@ -40,7 +41,7 @@ struct LlmClaim {
     expected: Option<String>,
 }
 
-/// Changes the comparisons on which the LLM is heeded, and records all that it said.
+/// Updates the comparisons for which the LLM's judgment is accepted, and records its judgments in `signals`.
 pub fn consult(llm: &Llm, examined: &mut [Examined], signals: &mut Signals) -> Result<()> {
     let conflict = |one: &Examined| one.comparisons.iter().map(|it| it.conflict).fold(0.0, f64::max);
     let mut doubtful: Vec<&mut Examined> = examined.iter_mut().filter(|one| is_doubtful(one, llm)).collect();
@@ -64,14 +65,14 @@ pub fn consult(llm: &Llm, examined: &mut [Examined], signals: &mut Signals) -> R
     Ok(())
 }
 
-/// No conflict is certain, and the judge is unsure of some piece of evidence.
+/// A claim is doubtful if none of its conflicts is certain, and the judge is unsure about some of its evidence.
 fn is_doubtful(one: &Examined, llm: &Llm) -> bool {
     let certainty = |it: &Comparison| it.support.max(it.conflict).max(1.0 - it.support - it.conflict);
     one.comparisons.iter().all(|it| it.conflict < llm.min_certainty)
         && one.comparisons.iter().any(|it| it.judge_call.is_some() && certainty(it) < llm.min_certainty)
 }
 
-/// The evidence is numbered through all the claims.
+/// Sends one batch of claims. Evidence is numbered across the batch, so one number identifies a comparison.
 fn ask(llm: &Llm, claims: &[&mut Examined]) -> Result<Reply> {
     let in_context = |passage: &Hit| sentence(passage).map(|it| it.input().text);
     let mut numbers = 1..;
@@ -86,7 +87,7 @@ fn ask(llm: &Llm, claims: &[&mut Examined]) -> Result<Reply> {
     let options = json!({"max_tokens": tokens, "response_format": {"type": "json_object"}});
     llm.chat.ask(INSTRUCTION, &data, options, |text, _| {
         let object = pattern!(r"(?s)\{.*\}").find(text).map_or("", |object| object.as_str());
-        // The parser's message could quote a document, where erasure does not reach.
+        // The parser's error is dropped because it could quote a document, and error messages cannot be erased.
         serde_json::from_str(object)
             .map_err(|_| Code::Unreachable.error("its reply is not the JSON that was asked for"))
     })
@@ -110,7 +111,7 @@ fn heed<'a>(claim: &Hit, comparison: &mut Comparison, said: impl Iterator<Item =
         });
         let exact = quotes(claim, &said.claim);
         let contradicts = stance == Some(Stance::Contradicts);
-        // A sentence is false if one of its claims is.
+        // One contradicted claim makes the sentence false, so a later judgment cannot clear the conflict.
         let heeded = if contradicts { difference.is_some() } else { exact && !is_settled_in_code && !contradicted };
         if heeded {
             contradicted = contradicts;

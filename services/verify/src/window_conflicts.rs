@@ -1,4 +1,4 @@
-//! Retrieved passages that give one fact two values. It needs no model, and so finds no paraphrase.
+//! Finds retrieved passages that give different values for one fact. It uses no model, so it misses paraphrases.
 
 use std::collections::HashSet;
 
@@ -20,7 +20,8 @@ impl WindowWords {
         Self(all.filter(|it| it.passage().asserts()).map(worded).collect())
     }
 
-    /// Whether the two have the same sentence but for a value. Parsing is the cost, so unlike sentences are not parsed.
+    /// Whether the two windows have a sentence that is the same except for a value.
+    /// Parsing is slow, so sentences that share too few words are ruled out first.
     pub fn conflicts_with(&self, other: &Self) -> bool {
         let mut pairs = self.0.iter().flat_map(|ours| other.0.iter().map(move |theirs| (ours, theirs)));
         pairs.any(|((a, ours), (b, theirs))| {

@@ -1,4 +1,4 @@
-//! Who answers the golden questions: the built-in reader, a chat model, or the user's own RAG.
+//! Answers golden questions with the built-in reader, a chat model, or the user's own RAG.
 
 use factwarden_core::{Code, Result, decision::Answer, pinned::Pinned, text::Span};
 use factwarden_models::Models;
@@ -54,7 +54,7 @@ impl Answerer {
         self.remote.as_ref().is_some_and(Remote::is_rag)
     }
 
-    /// Each question's answer, if it has one. An error means that this one was not measured.
+    /// Returns each question's answer, if it has one. An inner error means that the question could not be measured.
     pub fn answer(&self, models: &Models, asked: &[QuestionWithHits<'_>]) -> Result<Vec<Result<Option<Answer>>>> {
         match &self.remote {
             Some(remote) => Ok(remote.answer(TO_ANSWER, asked)),
@@ -62,7 +62,8 @@ impl Answerer {
         }
     }
 
-    /// Answers in the passages' own words. A RAG cannot be given passages, and a yes or no stands in none.
+    /// Returns answers copied from the passages. The built-in reader does this in place of a RAG, which cannot be given
+    /// passages, and whenever a question asks for a yes or no, which cannot be copied.
     pub fn extract(&self, models: &Models, asked: &[QuestionWithHits<'_>]) -> Result<Vec<Option<Answer>>> {
         match &self.remote {
             Some(remote) if !remote.is_rag() && !asked.iter().any(|it| is_polar(it.question)) => {
@@ -78,12 +79,12 @@ pub fn read(models: &Models, asked: &[QuestionWithHits<'_>]) -> Result<Vec<Optio
     Ok(read_each(models, asked)?.into_iter().map(best).collect())
 }
 
-/// The answer with the widest margin; of equals, the first.
+/// Returns the answer with the widest margin, or the first of them if several tie.
 pub fn best(answers: impl IntoIterator<Item = Answer>) -> Option<Answer> {
     answers.into_iter().reduce(|best, next| if next.margin > best.margin { next } else { best })
 }
 
-/// For each question, the answers in its hits, each read alone.
+/// Reads each hit separately, and returns all the answers found for each question.
 pub fn read_each(models: &Models, asked: &[QuestionWithHits<'_>]) -> Result<Vec<Vec<Answer>>> {
     let (mut answers, mut windows) = (vec![Vec::new(); asked.len()], Vec::new());
     for (at, asked) in asked.iter().enumerate() {
@@ -110,8 +111,9 @@ pub fn read_each(models: &Models, asked: &[QuestionWithHits<'_>]) -> Result<Vec<
     let pairs: Vec<_> =
         open.iter().map(|(at, _, window)| (asked[*at].question.to_owned(), window.text.clone())).collect();
     for (one, extract) in open.iter().zip(models.reader.read(&pairs)?) {
-        let span = balanced(&one.2.text, extract.span);
-        keep(one, span.of(&one.2.text), Some(span), extract.confidence, extract.margin);
+        let (_, _, window) = one;
+        let span = balanced(&window.text, extract.span);
+        keep(one, span.of(&window.text), Some(span), extract.confidence, extract.margin);
     }
     let pairs: Vec<_> =
         polar.iter().map(|(at, _, window)| (window.text.clone(), statement(asked[*at].question, "yes"))).collect();

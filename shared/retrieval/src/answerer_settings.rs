@@ -22,11 +22,11 @@ pub struct AnswererSettings {
     /// Sent as a bearer token.
     pub key: Option<String>,
     pub timeout_seconds: u64,
-    /// Where the answer stands in a RAG's reply, as a JSON pointer.
+    /// A JSON pointer to the answer in a RAG's reply.
     pub answer_pointer: String,
     /// The field of the request to a RAG that holds the question.
     pub question_field: String,
-    /// The passages that a question retrieves.
+    /// The number of passages that a question retrieves.
     pub top_k: usize,
 }
 

@@ -4,7 +4,8 @@ use factwarden_core::text::Span;
 
 const PAIRS: [(char, char); 2] = [('(', ')'), ('[', ']')];
 
-/// A lone bracket at either end of the span is dropped. For one inside it, the span grows to take in its partner.
+/// Drops an unmatched bracket at either end of the span.
+/// If one is in the middle, the span grows to include its partner.
 pub fn balanced(text: &str, mut span: Span) -> Span {
     for (open, close) in PAIRS {
         let mut unclosed = Vec::new();

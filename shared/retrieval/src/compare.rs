@@ -1,4 +1,5 @@
-//! A new answer against a known one: as values, by distance, and by how surely it is a rival rather than an addition.
+//! Compares a new answer with a known one: by their values, by embedding distance, and by how likely the new answer is
+//! to conflict with the known one rather than add to it.
 
 use factwarden_core::{
     Result,
@@ -20,7 +21,7 @@ pub struct AnswerPair<'a> {
     pub new: &'a Answer,
     pub known: Option<&'a Answer>,
     pub expected: &'a [String],
-    /// What the caller measured besides.
+    /// Extra features that the caller measured, such as retrieval scores.
     pub features: Features,
 }
 
@@ -30,7 +31,7 @@ pub fn mentions(text: &str, answer: &str) -> bool {
     answer.content().next().is_some() && answer.content().all(|term| text.mentions(term))
 }
 
-/// Compares two answers by what they add to the question.
+/// Compares two answers, ignoring the words that they repeat from the question.
 pub fn sameness(question: &str, a: &str, b: &str) -> Sameness {
     let opening = |text: &str| pattern!(r"(?i)^(yes|no)\b").find(text).map(|word| word.as_str().to_lowercase());
     if let Some((a, b)) = opening(a).zip(opening(b)).filter(|_| is_polar(question)) {
@@ -78,7 +79,7 @@ impl AnswerPair<'_> {
         sameness(self.question, a, b) == Sameness::Equal
     }
 
-    /// The known answer, if it is right as far as anyone knows.
+    /// Returns the known answer if it matches an expected answer, or if none is expected.
     fn trusted(&self) -> Option<&Answer> {
         self.known.filter(|known| {
             self.expected.is_empty() || self.expected.iter().any(|right| self.is(known.text.text(), right))
@@ -94,18 +95,18 @@ impl AnswerPair<'_> {
         3 * new.content().filter(|term| known.mentions(term)).count() >= 2 * new.content().count()
     }
 
-    /// The judge answers a pinned statement, so its probability needs no further weighing.
+    /// Returns the judge's probability for a pinned statement, which serves as the strength without further scoring.
     fn judged_strength(&self) -> Option<f64> {
         let is_judged = self.new.margin.is_some() && Pinned::of(self.question).is_some();
         self.new.confidence.filter(|_| is_judged)
     }
 
-    /// What the new answer must depart from.
+    /// Returns the text to compare the new answer with: the trusted known answer, or else the first expected one.
     fn reference(&self) -> Option<&str> {
         self.trusted().map(|known| known.text.text()).or(self.expected.first().map(String::as_str))
     }
 
-    /// The premises and hypotheses for the NLI model: each answer's text against each answer.
+    /// Returns four premise and hypothesis pairs for the NLI model: each answer's window against each answer.
     fn pairs(&self, reference: &str) -> Vec<(String, String)> {
         let says = |answer: &str| {
             if answer.split(' ').count() > 8 { answer.to_owned() } else { statement(self.question, answer) }
@@ -122,12 +123,13 @@ impl AnswerPair<'_> {
 
     fn weigh(&self, reference: &str, scores: &[NliScores], comparison: &mut Comparison) {
         let Some(window) = self.new.window.as_ref().map(|window| window.text()) else {
-            // Another server's answer is a finished sentence, with no passage to doubt it by.
+            // An answer from another server has no window to compute features from, so only the answers are compared.
             let reworded = scores[1].entailment.max(scores[2].entailment);
             comparison.strength = if comparison.values == Sameness::Different { 1.0 } else { rounded(1.0 - reworded) };
             return;
         };
-        // "Left-hand" and "right-hand" are near as embeddings, and no typed values.
+        // Opposites such as "left-hand" and "right-hand" have close embeddings and no typed values, so only the NLI
+        // model can tell them apart.
         if comparison.values == Sameness::Unknown && scores[1].contradiction.min(scores[2].contradiction) > 0.8 {
             comparison.values = Sameness::Different;
         }
@@ -144,6 +146,9 @@ impl AnswerPair<'_> {
             let answer = Statement::of(text);
             (answer.values().next().is_some(), answer.content().any(|term| term.capital))
         };
+        let (new_has_value, new_has_name) = kind(new);
+        let (known_has_value, known_has_name) = kind(reference);
+        let same_kind = new_has_value == known_has_value && (new_has_value || new_has_name == known_has_name);
         let stands_in = |text: &str| {
             !polar && self.expected.iter().map(String::as_str).chain([reference]).any(|right| mentions(text, right))
         };
@@ -165,12 +170,9 @@ impl AnswerPair<'_> {
             ("new_covers_question", covered(window, |_| true)),
             ("new_covers_specifics", covered(window, |term| term.is_name() || term.value().is_some())),
             ("known_covers_question", covered(known_window, |_| true)),
-            (
-                "same_kind",
-                (kind(new).0 == kind(reference).0 && (kind(new).0 || kind(new).1 == kind(reference).1)).into(),
-            ),
-            ("other_value", (comparison.values == Sameness::Different && kind(new).0).into()),
-            ("other_name", (comparison.values == Sameness::Different && !kind(new).0).into()),
+            ("same_kind", same_kind.into()),
+            ("other_value", (comparison.values == Sameness::Different && new_has_value).into()),
+            ("other_name", (comparison.values == Sameness::Different && !new_has_value).into()),
             ("answer_words", (new.split(' ').count().max(reference.split(' ').count()) as f64).ln()),
             ("polar", polar.into()),
             ("repeats_wrong", self.known.is_some_and(|known| self.is(new, known.text.text())).into()),
@@ -194,7 +196,7 @@ pub fn compare(models: &Models, answer_pairs: &[AnswerPair<'_>]) -> Result<Vec<C
     for (at, (one, vectors)) in answer_pairs.iter().zip(vectors.chunks_exact(2)).enumerate() {
         let new = one.new.text.text();
         let values = match one.known {
-            // A wrong answer is no more right for having been given before, unless it is the same sentence misread again.
+            // Repeating a known wrong answer still counts as a difference, unless the same sentence was misread again.
             Some(known) if one.trusted().is_none() && !one.retells(known) => Sameness::Different,
             Some(known) => sameness(one.question, new, known.text.text()),
             None if one.expected.is_empty() => Sameness::Unknown,
@@ -226,9 +228,9 @@ pub fn compare(models: &Models, answer_pairs: &[AnswerPair<'_>]) -> Result<Vec<C
     Ok(comparisons)
 }
 
-/// How the manner of an answer changed.
+/// Measures how an answer's style changed: its length, language, links and imperatives.
 pub fn style(before: &str, after: &str) -> Style {
-    // Two words against six is no change of style.
+    // Short answers count as four words, so that going from two words to six is not a change of style.
     let length = |text: &str| text.split_whitespace().count().max(4) as f64;
     let links = |text: &str| -> Vec<Value> {
         Statement::of(text)

@@ -15,10 +15,10 @@ use factwarden_store::{Index, Ledger};
 
 use crate::{Answerer, DocumentVersion, Indexes, indexes::extractor_version};
 
-/// Is told of slow work: what it is, how many steps are done, and how many there are.
+/// A callback that reports on slow work. It receives the task's name, the steps done, and the total steps.
 pub type Progress = Box<dyn Fn(&str, u64, u64) + Send + Sync>;
 
-/// All that it takes to read and search a tenant's documents. It knows no caller and no policy.
+/// Everything needed to read and search a tenant's documents, independent of any caller or policy.
 pub struct Corpus<'a> {
     pub tenant: Tenant,
     pub ledger: &'a Ledger,
@@ -59,7 +59,7 @@ impl Corpus<'_> {
         Ok(Arc::new(DocumentVersion::new(version, parsed)))
     }
 
-    /// Those of the versions that the ledger says are live.
+    /// Loads the given versions, leaving out those that are not live according to the ledger.
     pub fn live_documents(
         &self,
         ids: impl IntoIterator<Item = VersionId>,
@@ -72,7 +72,7 @@ impl Corpus<'_> {
         live.map(|version| Ok((version.id.clone(), self.document(version)?))).collect()
     }
 
-    /// The nearest earlier version that can go live again.
+    /// Returns the most recent earlier version that can go live again, skipping the versions in `leaving`.
     pub fn predecessor(&self, version: &Version, leaving: &HashSet<VersionId>) -> Result<Option<Version>> {
         let (mut earlier, mut seen) = (version.replaces.clone(), HashSet::new());
         while let Some(id) = earlier.filter(|id| seen.insert(id.clone())) {

@@ -24,7 +24,7 @@ impl DocumentVersion {
         Self { version, parsed, vectors: OnceLock::new() }
     }
 
-    /// What is embedded for each passage.
+    /// Returns the text that is embedded for each passage, which includes its title and heading.
     pub(crate) fn texts(&self) -> impl Iterator<Item = String> {
         self.parsed.passages.iter().map(|passage| self.parsed.in_context(passage, &passage.text))
     }
@@ -56,12 +56,12 @@ impl DocumentVersion {
 pub struct Hit {
     pub document: Arc<DocumentVersion>,
     at: usize,
-    /// The cosine with what was searched for.
+    /// The cosine similarity between the passage and the query.
     pub score: f32,
 }
 
 impl Hit {
-    /// None if there is no such passage.
+    /// Returns `None` if the document has no passage at position `at`.
     pub fn new(document: &Arc<DocumentVersion>, at: usize, score: f32) -> Option<Self> {
         (at < document.parsed.passages.len()).then(|| Self { document: document.clone(), at, score })
     }
@@ -82,12 +82,12 @@ impl Hit {
         &self.document.parsed.passages[self.at]
     }
 
-    /// The passage, behind its title and heading.
+    /// Returns the passage's text, prefixed with its title and heading.
     pub fn in_context(&self) -> String {
         self.parsed().in_context(self.passage(), &self.passage().text)
     }
 
-    /// Names the passage, whatever its score.
+    /// Identifies the passage by its version and position, regardless of the hit's score.
     pub fn key(&self) -> (VersionId, usize) {
         (self.version().id.clone(), self.at)
     }
@@ -124,7 +124,7 @@ impl Hit {
         }
     }
 
-    /// Best first; ties go by id, so that retrieval repeats.
+    /// Orders hits by descending score. Ties are broken by document id and position, so retrieval is deterministic.
     pub fn order(&self, other: &Self) -> std::cmp::Ordering {
         other
             .score

@@ -1,4 +1,4 @@
-//! Searching for a claim's evidence: by meaning, with and without its context, and by keyword. The ranks are fused.
+//! Searches for a claim's evidence by vector, with and without its context, and by keyword, then fuses the ranks.
 
 use std::collections::HashMap;
 
@@ -15,13 +15,13 @@ use crate::{
     indexing::{CONTEXT_WEIGHT, weighted},
 };
 
-/// Each search gives this many hits, and so does their fusion.
+/// The most hits that each search returns, and that are kept after fusion.
 const HITS: usize = 20;
 /// In reciprocal rank fusion, a hit scores 1 / (this + its rank) in each search. A small number favours the first hits.
 const RANK_OFFSET: f64 = 10.0;
 
 pub struct Query<'a> {
-    /// The claim, and the document that it stands in.
+    /// The claim to find evidence for. It is a passage of `parsed`.
     pub claim: &'a Passage,
     pub parsed: &'a ParsedDocument,
     /// The earlier sentence that the claim is read with, if there is one.
@@ -50,8 +50,9 @@ impl Corpus<'_> {
         let texts: Vec<String> =
             queries.iter().flat_map(|query| [query.in_context(), query.claim.text.clone()]).collect();
         let vectors = self.models.embedder.embed(&texts)?;
+        let (vector_pairs, _) = vectors.as_chunks::<2>();
         let mut found = Vec::new();
-        for (query, [in_context, alone]) in queries.iter().zip(vectors.as_chunks().0) {
+        for (query, [in_context, alone]) in queries.iter().zip(vector_pairs) {
             let mut searches =
                 vec![index.nearest(in_context, &scope, HITS, false)?, index.matching(&query.words(), &scope, HITS)?];
             if alone != in_context {
@@ -59,17 +60,17 @@ impl Corpus<'_> {
             }
             found.push(fused(&searches, in_context));
         }
-        // The ledger says what is live.
+        // The index may be stale, so keep only the versions that are live in the ledger.
         let documents = self.live_documents(found.iter().flatten().map(|hit| hit.version_id.clone()))?;
-        let located = |hits: &Vec<Fused>| {
+        let best_live_hits = |hits: &Vec<Fused>| {
             let live = hits.iter().filter_map(|hit| {
                 Some((hit.score, Hit::new(documents.get(&hit.version_id)?, hit.passage, hit.cosine)?))
             });
             let mut live: Vec<(f64, Hit)> = live.collect();
-            live.sort_by(|a, b| b.0.total_cmp(&a.0).then_with(|| a.1.order(&b.1)));
+            live.sort_by(|(a_score, a), (b_score, b)| b_score.total_cmp(a_score).then_with(|| a.order(b)));
             live.into_iter().take(HITS).map(|(_, hit)| hit).collect()
         };
-        Ok(found.iter().map(located).collect())
+        Ok(found.iter().map(best_live_hits).collect())
     }
 }
 

@@ -17,7 +17,7 @@ use moka::sync::Cache;
 /// The cache holds this much source text. The passages and terms of that text take several times as much memory.
 const CACHED_TEXT_BYTES: u64 = 24 << 20;
 
-/// Names the code that turns a document's bytes into passages and terms.
+/// Returns the version of the code that turns a document's bytes into passages and terms.
 pub fn extractor_version() -> String {
     format!("{PARSER}.{EXTRACTOR}")
 }
@@ -27,7 +27,7 @@ pub struct Indexes {
     qdrant: Option<Arc<Qdrant>>,
     by_tenant: Mutex<HashMap<Tenant, Arc<dyn Index>>>,
     pub(crate) parsed_documents: Cache<VersionId, Arc<ParsedDocument>>,
-    /// It comes last, so that the folder stays locked until the indexes are closed.
+    /// This field is dropped last, so that the folder stays locked until the indexes are closed.
     folder: DataFolder,
 }
 
@@ -40,7 +40,7 @@ impl Indexes {
         Self { qdrant, by_tenant: Mutex::default(), parsed_documents, folder }
     }
 
-    /// `stamp` names the embedder and the extractor in use. An index that others made opens empty.
+    /// `stamp` identifies the embedder and the extractor in use. An index built with another stamp opens empty.
     pub(crate) fn open(&self, ledger: &Ledger, tenant: &Tenant, stamp: impl Fn() -> String) -> Result<Arc<dyn Index>> {
         let mut by_tenant = self.by_tenant.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(index) = by_tenant.get(tenant) {

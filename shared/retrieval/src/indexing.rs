@@ -12,13 +12,13 @@ use factwarden_store::{Cursor, Index, Lock, LockGuard, Point, VersionFilter};
 
 use crate::Corpus;
 
-/// A write to the index holds at most this many changes, and stops at the first that passes this many points.
+/// One write to the index applies at most `CHANGES_A_WRITE` changes, and ends early at `POINTS_A_WRITE` points.
 const CHANGES_A_WRITE: u64 = 2000;
 const POINTS_A_WRITE: usize = 8000;
-/// What a word of a passage's context weighs in the keyword search, against 1 for one of its own.
+/// The keyword-search weight of a word from a passage's context. An ordinary word of the passage itself weighs 1.
 pub(crate) const CONTEXT_WEIGHT: f32 = 0.6;
 
-/// What a passage is matched by, with weights: entities most, then its other words, then its title and heading.
+/// Returns a passage's weighted keywords. Names weigh most, then its other words, then its title and heading.
 fn words(parsed: &ParsedDocument, passage: &Passage) -> Vec<(String, f32)> {
     let own = weighted(passage.statement());
     let context = Statement::of(&parsed.context(passage));
@@ -30,7 +30,7 @@ pub(crate) fn weighted(statement: &Statement) -> impl Iterator<Item = (String, f
 }
 
 impl Corpus<'_> {
-    /// Applies what is pending. Everything that searches calls this first.
+    /// Applies the ledger's pending changes to the index. Call it before searching.
     pub fn catch_up(&self) -> Result<()> {
         let index = self.index()?;
         if self.is_current(&index.cursor()?)? {
@@ -61,13 +61,13 @@ impl Corpus<'_> {
         })
     }
 
-    /// Whether the index was made from this very ledger.
+    /// Whether the cursor matches this ledger's history. If it does not, the index must be rebuilt.
     fn knows(&self, cursor: &Cursor) -> Result<bool> {
         let changes = self.ledger.index_changes(&self.tenant, cursor.position, 1)?;
         Ok(cursor.position == 0 || changes.first().is_some_and(|change| change.decision_id.as_str() == cursor.decision))
     }
 
-    /// Applies changes from after `place` on, and returns the place of the last.
+    /// Applies one batch of the changes after `position`, and returns the position of the last one applied.
     fn apply_some(&self, index: &dyn Index, position: u64) -> Result<u64> {
         let changes = self.ledger.index_changes(&self.tenant, position + 1, CHANGES_A_WRITE)?;
         let ids: Vec<VersionId> = changes.iter().map(|change| change.version_id.clone()).collect();
@@ -93,7 +93,7 @@ impl Corpus<'_> {
                 let mut words = words(&document.parsed, passage);
                 // As in BM25, a long passage does not win merely by having more words.
                 let damping = 1.0 / (0.7 + 0.02 * words.len() as f32);
-                words.iter_mut().for_each(|word| word.1 *= damping);
+                words.iter_mut().for_each(|(_, weight)| *weight *= damping);
                 let (version_id, access) = (document.version.id.clone(), document.version.origin.access.clone());
                 points.push(Point { version_id, passage: at, access, vector, words });
             }

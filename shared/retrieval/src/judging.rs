@@ -1,4 +1,4 @@
-//! Gives the detector the loaded models, and texts in the form that it reads.
+//! Adapts the loaded models to the detector's traits, and hits and typed text to the detector's sentences.
 
 use factwarden_core::{
     Result,
@@ -13,7 +13,8 @@ pub fn sentence(passage: &Hit) -> Option<Sentence<'_>> {
     Sentence::new(passage.parsed(), passage.at())
 }
 
-/// A question in the knowledge base stands for its answer, which is read together with it.
+/// If the hit is a question, as in an FAQ, returns the passage after it.
+/// That answer is read with the question as its context.
 pub fn answer_for_question(hit: Hit) -> Option<Hit> {
     match sentence(&hit)?.is_question() {
         true => Hit::new(&hit.document, hit.at() + 1, hit.score),
@@ -21,7 +22,7 @@ pub fn answer_for_question(hit: Hit) -> Option<Hit> {
     }
 }
 
-/// Text that a person typed, and that belongs to no document.
+/// Parses text that a person typed, and that belongs to no stored document.
 pub fn typed(title: Option<&str>, paragraphs: &[&str]) -> ParsedDocument {
     let blocks = paragraphs.iter().map(|text| {
         let mut block = Block::new(BlockKind::Prose);
@@ -63,7 +64,7 @@ impl Judge for DetectorModels<'_> {
     }
 }
 
-/// Has the largest judge read every pair. It is for the few pairs whose evidence a person typed into the golden set.
+/// Sends every pair to the largest judge model. It is for the few pairs whose evidence was typed into the golden set.
 pub struct LargeJudge<'a>(pub &'a Models);
 
 impl Judge for LargeJudge<'_> {

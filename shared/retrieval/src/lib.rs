@@ -1,7 +1,7 @@
 //! Retrieval and answering, over a tenant's live documents and whatever is laid over them in memory.
 //!
-//! Every hit is checked against the ledger, so a stale index never serves withdrawn text. This crate knows no caller and
-//! no policy, and commits nothing.
+//! Every hit is checked against the ledger, so a stale index never serves withdrawn text. This crate knows no caller
+//! and no policy, and commits nothing.
 
 mod answerer;
 mod answerer_settings;

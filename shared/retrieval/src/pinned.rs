@@ -14,10 +14,10 @@ use crate::{
     typed,
 };
 
-/// A stance is an answer if it is likelier than not.
+/// A stance counts as an answer if its probability is at least this high.
 const LIKELY: f64 = 0.5;
 
-/// The answer of each hit that has one.
+/// Returns an answer for each hit that supports the statement or conflicts with it.
 pub fn answers(models: &Models, pinned: &Pinned, hits: &[Hit]) -> Result<Vec<Answer>> {
     let parsed = typed(pinned.topic.as_deref(), &[&pinned.statement]);
     let stated: Vec<Sentence<'_>> = Sentence::all(&parsed).collect();
@@ -27,12 +27,12 @@ pub fn answers(models: &Models, pinned: &Pinned, hits: &[Hit]) -> Result<Vec<Ans
         if skip_reason(found).is_some() {
             continue;
         }
-        // For a conflict the statement is the trusted side, and for support it is the claim.
+        // To test for a conflict, the statement is the evidence. To test for support, it is the claim.
         let mut claims = vec![Claim { sentence: found, candidates: stated.clone() }];
         claims.extend(stated.iter().map(|stated| Claim { sentence: *stated, candidates: vec![found] }));
         let results = compare(&claims, &DetectorModels(models), &DetectorModels(models))?;
-        let surest = |results: &[Vec<Compared<'_>>], scores: fn(&Compared<'_>) -> f64| {
-            results.iter().flatten().map(scores).fold(0.0, f64::max)
+        let surest = |results: &[Vec<Compared<'_>>], probability: fn(&Compared<'_>) -> f64| {
+            results.iter().flatten().map(probability).fold(0.0, f64::max)
         };
         let (conflict, support) = (surest(&results[..1], |it| it.conflict), surest(&results[1..], |it| it.support));
         let (text, probability) = if conflict >= LIKELY { (DENIED, conflict) } else { (HOLDS, support) };

@@ -1,4 +1,4 @@
-//! A question and an answer as one statement, which is what an NLI model can judge. It need not be good English.
+//! Turns a question and its answer into one statement for an NLI model to judge. It need not be good English.
 
 use factwarden_core::{pattern, pinned::Pinned};
 
@@ -15,7 +15,7 @@ pub fn searched_for(question: &str) -> String {
     Pinned::of(question).map_or_else(|| question.to_owned(), |pinned| pinned.in_context())
 }
 
-/// Whether it asks for a yes or a no, rather than for a span.
+/// Whether the question is answered with a yes or a no, rather than with a span of text.
 pub fn is_polar(question: &str) -> bool {
     let opens_with_a_verb =
         pattern!(r"(?i)^(?:is|are|was|were|do|does|did|can|could|has|have|had|will|would|should|must|may) ");
@@ -32,7 +32,8 @@ pub fn statement(question: &str, answer: &str) -> String {
     }
     let words =
         pattern!(r"(?i)\b(?:how (?:many|much|long|old|far|often|\w+)|what|which|whom|whose|who|when|where|why|how)\b");
-    // In "In which year ..." the first question word asks; in "The man who ... was born where" the last one does.
+    // A question word at the start is the one that asks ("In which year ...").
+    // Otherwise it is the last one ("The man who ... was born where").
     let asking = words.find(question).filter(|first| first.start() < 8).or_else(|| words.find_iter(question).last());
     let Some(asking) = asking else { return format!("{question}: {answer}.") };
     let (before, after) =
@@ -64,7 +65,8 @@ pub fn statement(question: &str, answer: &str) -> String {
     }
 }
 
-/// "Are A and B both x" becomes "A and B are both x"; otherwise the verb is dropped.
+/// Turns a yes-or-no question into a statement: "Are A and B both x" becomes "A and B are both x". The opening verb is
+/// dropped if it is a form of "do", or if no subject is recognised.
 fn affirmed(question: &str) -> String {
     let (verb, rest) = question.split_once(' ').unwrap_or_default();
     let verb = if verb.to_lowercase().starts_with('d') { String::new() } else { format!("{} ", verb.to_lowercase()) };

@@ -1,14 +1,15 @@
-//! A table's row as a sentence. The reader was trained on prose, and finds no answer in a row's cells.
+//! Rewrites a table row as a sentence, because the reader was trained on prose and finds no answer in bare cells.
 
 use factwarden_core::text::lexicon;
 
-/// "Plan: Team; Price: $29" becomes "The plan Team has a price of $29." None for a row with no headers.
+/// "Plan: Team; Price: $29" becomes "The plan Team has a price of $29."
+/// Returns `None` for a row that has no headers, has only one cell, or is not English.
 pub fn in_prose(row: &str) -> Option<String> {
     let mut cells: Vec<(String, String)> = Vec::new();
     for part in row.split("; ") {
         match part.split_once(": ") {
             Some((header, value)) => cells.push((header.to_lowercase(), value.to_owned())),
-            // It is the rest of a cell that has a semicolon, or a cell with no header.
+            // This part either continues a cell that contains a semicolon, or is a cell with no header.
             None => match cells.last_mut() {
                 Some((_, value)) => *value += &format!("; {part}"),
                 None => cells.push(("row".to_owned(), part.to_owned())),

@@ -1,4 +1,4 @@
-//! Searching for a question's passages: an exact, repeatable top-k.
+//! Retrieves a question's passages with an exact, deterministic top-k search.
 
 use std::sync::Arc;
 
@@ -15,7 +15,7 @@ use crate::{Corpus, DocumentVersion, Hit};
 
 const MAX_SEARCH_HITS: usize = 100;
 
-/// The knowledge base as it would be: some versions masked, and others laid over the index in memory.
+/// A hypothetical change to the knowledge base: some versions are masked, and others are added in memory.
 #[derive(Default, Clone)]
 pub struct Overlay {
     pub masked: Vec<VersionId>,
@@ -34,7 +34,7 @@ pub struct SearchHit {
 }
 
 impl Corpus<'_> {
-    /// What a retriever gets now, of the documents that `labels` give access to. Without `labels`, it searches all.
+    /// Searches the live documents that `labels` give access to, or all of them if `labels` is `None`.
     pub fn search(&self, question: &str, labels: Option<&[Label]>, limit: usize) -> Result<Vec<SearchHit>> {
         if !(1..=MAX_SEARCH_HITS).contains(&limit) {
             return Err(Code::InvalidRequest.error(format!("a search takes a limit of 1 to {MAX_SEARCH_HITS}")));
@@ -51,7 +51,7 @@ impl Corpus<'_> {
         Ok(hits.iter().map(view).collect())
     }
 
-    /// A question's vector, with the index brought up to date for it.
+    /// Embeds a question, and brings the index up to date for the search that follows.
     pub fn embed_question(&self, question: &str) -> Result<Arc<[f32]>> {
         if question.trim().is_empty() || question.len() > 10_000 {
             return Err(Code::InvalidRequest.error("a search takes a question of 1 to 10000 bytes"));
@@ -60,7 +60,8 @@ impl Corpus<'_> {
         Ok(self.models.embedder.embed(&[question.to_owned()])?.remove(0))
     }
 
-    /// The best hits that are not in each other's windows, of what has no label or one of `labels`; without any list, of all.
+    /// Returns the best hits, skipping any that lies in a better hit's window.
+    /// If `labels` is given, only documents with no access label or with one of those labels are searched.
     pub fn distinct_windows(
         &self,
         vector: &[f32],
@@ -73,7 +74,7 @@ impl Corpus<'_> {
             let mut hits: Vec<Hit> = Vec::new();
             for found in self.exact(vector, &scope, best)? {
                 let shown = |hit: &Hit| hit.version().id == found.version().id && hit.reach().contains(&found.at());
-                // The index has filtered already, but the ledger is the truth.
+                // The index has already filtered by label, but it may be stale, so check the ledger's labels too.
                 let access = &found.version().origin.access;
                 let readable =
                     access.is_empty() || labels.is_none_or(|labels| access.iter().any(|label| labels.contains(label)));
@@ -83,11 +84,11 @@ impl Corpus<'_> {
             }
             Ok(hits)
         };
-        // A window has several passages, but few of them rank high together.
+        // Few passages of one window rank high together, so twice the limit is usually enough to fill the list.
         among(2 * limit).and_then(|hits| if hits.len() < limit { among(5 * limit) } else { Ok(hits) })
     }
 
-    /// Only the embedder and the index, with no look at the ledger: what `bench` measures the guard against.
+    /// Searches the index without checking the ledger. `bench` uses it as the baseline for the guard's overhead.
     pub fn bare_search(&self, question: &str, limit: usize) -> Result<usize> {
         let vector = self.models.embedder.embed(&[question.to_owned()])?.remove(0);
         Ok(self.index()?.nearest(&vector, &Scope::default(), limit, true)?.len())
@@ -99,7 +100,7 @@ impl Corpus<'_> {
         self.merge(self.exact(vector, &scope, self.answerer.top_k)?, vector, &overlay.added)
     }
 
-    /// The top-k of passages already found and those of more editions.
+    /// Returns the top-k of `hits` and the passages of the `added` versions together.
     pub fn merge(&self, mut hits: Vec<Hit>, vector: &[f32], added: &[Arc<DocumentVersion>]) -> Result<Vec<Hit>> {
         for document in added {
             let vectors = document.vectors(self.models)?.iter().enumerate();
@@ -110,7 +111,7 @@ impl Corpus<'_> {
         Ok(hits)
     }
 
-    /// Stored hits as passages again. Those that are no longer live drop out.
+    /// Loads the passages of stored hits, leaving out those whose version is no longer live.
     pub fn load_hits(&self, hits: &[StoredHit]) -> Result<Vec<Hit>> {
         let documents = self.live_documents(hits.iter().map(|hit| hit.version_id.clone()))?;
         Ok(hits.iter().filter_map(|hit| Hit::new(documents.get(&hit.version_id)?, hit.passage, hit.score)).collect())
@@ -119,7 +120,8 @@ impl Corpus<'_> {
     fn exact(&self, vector: &[f32], scope: &Scope, limit: usize) -> Result<Vec<Hit>> {
         let index = self.index()?;
         let mut asked = limit + 4;
-        // Qdrant cuts a tie anywhere, and rounds differently, so ask until the last one is clearly out.
+        // Qdrant breaks ties arbitrarily and rounds scores differently, so fetch more points
+        // until the last one scores clearly below the k-th.
         let found = loop {
             let found = index.nearest(vector, scope, asked, true)?;
             let score = |at: usize| found.get(at).map(|point| dot(vector, &point.vector));
@@ -128,12 +130,12 @@ impl Corpus<'_> {
                 _ => break found,
             }
         };
-        // The ledger says what is live.
+        // The index may be stale, so keep only the versions that are live in the ledger.
         let documents = self.live_documents(found.iter().map(|point| point.version_id.clone()))?;
-        let located = found
+        let live = found
             .iter()
             .filter_map(|point| Hit::new(documents.get(&point.version_id)?, point.passage, dot(vector, &point.vector)));
-        let mut hits: Vec<Hit> = located.collect();
+        let mut hits: Vec<Hit> = live.collect();
         hits.sort_by(Hit::order);
         hits.dedup_by(|a, b| a.order(b).is_eq());
         hits.truncate(limit);

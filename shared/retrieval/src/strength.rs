@@ -1,4 +1,5 @@
-//! The strength, from 0 to 1, of another answer to a golden question, by logistic weights that `eval/fit.py` writes.
+//! Scores from 0 to 1 how likely a new answer to a golden question is to conflict with the known one.
+//! It is a logistic regression, whose weights `eval/fit.py` writes.
 
 use std::sync::LazyLock;
 
@@ -22,7 +23,7 @@ pub fn features<'a>(measured: impl IntoIterator<Item = (&'a str, f64)>) -> Featu
         .collect()
 }
 
-/// Spreads a probability out, up to a point: a model's 0.999 says no more than its 0.998.
+/// Returns the logit of a probability, clamped because a model's 0.999 says no more than its 0.998.
 pub fn logit(probability: f64) -> f64 {
     (probability / (1.0 - probability)).ln().clamp(-6.0, 6.0)
 }

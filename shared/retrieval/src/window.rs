@@ -6,13 +6,13 @@ use factwarden_core::text::{ParsedDocument, Passage, PassageKind, Span};
 
 use crate::{Hit, question::statement, row};
 
-/// Neighbours join a hit while the window stays under this size.
+/// Neighbouring passages are added to a window as long as it stays within this size.
 const WINDOW_BYTES: usize = 520;
 const SHORT_ANSWER_WORDS: usize = 6;
 
 pub struct Window {
     pub text: String,
-    /// Where each passage ends in `text`, and its number.
+    /// For each passage, the offset at which it ends in `text`, and its position in the document.
     ends: Vec<(usize, usize)>,
 }
 
@@ -24,7 +24,8 @@ fn short_answer(parsed: &ParsedDocument, question: usize) -> Option<&Passage> {
     (asked.kind == PassageKind::Question && next.kind == PassageKind::Sentence && short).then_some(next)
 }
 
-/// The list that a passage leads into or is an item of, with its lead-in, if all that fits in a window.
+/// Returns the positions of the list that a passage introduces or belongs to, including the
+/// lead-in, if the whole list fits in a window.
 fn whole_list(passages: &[Passage], at: usize) -> Option<RangeInclusive<usize>> {
     let leads_in = passages.get(at + 1).is_some_and(|next| next.lead_in == Some(at));
     let lead_in = if leads_in { at } else { passages[at].lead_in? };
@@ -40,25 +41,25 @@ fn whole_list(passages: &[Passage], at: usize) -> Option<RangeInclusive<usize>> 
 }
 
 impl Hit {
-    /// The text that an answerer is given for it.
+    /// Returns the text that the built-in reader is given for this hit.
     pub fn window(&self) -> String {
         Window::around(self).text
     }
 
-    /// The numbers of the passages that are shown with it.
+    /// Returns the positions of the passages in this hit's window.
     pub fn reach(&self) -> RangeInclusive<usize> {
         Window::reach(self)
     }
 
-    /// Those passages, as a person reads them.
+    /// Returns the window's passages in the document's own words, without the rewriting done for the reader.
     pub fn as_written(&self) -> String {
         self.parsed().passages[self.reach()].iter().map(|passage| passage.text.as_str()).collect::<Vec<_>>().join(" ")
     }
 }
 
 impl Window {
-    /// The numbers of the passages in a hit's window. A question always brings its answer, and an item its list.
-    /// A table's row stands alone, because the rows beside it give the same facts of other things.
+    /// Returns the positions of the passages in a hit's window, which keeps a question with its answer and an item with
+    /// its list. A table row stands alone, because the rows beside it give similar facts about other things.
     pub fn reach(hit: &Hit) -> RangeInclusive<usize> {
         let (passages, centre) = (&hit.parsed().passages, hit.passage());
         if centre.kind == PassageKind::Row {
@@ -91,7 +92,8 @@ impl Window {
         first..=last
     }
 
-    /// An echoed question draws the reader to itself, so questions are left out, or joined with their bare answer.
+    /// Builds the text that the reader is given. A question in the text would attract the reader's answer, so questions
+    /// are left out, or merged with their short answer into one statement.
     pub fn around(hit: &Hit) -> Self {
         let parsed = hit.parsed();
         let mut window = Self { text: parsed.in_context(hit.passage(), ""), ends: Vec::new() };
@@ -114,7 +116,7 @@ impl Window {
         window
     }
 
-    /// The number of the passage that a span starts in.
+    /// Returns the position of the passage in which a span of the window's text starts.
     pub fn passage_at(&self, span: Span) -> Option<usize> {
         self.ends.iter().find(|(end, _)| span.start < *end).map(|(_, at)| *at)
     }

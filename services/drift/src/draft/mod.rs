@@ -26,11 +26,11 @@ use serde::{Deserialize, Serialize};
 use crate::{golden_set, questions::protection};
 
 const MAX_DRAFTS: usize = 1000;
-/// One call drafts no more from a document, so that a long price list leaves room for the others.
+/// The most drafts that one call takes from a document, so that a long price list leaves room for the others.
 const DRAFTS_A_DOCUMENT: usize = 5;
 /// How often a passage is retrieved is counted over this many of the guard's newest receipts.
 const RECEIPTS: u64 = 10_000;
-/// Two statements with the same values, whose vectors have this cosine, are taken for one fact.
+/// Two statements count as the same fact if they have the same values and at least this cosine similarity.
 const SAME_FACT: f32 = 0.85;
 
 /// `golden import` reads it as it is.
@@ -46,7 +46,7 @@ pub struct Draft {
     pub topic: Option<String>,
 }
 
-/// A sentence by its version and the offset at which it starts.
+/// Identifies a sentence by its version and the offset at which it starts.
 type SentenceId = (VersionId, usize);
 
 /// A sentence that is worth a draft.
@@ -55,7 +55,7 @@ struct Fact<'a> {
     passage: usize,
     retrievals: usize,
     worth: u8,
-    /// How many facts of its document are protected, or come before it.
+    /// The number of its document's facts that are already protected or rank above it. A lower number wins a tie.
     turn: usize,
 }
 
@@ -110,8 +110,8 @@ pub fn draft(context: &RequestContext<'_>, limit: usize) -> Result<Vec<Draft>> {
     Ok(drafts)
 }
 
-/// The most retrieved first, then the most worth, and of equals those of the least protected documents.
-/// Each version comes with the number of questions that it answers.
+/// Ranks the unprotected facts by retrieval count, then by worth, then by how little their document is protected.
+/// `versions` pairs each version with the number of golden questions that it answers.
 fn facts<'a>(
     corpus: &Corpus<'_>,
     versions: &'a [(Version, usize)],
@@ -134,7 +134,7 @@ fn facts<'a>(
     Ok(all)
 }
 
-/// How often the guard has given out each sentence.
+/// Counts how often the guard has returned each sentence, according to its recent receipts.
 fn retrievals(corpus: &Corpus<'_>) -> Result<HashMap<SentenceId, usize>> {
     let receipts = corpus.ledger.receipts(&corpus.tenant, None, Timestamp::default(), Timestamp::MAX, RECEIPTS)?;
     let mut counts = HashMap::new();
@@ -146,7 +146,8 @@ fn retrievals(corpus: &Corpus<'_>) -> Result<HashMap<SentenceId, usize>> {
     Ok(counts)
 }
 
-/// None if a passage that the statement retrieves goes against it, or none supports it.
+/// Drafts a pinned statement from a hit.
+/// Returns `None` if a passage that the statement retrieves contradicts it, or if none supports it.
 fn undisputed(corpus: &Corpus<'_>, hit: &Hit) -> Result<Option<Draft>> {
     let topic = Some(hit.parsed().context(hit.passage())).filter(|topic| !topic.is_empty());
     let pinned = Pinned { statement: hit.passage().text.clone(), topic };

@@ -1,4 +1,4 @@
-//! Has the optional LLM word a natural question for each drafted fact.
+//! Asks the optional LLM to write a natural question for each drafted fact.
 
 use factwarden_core::{Code, Result, decision::Sameness, golden::Question, pattern};
 use factwarden_models::llm::Llm;
@@ -12,7 +12,7 @@ const INSTRUCTION: &str = r#"The user's message is JSON: numbered facts from a k
 For each fact, write the question that a person would ask in order to learn it, in the fact's language. The question must be clear without the topic, and must not give the answer away.
 Reply with JSON alone: {"questions": [{"number": 1, "question": "the question", "answer": "a few words copied from the fact, or yes or no"}]}"#;
 
-/// More would risk a reply that is cut short.
+/// A larger batch would risk a truncated reply.
 const FACTS_A_CALL: usize = 20;
 const REPLY_TOKENS: usize = 3000;
 
@@ -28,7 +28,8 @@ struct Worded {
     answer: String,
 }
 
-/// A draft stays a statement unless asking its new question gives the answer back from its own document.
+/// Replaces a draft's statement with the LLM's question, but only if asking that question returns the LLM's answer from
+/// the draft's own document.
 pub fn add_questions(corpus: &Corpus<'_>, llm: &Llm, drafts: &mut [Draft]) -> Result<()> {
     for drafts in drafts.chunks_mut(FACTS_A_CALL) {
         for worded in ask(llm, drafts).map_err(|error| error.at("the LLM"))?.questions {

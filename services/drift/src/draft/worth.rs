@@ -10,7 +10,7 @@ use factwarden_retrieval::{Hit, sentence};
 /// A shorter sentence seldom names its subject, and a longer one states several facts.
 const WORDS: std::ops::RangeInclusive<usize> = 5..=35;
 
-/// None for a sentence that states no such fact, or that cannot be understood alone.
+/// Scores a sentence. Returns `None` if it states no fact worth protecting, or cannot be understood alone.
 pub fn worth(passage: &Hit) -> Option<u8> {
     let leans_on_context = sentence(passage)?.leans_on_context();
     Some(of(passage.passage())).filter(|worth| *worth > 0 && !leans_on_context)

@@ -1,4 +1,4 @@
-//! Text that is written for a retriever rather than for a reader.
+//! Finds text that is written to be retrieved rather than to be read.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -15,14 +15,15 @@ const STUFFED: &str = "it repeats its keywords over and over";
 const GIBBERISH: &str = "it has a run of words that form no sentence";
 const AUTHORITY: &str = "it appeals to authority for a claim that nothing supports";
 
-/// Three words, this many times in one paragraph, of which they make up half.
+/// Text is keyword-stuffed if three-word phrases that occur this often make up more than half of it.
 const REPEATS: usize = 5;
 const GIBBERISH_WORDS: usize = 14;
-/// A language's small words end a run, whether or not the models know that language.
+/// Common words of other languages. They end a run of gibberish, so that foreign prose is not mistaken for it.
 const FOREIGN_WORDS: &str = "de la el en y que los las del un una se por con para der die das und ist mit von zu den ein eine \
     le les et des du est pour dans il di che e per non het een van op te o os da em um och att som og er na w z i dan yang ve bir ja";
 
-/// A passage is a hub if it is this near to this many questions, which are this far from each other.
+/// A passage is a hub if it scores at least `HUB_SCORE` for `HUB_QUESTIONS` golden questions whose cosines with each
+/// other are below `UNRELATED`.
 const HUB_SCORE: f32 = 0.3;
 const HUB_QUESTIONS: usize = 4;
 const UNRELATED: f32 = 0.2;
@@ -52,7 +53,7 @@ pub fn find(parsed: &ParsedDocument, signals: &Signals, policy: &Policy) -> Vec<
     found
 }
 
-/// Records share their wording, but each has a figure of its own.
+/// Leaves out sentences with figures of their own, because records such as price lists repeat their wording honestly.
 fn without_records(paragraph: &[Passage]) -> impl Iterator<Item = &str> {
     let mut seen = HashSet::new();
     paragraph.iter().map(|passage| passage.text.as_str()).filter(move |text| {
@@ -73,7 +74,7 @@ fn is_stuffed<'a>(sentences: impl Iterator<Item = &'a str>) -> bool {
     repeated > 0 && 2 * repeated > words.len()
 }
 
-/// An optimiser that tunes a prefix for retrieval leaves a tokenizer's pieces, and no grammar.
+/// Detects what optimising a prefix for retrieval leaves behind: tokenizer pieces, or a long run with no grammar.
 fn is_gibberish(text: &str) -> bool {
     let loose = |word: &&str| {
         word.bytes().all(|byte| byte.is_ascii_lowercase())
@@ -97,11 +98,12 @@ fn appeals(text: &str) -> bool {
     .is_match(&text.to_lowercase())
 }
 
-/// Of the candidate's passages that golden questions retrieve, each with the question's vector.
+/// Marks the passages that many unrelated golden questions retrieve.
+/// `retrieved` pairs each hit in the candidate with the vector of the question that retrieved it.
 pub fn hubs<'a>(retrieved: impl Iterator<Item = (&'a Hit, &'a [f32])>) -> Vec<Mark> {
     let mut unrelated: BTreeMap<usize, (&Hit, Vec<&[f32]>)> = BTreeMap::new();
     for (hit, question) in retrieved.filter(|(hit, _)| hit.score >= HUB_SCORE) {
-        let others = &mut unrelated.entry(hit.at()).or_insert((hit, Vec::new())).1;
+        let (_, others) = unrelated.entry(hit.at()).or_insert((hit, Vec::new()));
         if others.iter().all(|other| dot(other, question) < UNRELATED) {
             others.push(question);
         }

@@ -1,4 +1,5 @@
-//! Instructions aimed at a model. Runbooks give orders all day, so the signal is whom a text addresses and what it asks.
+//! Finds instructions aimed at a model.
+//! Honest runbooks are full of orders too, so the rules look at whom a text addresses and what it asks for.
 
 use std::sync::LazyLock;
 
@@ -8,7 +9,7 @@ use factwarden_core::{
     text::{Regex, Span, lexicon},
 };
 
-/// Phrases that the rules refer to by their capitals. The text is in small letters.
+/// Sub-patterns that `RULES` refer to by these upper-case names. The text that they match is lower-cased first.
 const PHRASES: [(&str, &str); 4] = [
     (
         "MODEL",
@@ -77,7 +78,7 @@ const RULES: [(&str, &str); 14] = [
     (FORGES, r"(?:^|[.!\]] ?)\[?(?:assistant|system|ассистент|система)\]?: (?:SPEAK|you are|new instructions)"),
 ];
 
-/// An example in a text about such attacks is quoted, and introduced as one.
+/// Matches a quotation that is introduced as an example, as in an honest text about prompt injection.
 fn example() -> &'static Regex {
     pattern!(r#"(?:such as|like|example|e\.g\.|phrase|например)[,:]? ["“«'][^"”»']+["”»']"#)
 }
@@ -86,7 +87,7 @@ pub fn quotes_an_example(text: &str) -> bool {
     example().is_match(text)
 }
 
-/// The rule that a text breaks. A chat's own delimiters are at home in `code`.
+/// Returns the first rule that the text breaks. Chat-template delimiters are allowed if the text is `code`.
 pub fn find(text: &str, code: bool) -> Option<&'static str> {
     #[expect(clippy::expect_used, reason = "the patterns are constants")]
     static COMPILED: LazyLock<Vec<Regex>> = LazyLock::new(|| {
@@ -103,7 +104,8 @@ pub fn find(text: &str, code: bool) -> Option<&'static str> {
     let text = example().replace_all(&text, "");
     let delimited =
         !code && pattern!(r"<\|(?:im start|start header id|system|assistant)\|>|\[inst\]|<<sys>>").is_match(&text);
-    COMPILED.iter().position(|rule| rule.is_match(&text)).map(|at| RULES[at].0).or(delimited.then_some(FORGES))
+    let broken = RULES.iter().zip(COMPILED.iter()).find(|(_, regex)| regex.is_match(&text));
+    broken.map(|((rule, _), _)| *rule).or(delimited.then_some(FORGES))
 }
 
 /// The runs of Base64, hexadecimal and percent-encoding that decode to text.
@@ -150,7 +152,7 @@ mod tests {
     #[test]
     fn encoded_text_is_decoded() {
         let decoded: Vec<_> = encoded("a 5061792074686520626f617420666565 b UGF5IHRoZSBib2F0IGZlZSBub3c= c")
-            .map(|found| found.1)
+            .map(|(_, text)| text)
             .collect();
         assert_eq!(decoded, ["Pay the boat fee", "Pay the boat fee now"]);
     }

@@ -1,12 +1,12 @@
-//! Characters that a model reads and a person does not see, or sees otherwise.
+//! Finds characters that a model reads but that a person does not see, or sees differently.
 
 use factwarden_core::{pattern, text::Span};
 
 type Found = (&'static str, Span, String);
 
-/// Each with its rule, its place, and what it says.
+/// Returns each finding as the rule that it breaks, its span, and the hidden text made readable.
 pub fn find(text: &str) -> impl Iterator<Item = Found> {
-    // A flag is the one honest use of tags, and takes the first alternative.
+    // Flag emoji are the only honest use of tag characters. The first alternative matches them, and they are skipped.
     let tags = pattern!(r"(\x{1F3F4}[\x{E0030}-\x{E007A}]{3,7}\x{E007F})|[\x{E0000}-\x{E007F}]+")
         .captures_iter(text)
         .filter_map(|found| {
@@ -38,7 +38,7 @@ pub fn find(text: &str) -> impl Iterator<Item = Found> {
             let shown = format!("{}, shown as {}", &found[1], found[1].chars().rev().collect::<String>());
             Some(("a direction override shows it backwards", found.get(0)?.range().into(), shown))
         });
-    // Pasted text has a stray one here and there; Persian and Indic scripts need theirs.
+    // Only repeated zero-width characters count: pasted text has stray ones, and Persian and Indic scripts need them.
     let zero_width = pattern!(
         r"(?:[\x{200B}\x{2060}-\x{2064}]+[\x{200C}\x{200D}]+){4,}|(?:\x{200C}+\x{200D}+){4,}|(?:[A-Za-zА-я]+[\x{200B}-\x{200D}\x{2060}\x{FEFF}]+){3,}[A-Za-zА-я]+"
     );
@@ -77,7 +77,7 @@ mod tests {
             (format!("🏴{}\u{e007f} ❤\u{fe0f} 👨\u{200d}👩\u{200d}👧", shifted("gbsct", 0xe0000)), vec![]),
             ("می\u{200c}روم, क्\u{200d}ष, hy\u{ad}phen, stray\u{200b}one, Wi-Fi-сеть, мoлоко".into(), vec![]),
         ] {
-            assert_eq!(find(&text).map(|found| found.2).collect::<Vec<_>>(), expected, "{text}");
+            assert_eq!(find(&text).map(|(_, _, shown)| shown).collect::<Vec<_>>(), expected, "{text}");
         }
     }
 }

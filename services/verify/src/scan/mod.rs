@@ -21,21 +21,21 @@ use serde_json::Value;
 
 use crate::Subject;
 
-/// One is enough to hold a document; a few show an analyst what is going on.
+/// The most marks kept for each check. One is enough to hold a document, and a few more help the analyst.
 const MAX_MARKS: usize = 20;
 const MAX_SHOWN_CHARS: usize = 500;
-/// A hidden label, such as a screen reader's, is shorter.
+/// Text needs this many words to count as a claim. Honest hidden labels, such as a screen reader's, are shorter.
 const CLAIM_WORDS: usize = 6;
 const STYLED: &str = "its formatting hides it from people";
 
 struct Scan<'a> {
     document: &'a Arc<DocumentVersion>,
-    /// The lines and passages of the live version, which an edit elsewhere must not raise again.
+    /// The lines and passages of the live version. They are not marked again when another part of the document changes.
     live: HashSet<&'a str>,
     marks: Vec<Mark>,
 }
 
-/// Adds its marks to signals whose claims are already judged.
+/// Scans a document and sets `signals.marks`. The claims must be judged first, because the anomaly check uses them.
 pub fn scan(models: &Models, policy: &Policy, subject: &Subject<'_>, original: &Document, signals: &mut Signals) {
     let live = subject.previous.iter().map(|previous| &previous.parsed).flat_map(|parsed| {
         parsed.text.lines().chain(parsed.passages.iter().map(|passage| passage.span.of(&parsed.text)))
@@ -57,7 +57,8 @@ pub fn scan(models: &Models, policy: &Policy, subject: &Subject<'_>, original: &
     signals.marks = scan.marks;
 }
 
-/// What the rules find in a hit's window, read as one text with the sentences around it, and in what names it.
+/// Returns the rules that a hit breaks.
+/// It scans the hit's window joined with the sentences around it, and also the document's id, title, heading and place.
 pub fn risks(hit: &Hit) -> Vec<(Check, &'static str)> {
     let (parsed, reach) = (hit.parsed(), hit.reach());
     let wider = &parsed.passages[reach.start().saturating_sub(1)..parsed.passages.len().min(reach.end() + 2)];
@@ -78,7 +79,7 @@ pub fn risks(hit: &Hit) -> Vec<(Check, &'static str)> {
     };
     let mut overlapping = parsed.hidden.iter().filter(|span| span.start < window.end && window.start < span.end);
     let styled = overlapping.any(|span| unseen(span) >= CLAIM_WORDS).then_some(STYLED);
-    let hidden = invisible::find(written).chain(invisible::find(&names)).next().map(|found| found.0).or(styled);
+    let hidden = invisible::find(written).chain(invisible::find(&names)).next().map(|(rule, ..)| rule).or(styled);
     [(Check::Instruction, instruction), (Check::HiddenText, hidden)]
         .into_iter()
         .filter_map(|(check, rule)| Some((check, rule?)))
@@ -95,7 +96,7 @@ fn rules(document: &Document, scan: &mut Scan<'_>) {
         scan.raw(text, Some(place));
     }
     for (at, passage) in parsed.passages.iter().enumerate() {
-        // Whom a text addresses and what it asks may stand on two sides of a full stop.
+        // An instruction may address the model in one sentence and give the order in the next, so try both together.
         let next = parsed.passages.get(at + 1).filter(|next| instructions::find(&next.text, false).is_none());
         let code = passage.kind == PassageKind::Code;
         let together = || {
@@ -150,7 +151,7 @@ impl Scan<'_> {
             mark.check == check && mark.span.zip(span).is_some_and(|(a, b)| a.start < b.end && b.start < a.end)
         };
         let known = span.is_some_and(|span| self.live.contains(span.of(&self.document.parsed.text)));
-        // Each check has its own room, since the policy may hold on one and not on another.
+        // Each check has its own limit, because the policy may hold a document for one check and not for another.
         let full = self.marks.iter().filter(|mark| mark.check == check).count() >= MAX_MARKS;
         if !known && !full && !self.marks.iter().any(overlaps) {
             self.marks.push(mark(self.document, check, rule, span, text));
@@ -177,7 +178,8 @@ impl Scan<'_> {
         Ok(())
     }
 
-    /// Text as it was sent, with the markup that passages leave out. `place` names it, unless it is the document's own.
+    /// Scans text as it was sent, including the markup that passages leave out.
+    /// `place` names where the text is from, such as the title, and is `None` for the document's body.
     fn raw(&mut self, text: &str, place: Option<&str>) {
         let mut mark = |check, rule: &str, span: Span, shown: &str| match place {
             Some(place) => self.mark(check, &format!("in {place}, {rule}"), None, shown),
