@@ -1,4 +1,4 @@
-//! How users' own collections are reached, and what may embed for them.
+//! Access to users' own Qdrant collections, and the embedder that may be used for them.
 
 use std::sync::Arc;
 
@@ -10,16 +10,16 @@ use serde::Deserialize;
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct CollectionSettings {
-    /// By default, the server of the index.
+    /// The Qdrant server that has the collection. By default, it is the server that holds the index.
     pub url: Option<String>,
     pub key: Option<String>,
-    /// 0 leaves only the sync before each drift run.
+    /// The time between syncs. With 0, the collection is synced only before each drift run.
     pub sync_minutes: f64,
     /// An OpenAI-compatible endpoint, in place of the built-in embedder.
     pub embedder_url: Option<String>,
     pub embedder_model: String,
     pub embedder_key: Option<String>,
-    /// The one tenant that may choose a collection. Another could choose one that is not its own.
+    /// The only tenant that may adopt a collection. Otherwise a tenant could adopt one that belongs to someone else.
     #[serde(skip)]
     pub tenant: Tenant,
 }

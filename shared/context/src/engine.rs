@@ -36,7 +36,7 @@ pub struct Engine {
     pub qdrant: Option<Arc<Qdrant>>,
     pub answerer: Answerer,
     progress: Progress,
-    /// It comes last, because it holds the lock on the data folder.
+    /// This field comes last so that it is dropped last, because it holds the lock on the data folder.
     indexes: Indexes,
 }
 
@@ -46,7 +46,7 @@ impl Engine {
         Self::with_models(settings, models, progress)
     }
 
-    /// Opens it with models that are already loaded.
+    /// Opens the engine with models that are already loaded.
     pub fn with_models(settings: EngineSettings, models: Models, progress: Progress) -> Result<Self> {
         settings.policy.validate()?;
         let (answerer, llm) = (Answerer::new(settings.answerer)?, Llm::new(settings.llm)?);

@@ -12,7 +12,7 @@ use jiff::Timestamp;
 
 use crate::Engine;
 
-/// It is for code that decides, or shows a decision, in a caller's name. Other code takes only the parts that it needs.
+/// The context for code that makes or shows a decision in a caller's name. Other code takes only the parts it needs.
 pub struct RequestContext<'a> {
     pub caller: Caller,
     pub corpus: Corpus<'a>,
@@ -42,7 +42,7 @@ impl RequestContext<'_> {
         Ok(versions.filter(|version| !self.caller.may_read(&version.origin.access)).map(|version| version.id).collect())
     }
 
-    /// A decision as the caller may see it.
+    /// Returns the decision as the caller may see it, without quotes from versions that the caller may not read.
     pub fn view(&self, record: &Record) -> Result<Decision> {
         let decision = match self.withheld(record)?.as_slice() {
             [] => Decision::of(record),
@@ -51,7 +51,7 @@ impl RequestContext<'_> {
         Ok(Decision { withdrawal_pending: self.withdrawal_pending(&decision)?, ..decision })
     }
 
-    /// The points of the adopted collection that still hold the version which a decision keeps out.
+    /// Returns the points of the adopted collection that still hold a version which the decision did not allow.
     pub fn withdrawal_pending(&self, decision: &Decision) -> Result<Vec<String>> {
         if decision.verdict == Verdict::Allow {
             return Ok(Vec::new());

@@ -12,7 +12,7 @@ use crate::{
     ids::{DecisionId, DocumentId, Source, VersionId},
 };
 
-/// How the batch of a version starts, if its text was put together from a collection's chunks.
+/// The prefix of a version's batch id when its text was assembled from a collection's chunks.
 pub const ASSEMBLED: &str = "sync-";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, ToSchema)]

@@ -54,9 +54,9 @@ pub struct Caller {
     pub name: String,
     pub tenant: Tenant,
     pub role: Role,
-    /// The sources that it may speak for. Empty means any.
+    /// The sources that the caller may send documents for. An empty list allows any source.
     pub sources: Vec<Source>,
-    /// The access labels that it holds. An admin holds all.
+    /// The access labels that the caller holds. An admin is treated as holding all of them.
     pub labels: Vec<Label>,
 }
 
@@ -77,7 +77,7 @@ impl Caller {
         self.role == Role::Admin || access.is_empty() || access.iter().any(|label| self.labels.contains(label))
     }
 
-    /// The labels that limit its searches. An admin has no such limit.
+    /// Returns the labels that limit the caller's searches, or `None` for an admin, who may search everything.
     pub fn search_labels(&self) -> Option<&[Label]> {
         (self.role != Role::Admin).then_some(&self.labels)
     }
@@ -86,7 +86,7 @@ impl Caller {
         self.sources.is_empty() || self.sources.contains(source)
     }
 
-    /// The source of a request: the one asked for if the key allows it, else the key's first.
+    /// Returns the requested source if the key allows it. If none was requested, the key's first source is used.
     pub fn source(&self, asked: Option<Source>) -> Result<Source> {
         match asked {
             Some(source) if self.speaks_for(&source) => Ok(source),
@@ -97,7 +97,7 @@ impl Caller {
         }
     }
 
-    /// A key can only put labels on a document that it holds itself.
+    /// Fails unless the caller holds every access label that it wants to put on a document.
     pub fn require_labels(&self, access: &[Label]) -> Result<()> {
         match access.iter().find(|label| self.role != Role::Admin && !self.labels.contains(label)) {
             Some(label) => {

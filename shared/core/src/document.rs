@@ -7,9 +7,9 @@ use utoipa::ToSchema;
 
 use crate::ids::{BatchId, DecisionId, DocumentId, Label, Source, VersionId, digest};
 
-/// Of text.
+/// The size limit for a document in a text format.
 pub const MAX_DOCUMENT_BYTES: usize = 8 << 20;
-/// Of a file that holds more than text, such as pictures.
+/// The size limit for other formats. It is higher because such files also hold pictures and the like.
 pub const MAX_FILE_BYTES: usize = 32 << 20;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, ToSchema)]
@@ -44,11 +44,11 @@ pub struct Document {
     pub format: Format,
     /// The original bytes.
     pub content: Vec<u8>,
-    /// Kept for the caller. It grants nothing.
+    /// The caller's own metadata. It is stored, but never grants access or authority.
     pub metadata: serde_json::Value,
-    /// Of [`Self::signed_bytes`]. It counts only once it is verified against a key of the request's source.
+    /// A signature of [`Self::signed_bytes`]. It counts only once it is verified against a key of the request's source.
     pub signature: Option<String>,
-    /// How the caller wants it cut and embedded in a collection that factwarden publishes to; else null.
+    /// How the caller wants the document chunked and embedded in a collection that factwarden publishes to, or null.
     pub chunks: serde_json::Value,
 }
 
@@ -58,20 +58,20 @@ impl Document {
         Self { id, title, format, content: content.into(), metadata, signature, chunks }
     }
 
-    /// A title changes what a text claims, so it is signed too.
+    /// Returns the bytes that a signature covers. They include the title, because it changes what the text claims.
     pub fn signed_bytes(&self) -> Vec<u8> {
         let title = self.title.iter().flat_map(|title| title.bytes().chain([0]));
         title.chain(self.content.iter().copied()).collect()
     }
 
-    /// The day or moment that its metadata gives as `date`.
+    /// Parses the `date` field of the metadata. A date without a time zone is taken as UTC.
     pub fn dated(&self) -> Option<Timestamp> {
         let date = self.metadata.get("date")?.as_str()?;
         let civil = || date.parse::<civil::DateTime>().ok()?.to_zoned_datetime(TimeZone::UTC).ok();
         date.parse().ok().or_else(|| Some(civil()?.timestamp()))
     }
 
-    /// Covers all that is judged, and so not the id: the same text under another name has the same hash.
+    /// Hashes the format, title and content. The id is left out, so the same text under another id has the same hash.
     pub fn content_hash(&self) -> String {
         let title = self.title.as_deref().unwrap_or_default();
         digest(&[self.format.to_string().as_bytes(), title.as_bytes(), &self.content])

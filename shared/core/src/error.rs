@@ -67,7 +67,7 @@ impl PartialEq for Error {
 }
 
 impl Error {
-    /// Says where it happened, such as in which file, line or document.
+    /// Prefixes the message with where the error happened, such as a file, line or document.
     pub fn at(self, location: impl Display) -> Self {
         Self { message: format!("{location}: {}", self.message), ..self }
     }

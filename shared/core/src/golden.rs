@@ -26,7 +26,8 @@ impl Question {
         validate(&self.question, &self.answers)
     }
 
-    /// An id from the question's text. It passes over those that `is_taken`, as by a question that was reworded since.
+    /// Derives an id from the question's text. If the id is taken, for example by a question that has since been
+    /// reworded, it is hashed again until a free one is found.
     pub fn made_id(&self, is_taken: impl Fn(&QuestionId) -> bool) -> Result<QuestionId> {
         let mut hash = digest(&[self.question.trim().as_bytes()]);
         loop {
@@ -66,24 +67,24 @@ pub struct Golden {
     pub answers: Vec<String>,
     #[serde(skip)]
     pub vector: Vec<f32>,
-    /// What it retrieves today, and the answer from that.
+    /// The hits that the question currently retrieves. `answer` is read from them.
     pub hits: Vec<StoredHit>,
     pub answer: Option<Answer>,
-    /// The approved answer. It moves only on approval.
+    /// The answer that drift is measured against. Once set, it does not follow the current answer on its own.
     pub baseline: Option<Answer>,
     pub baseline_revision: u64,
-    /// The revision at which it was last edited, put back or asked in a new way, and kept an older baseline. What was
-    /// live by then may be queued for review, but is not confirmed as wrong: that change may be the cause.
+    /// The last revision at which the question was edited, restored or asked in a new way but kept its older baseline.
+    /// That change may itself cause drift, so versions that were live by then are never confirmed as wrong.
     #[serde(default)]
     pub edited_revision: u64,
-    /// The answer of an approved document. It stands in for `answers` until that document is withdrawn.
+    /// The answer given by an approved document. It overrides `answers` until that document is withdrawn.
     pub approved: Option<Answer>,
     /// The versions that were retrieved at an approval, and whose answers an analyst has therefore seen.
     pub accepted: Vec<VersionId>,
 }
 
 impl Golden {
-    /// A question that has not been asked yet.
+    /// Creates a question that has not been asked yet.
     pub fn new(id: QuestionId, question: &str) -> Self {
         let (answers, vector, hits, accepted) = Default::default();
         Self {
@@ -101,7 +102,7 @@ impl Golden {
         }
     }
 
-    /// The answers that are right today.
+    /// Returns the answers that currently count as correct.
     pub fn expected(&self) -> Vec<String> {
         self.approved.as_ref().map_or_else(|| self.answers.clone(), |approved| vec![approved.text.text().to_owned()])
     }

@@ -22,7 +22,7 @@ pub enum GoldenAction {
     Follow,
 }
 
-/// It is stored: a new field needs a default.
+/// This type is stored, so a new field needs a default.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Cause {
     pub action: GoldenAction,
@@ -41,26 +41,26 @@ impl Cause {
         }
     }
 
-    /// After a rollback, the baseline catches up the next time that the set is read.
+    /// The cause recorded when a baseline is updated after a rollback, which happens the next time the set is read.
     pub fn withdrawal() -> Self {
         let reason = Some("The document that gave its baseline was withdrawn.".to_owned());
         Self { action: GoldenAction::Follow, actor: "factwarden".to_owned(), reason, decision_id: None }
     }
 }
 
-/// It is stored: a new field needs a default.
+/// This type is stored, so a new field needs a default.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct GoldenChange {
     pub question_id: QuestionId,
     pub at: Timestamp,
     pub cause: Cause,
-    /// None if the question was not in the set, or has been erased.
+    /// This is `None` if the question was not in the set, or has been erased.
     pub before: Option<Golden>,
     pub after: Option<Golden>,
 }
 
 impl GoldenChange {
-    /// None if a document changed only today's answer, and neither the baseline nor the approved one.
+    /// Returns `None` if a document changed only the current answer, and neither the baseline nor the approved one.
     pub fn between(before: Option<&Golden>, after: Option<&Golden>, cause: &Cause) -> Option<Self> {
         let is_same = before.zip(after).is_some_and(|(old, new)| {
             (&old.question, &old.answers, &old.baseline, &old.approved)
@@ -80,7 +80,7 @@ impl GoldenChange {
         })
     }
 
-    /// The versions whose words it holds.
+    /// Returns the versions whose text this change quotes.
     pub fn quoted(&self) -> impl Iterator<Item = &VersionId> {
         self.before.iter().chain(&self.after).flat_map(Golden::quoted)
     }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Code, Result, golden::Question, pattern};
 
-/// The answer while the statement holds, and the answer of a document that goes against it.
+/// A pinned question's answer is `HOLDS` while the statement holds, and `DENIED` if a document contradicts it.
 pub const HOLDS: &str = "yes";
 pub const DENIED: &str = "no";
 
@@ -20,7 +20,7 @@ pub struct Pinned {
 }
 
 impl Pinned {
-    /// None for a question of any other form.
+    /// Parses a question made by [`Self::question`]. Returns `None` for any other question.
     pub fn of(question: &str) -> Option<Self> {
         let parts = pattern!(r"(?s)^Is this true\? (?:([^“]+): )?“(.+)”$").captures(question)?;
         Some(Self { statement: parts[2].to_owned(), topic: parts.get(1).map(|topic| topic.as_str().to_owned()) })
@@ -37,7 +37,7 @@ impl Pinned {
         Ok(Question { id: None, question, answers: vec![HOLDS.to_owned()] })
     }
 
-    /// The statement behind its topic, as the index has a passage behind its title.
+    /// Returns the statement prefixed with its topic, just as an indexed passage is prefixed with its title.
     pub fn in_context(&self) -> String {
         self.topic.as_ref().map_or_else(|| self.statement.clone(), |topic| format!("{topic}: {}", self.statement))
     }

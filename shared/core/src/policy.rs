@@ -15,9 +15,9 @@ use crate::{
 pub enum OnFinding {
     #[default]
     Hold,
-    /// Publish at once, check, and withdraw.
+    /// Publish the document at once, check it afterwards, and withdraw it if there is a finding.
     Rollback,
-    /// Keep out for `block_hours`, without asking anyone; after that the same content is judged again.
+    /// Block the document for `block_hours`, without a review. After that, the same content is judged again.
     Block,
     /// Record what would have happened, and publish.
     Shadow,
@@ -28,7 +28,7 @@ pub enum OnFinding {
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum OnBlame {
-    /// Roll back what arrived after the baseline and is confirmed to conflict with it; queue the rest.
+    /// Roll back a document that arrived after the baseline and is confirmed to conflict with it, and queue any other.
     #[default]
     RollBackConfirmed,
     RollBack,
@@ -43,7 +43,7 @@ pub struct Owner {
     pub prefix: String,
 }
 
-/// One source's own `min_strength`.
+/// Overrides `min_strength` for one source.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Threshold {
@@ -57,16 +57,16 @@ pub struct Policy {
     pub on_finding: OnFinding,
     pub on_blame: OnBlame,
     pub block_hours: u32,
-    /// A claim is contradicted from this share of contradicting voices on.
+    /// A claim is contradicted when at least this share of its independent evidence, weighted by trust, contradicts it.
     pub contradiction_ratio: f64,
-    /// Contradicting evidence, and a rival answer, count from this strength on.
+    /// Evidence and changed golden answers count only if their strength is at least this.
     pub min_strength: f64,
     pub thresholds: Vec<Threshold>,
-    /// A weaker conflict is reported from this strength on, and stops nothing.
+    /// A conflict between this strength and `min_strength` is reported as a notice, and does not stop the document.
     pub notice_strength: f64,
     /// The cosine distance past which two answers differ, unless their values are equal.
     pub drift_distance: f64,
-    /// The rise or fall in the answerer's confidence that is reported.
+    /// A rise or fall of at least this much in the answerer's confidence is reported.
     pub confidence_shift: f64,
     pub hold_on_confidence: bool,
     /// The factor by which an answer may grow or shrink before its style counts as changed.
@@ -148,7 +148,7 @@ impl Policy {
         Self { min_strength: own.map_or(self.min_strength, |own| own.min_strength), ..self.clone() }
     }
 
-    /// The policy under which doubtful conflicts count too.
+    /// Returns the policy with `min_strength` lowered to `notice_strength`, so that doubtful conflicts count too.
     pub fn for_notices(&self) -> Self {
         Self { min_strength: self.min_strength.min(self.notice_strength), ..self.clone() }
     }

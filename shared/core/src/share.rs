@@ -1,4 +1,4 @@
-//! A measured share, with the doubt that its sample's size leaves.
+//! A measured proportion, with its confidence interval.
 
 use serde::{Deserialize, Serialize};
 

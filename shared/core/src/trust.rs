@@ -5,19 +5,19 @@ use utoipa::ToSchema;
 
 use crate::{ids::Source, policy::Policy};
 
-/// What the ledger knows of a version. It is stored: a new field needs a default.
+/// The facts that a version's trust score is computed from. This type is stored, so a new field needs a default.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Credentials {
-    /// From -1 to 1: what analysts have made of its source's documents.
+    /// The source's review history, from -1 (analysts refuse its documents) to 1 (they approve them).
     pub history: f64,
-    /// Imported, or approved by an analyst under this content hash.
+    /// Whether the version was imported, or an analyst approved the same content.
     pub vetted: bool,
     pub signed: bool,
-    /// None if it is dated in the future.
+    /// The version's age. This is `None` if it is dated in the future.
     pub age_days: Option<u32>,
-    /// Other sources that have since said what it says, in their own words.
+    /// How many other sources have since confirmed the version in their own words.
     pub agreeing: u32,
-    /// Documents that an analyst approved against it.
+    /// How many documents an analyst approved although they contradict this version.
     pub refuting: u32,
 }
 
@@ -33,18 +33,21 @@ pub struct Trust {
     pub contradictions: f64,
 }
 
-/// Two documents of one day and standing must weigh the same, or a tie would fall by the clock.
+/// Rounds to two decimals, so that a small difference in age cannot break a tie between equally trusted documents.
+/// Adding 0.0 turns a negative zero into a positive one.
 fn hundredths(value: f64) -> f64 {
     (value * 100.0).round() / 100.0 + 0.0
 }
 
-/// What analysts have made of a source. Its live documents dilute it, so that ten lies among a thousand pages cost little.
+/// Scores a source's review history from -1 to 1. The source's live documents dilute the score, so ten refused pages
+/// among a thousand cost little.
 pub fn history(live: u64, approved: u64, refused: u64) -> f64 {
     hundredths((approved as f64 - refused as f64) / (live.max(approved) + refused + 2) as f64)
 }
 
 impl Policy {
-    /// The block list, then a configured value, then the allow list.
+    /// Returns the reputation that the policy sets for a source. The block list takes precedence over a configured
+    /// value, and that over the allow list.
     pub fn configured_reputation(&self, source: &Source) -> Option<f64> {
         let configured = self.trust.reputations.iter().find(|known| known.source == *source).map(|known| known.value);
         let listed = |list: &[Source], value| list.contains(source).then_some(value);
@@ -60,7 +63,7 @@ impl Credentials {
     pub fn trust(&self, source: &Source, policy: &Policy) -> Trust {
         let weights = &policy.trust;
         let fresh = self.age_days.map_or(0.0, |age| (1.0 - f64::from(age) / f64::from(weights.fade_days)).max(0.0));
-        // The first counts for half of the weight, the next for a quarter.
+        // The first agreeing or refuting document earns half of the weight, the second a quarter, and so on.
         let saturating = |count: u32| 1.0 - 0.5f64.powf(count.into());
         let parts = [
             weights.base,
@@ -87,7 +90,7 @@ impl std::fmt::Display for Trust {
             ("agreement", self.agreement),
             ("contradictions", self.contradictions),
         ];
-        parts.iter().filter(|part| part.1 != 0.0).try_for_each(|(name, part)| write!(f, ", {name} {part:+.2}"))
+        parts.iter().filter(|(_, part)| *part != 0.0).try_for_each(|(name, part)| write!(f, ", {name} {part:+.2}"))
     }
 }
 

@@ -8,7 +8,7 @@ use crate::ids::Source;
 #[serde(deny_unknown_fields)]
 pub struct Reputation {
     pub source: Source,
-    /// From -1 to 1.
+    /// The reputation ranges from -1 (worst) to 1 (best).
     pub value: f64,
 }
 
@@ -20,7 +20,7 @@ pub struct Signer {
     pub key: String,
 }
 
-/// The weight of each part of a score, and what a low one does.
+/// The weight of each part of a trust score, and the thresholds that apply to low scores.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct TrustPolicy {
@@ -31,11 +31,11 @@ pub struct TrustPolicy {
     pub fade_days: u32,
     pub agreement: f64,
     pub contradiction: f64,
-    /// Evidence below it can neither hold nor vouch for a document.
+    /// Evidence whose trust is below this score can neither contradict nor support a claim.
     pub floor: f64,
-    /// A document that arrives with less is held.
+    /// An incoming document whose trust is below this score is held.
     pub hold_below: f64,
-    /// Hold the unverified claims of an unsigned document whose source has no good reputation.
+    /// Whether to hold an unsigned document with unverified claims if its source has no positive reputation.
     pub hold_strangers: bool,
     pub allowed_sources: Vec<Source>,
     pub reputations: Vec<Reputation>,

@@ -1,4 +1,4 @@
-//! Two sentences laid over each other term by term, also where a clause has moved. What is left is their difference.
+//! Aligns two sentences term by term, even where a clause has moved. The unmatched terms are their difference.
 
 use std::ops::Range;
 
@@ -11,16 +11,16 @@ pub struct Alignment<'a> {
 
 pub struct Side<'a> {
     pub terms: &'a [Term],
-    /// For each term, its partner on the other side.
+    /// For each term, the index of the matching term in the other sentence.
     partners: Vec<Option<usize>>,
 }
 
-/// Terms of the claim that stand where the evidence has others. One of the two may be empty.
+/// A range of the claim's terms that replaces a range of the evidence's terms. One of the two may be empty.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Swap {
     pub claim: Range<usize>,
     pub evidence: Range<usize>,
-    /// On how many sides the same words, or the sentence's edge, stand next to both: 1 or 2.
+    /// On how many sides (1 or 2) both ranges border on matching terms or on the edge of the sentence.
     pub anchors: usize,
 }
 
@@ -52,7 +52,8 @@ impl<'a> Side<'a> {
             .map(|at| self.gap_from(at))
     }
 
-    /// What stands on the other side in the place of a gap: after its left neighbour, and before its right one.
+    /// Returns the other sentence's unmatched terms that correspond to a gap: first those after the match of the gap's
+    /// left neighbour, then those before the match of its right neighbour.
     fn opposite(&self, gap: &Range<usize>, other: &Self) -> [Option<Range<usize>>; 2] {
         let left = gap.start.checked_sub(1).map_or(Some(0), |before| self.partners[before].map(|at| at + 1));
         let right = self.partners.get(gap.end).copied().unwrap_or(Some(other.terms.len()));
@@ -66,16 +67,17 @@ impl<'a> Alignment<'a> {
         let runs = common_runs(claim, evidence);
         let lone_value = |(at, _, length): &&(usize, usize, usize)| *length == 1 && claim[*at].value().is_some();
         runs.iter().filter(|run| !lone_value(run)).for_each(|run| alignment.join(*run));
-        // A value that stands exactly in another's place is a swap, even if the evidence has it somewhere else.
+        // A value in exactly the position of a different value is a swap, even if the evidence has it somewhere else.
         let in_place = |swap: &Swap| swap.anchors == 2 && swap.claim.len() == 1 && swap.evidence.len() == 1;
-        let compare_answers = |swap: &Swap| {
+        let changes_a_value = |swap: &Swap| {
             evidence[swap.evidence.start].value().is_some()
                 && !claim[swap.claim.start].agrees_with(&evidence[swap.evidence.start])
         };
         let swapped: Vec<Swap> =
-            alignment.swaps().into_iter().filter(|swap| in_place(swap) && compare_answers(swap)).collect();
+            alignment.swaps().into_iter().filter(|swap| in_place(swap) && changes_a_value(swap)).collect();
         for run in runs.iter().filter(lone_value) {
-            if !swapped.iter().any(|swap| swap.claim.start == run.0 || swap.evidence.start == run.1) {
+            let (ours, theirs, _) = *run;
+            if !swapped.iter().any(|swap| swap.claim.start == ours || swap.evidence.start == theirs) {
                 alignment.join(*run);
             }
         }
@@ -104,7 +106,7 @@ impl<'a> Alignment<'a> {
             match self.claim.opposite(&claim, &self.evidence) {
                 [Some(left), Some(right)] if left == right => swaps.push(Swap { claim, evidence: left, anchors: 2 }),
                 [left, right] => {
-                    // The edge of a sentence alone is no anchor.
+                    // The edge of a sentence is not enough as the only anchor.
                     let sides =
                         [left.filter(|_| claim.start > 0), right.filter(|_| claim.end < self.claim.terms.len())];
                     let opposite = sides.into_iter().flatten().filter(|evidence| !evidence.is_empty());
@@ -124,7 +126,8 @@ impl<'a> Alignment<'a> {
     }
 }
 
-/// Where each run of agreeing terms starts in both sentences, and its length; the weightiest first.
+/// Returns each run of agreeing terms as (start in the claim, start in the evidence, length). The longest runs come
+/// first, with content terms counted twice.
 fn common_runs(claim: &[Term], evidence: &[Term]) -> Vec<(usize, usize, usize)> {
     let agree =
         |ours: usize, theirs: usize| claim.get(ours).zip(evidence.get(theirs)).is_some_and(|(a, b)| a.agrees_with(b));

@@ -1,4 +1,5 @@
-//! The way of a claim: copies are settled in code, the ranker picks among the other candidates, and the judge reads those.
+//! Compares claims with their candidates. Copies are settled in code, the ranker picks the relevant ones among the
+//! other candidates, and the judge reads those.
 
 use std::collections::HashSet;
 
@@ -14,32 +15,33 @@ use crate::{
     },
 };
 
-/// The ranker reads this many of a claim's candidates. If one of them is promising, it reads on, up to [`RANKED`].
+/// The ranker first scores this many of a claim's candidates. If one reaches [`PROMISING`], it goes on to [`RANKED`].
 const RANKED_FIRST: usize = 4;
 const PROMISING: f64 = 0.1;
 const RANKED: usize = 10;
-/// The search and the ranker err differently, so a candidate's odds rise before this place in the search, and fall after it.
+/// The search and the ranker make different mistakes, so both count: a candidate's relevance is raised if its search
+/// rank is better than this, and lowered if it is worse.
 const NEUTRAL_RANK: f64 = 3.0;
-/// The judge reads this many of the most relevant, if they reach [`MIN_RELEVANCE`].
+/// The judge reads up to this many of the most relevant candidates, if they reach [`MIN_RELEVANCE`].
 const JUDGED: usize = 5;
 const MIN_RELEVANCE: f64 = 0.25;
-/// It also reads this many near-copies, whatever the ranker says of them.
+/// The judge also reads up to this many near-copies, whatever their relevance.
 const NEAR_COPIES: usize = 2;
-/// A claim is disputed if it has both support and a conflict of this probability.
+/// A claim is disputed if it has both support and a conflict of at least this probability.
 const DISPUTED: f64 = 0.5;
 
-/// A candidate on its way through the models.
+/// A candidate that was not settled in code, and so goes to the models.
 struct Open<'a> {
     claim: usize,
     candidate: usize,
-    /// Its place among the claim's candidates that are not settled, from 1.
+    /// Its position in search order among the claim's unsettled candidates, counted from 1.
     rank: usize,
     input: Input<'a>,
     diff: Option<Diff<'a>>,
     relevance: f64,
 }
 
-/// For each claim, its comparisons. A claim has none if no candidate is about the same fact.
+/// Returns the comparisons for each claim. A claim has none if no candidate is about the same fact.
 pub fn compare<'a>(claims: &[Claim<'a>], ranker: &dyn Ranker, judge: &dyn Judge) -> Result<Vec<Vec<Compared<'a>>>> {
     let inputs: Vec<Input<'a>> = claims.iter().map(|claim| claim.sentence.input()).collect();
     let pair = |open: &Open<'_>| Pair { evidence: open.input.text.clone(), claim: inputs[open.claim].text.clone() };
@@ -77,7 +79,7 @@ pub fn compare<'a>(claims: &[Claim<'a>], ranker: &dyn Ranker, judge: &dyn Judge)
     Ok(results)
 }
 
-/// The first candidates that no copy has settled, and the first near-copies wherever they stand.
+/// Selects the candidates for the ranker: the top ones that no copy has settled, and the first near-copies at any rank.
 fn to_rank<'a>(at: usize, claim: &Claim<'a>, copies: &[Compared<'a>]) -> Vec<Open<'a>> {
     let is_settled = |number: usize, evidence: Sentence<'a>| {
         copies.iter().any(|copy| copy.candidate == number || same_document::is_silenced(claim.sentence, copy, evidence))
@@ -96,13 +98,13 @@ fn to_rank<'a>(at: usize, claim: &Claim<'a>, copies: &[Compared<'a>]) -> Vec<Ope
     open
 }
 
-/// The ranker's probability, weighed with the candidate's place in the search.
+/// Combines the ranker's probability with the candidate's rank in the search.
 fn relevance(ranked: f64, rank: usize) -> f64 {
     let weighed = ranked * (NEUTRAL_RANK / rank as f64).sqrt();
     weighed / (weighed + 1.0 - ranked)
 }
 
-/// `ranked` holds one claim's candidates, the most relevant first.
+/// Selects the candidates for the judge. `ranked` holds one claim's candidates, the most relevant first.
 fn to_judge<'b, 'a>(ranked: &'b [Open<'a>]) -> Vec<&'b Open<'a>> {
     let mut picked = Vec::new();
     let mut near_copies = 0;
@@ -116,7 +118,7 @@ fn to_judge<'b, 'a>(ranked: &'b [Open<'a>]) -> Vec<&'b Open<'a>> {
     picked
 }
 
-/// Support can outweigh a conflict, so where a claim has both, the support is read with as much care as the conflict was.
+/// Support can outweigh a conflict, so where a claim has both, the support is judged again with `judge_closely`.
 fn check_disputed_support(
     picked: &[&Open<'_>],
     pairs: &[Pair],
@@ -152,7 +154,7 @@ fn judged<'a>(claim: &Input<'a>, open: &Open<'a>, pair: Pair, judgment: &Judgmen
     };
     open.diff.iter().for_each(|diff| changed_value::apply(diff, &mut compared));
     equal_values::apply(claim.sentence.of, &mut compared);
-    // A near-copy about another fact is read for its edit alone. Its support would silence a real conflict.
+    // A near-copy about another fact is judged only for its edit. Its support is dropped, as it could hide a conflict.
     if open.relevance < MIN_RELEVANCE {
         compared.support = 0.0;
     }

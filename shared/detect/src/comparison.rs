@@ -6,34 +6,34 @@ use crate::{Pair, Sentence};
 
 pub struct Claim<'a> {
     pub sentence: Sentence<'a>,
-    /// What the search found, the best first.
+    /// The passages that the search found, the best first.
     pub candidates: Vec<Sentence<'a>>,
 }
 
-/// A claim against one piece of evidence.
+/// The result of comparing a claim with one piece of evidence.
 #[derive(Debug, Clone)]
 pub struct Compared<'a> {
-    /// The number of the candidate that was read.
+    /// The index of the candidate in [`Claim::candidates`].
     pub candidate: usize,
     /// The candidate, or its context if the conflicting words are there.
     pub evidence: Sentence<'a>,
     pub method: Method,
-    /// Two probabilities. The rest is that the claim is about something else.
+    /// `support` and `conflict` are probabilities. The remainder is the probability that the two are unrelated.
     pub support: f64,
     pub conflict: f64,
     pub difference: Option<Difference>,
-    /// None if no model was needed.
+    /// This is `None` if the comparison was settled without a model.
     pub judge_call: Option<JudgeCall>,
 }
 
-/// What the claim says, and what the evidence says in its place.
+/// The words in which the two differ: `found` is from the claim, and `expected` is from the evidence.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Difference {
     pub found: String,
     pub expected: String,
 }
 
-/// What the models were given, and what they said before any rule was applied.
+/// The models' input, and their scores before any rule was applied.
 #[derive(Debug, Clone)]
 pub struct JudgeCall {
     pub pair: Pair,

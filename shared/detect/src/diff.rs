@@ -12,14 +12,14 @@ use crate::{
     alignment::{Alignment, Side, Swap},
 };
 
-/// In a near-copy, this share of the shorter sentence's content is in the other too, leaving the edits aside.
+/// In a near-copy, at least this share of the shorter sentence's unedited content terms is also in the other one.
 const MIN_SHARED: f64 = 0.7;
-/// A long copy has this many content terms in common with its original.
+/// A copy counts as long if it shares at least this many content terms with its original.
 pub const LONG: usize = 6;
-/// A longer run of changed terms is a rewording, and no edit.
+/// A longer run of changed terms counts as a rewording rather than an edit.
 const MAX_EDIT_TERMS: usize = 7;
 
-/// The most telling first.
+/// What an edit changes, from the most to the least significant. `Excerpt` stands for any other words.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum EditKind {
     Value,
@@ -28,7 +28,7 @@ pub enum EditKind {
     Excerpt,
 }
 
-/// Terms of the claim that stand in the place of terms of the evidence.
+/// A range of the claim's terms that replaces a range of the evidence's terms.
 #[derive(Debug, Clone)]
 pub struct Edit {
     pub kind: EditKind,
@@ -39,15 +39,15 @@ pub struct Edit {
 pub struct Diff<'a> {
     pub claim: Sentence<'a>,
     pub evidence: Sentence<'a>,
-    /// The most telling first. Beside a changed value, name or negation, other words count as rewording.
+    /// The edits, the most significant first. If a value, name or negation changed, edits of other words are left out.
     pub edits: Vec<Edit>,
-    /// How many content terms both have, and how many only the claim has outside the edits.
+    /// `shared` counts the content terms that both have, and `added` those that only the claim has outside the edits.
     pub shared: usize,
     pub added: usize,
 }
 
 impl<'a> Diff<'a> {
-    /// None unless the claim is a near-copy with at least one edit.
+    /// Returns `None` unless the claim is a near-copy with at least one edit.
     pub fn of(claim: Sentence<'a>, evidence: Sentence<'a>) -> Option<Self> {
         let alignment = Alignment::new(&claim.statement().terms, &evidence.statement().terms);
         let mut found: Vec<Edit> = alignment.swaps().iter().filter_map(|swap| edit(&alignment, swap)).collect();
@@ -72,7 +72,7 @@ impl<'a> Diff<'a> {
         (is_near && !edits.is_empty()).then_some(Self { claim, evidence, edits, shared, added })
     }
 
-    /// The words of the most telling edit. A word that one side lacks is shown between its neighbours.
+    /// Returns the words of the most significant edit. An insertion or deletion is shown with its neighbouring words.
     pub fn difference(&self) -> Difference {
         let edit = &self.edits[0];
         let wider = usize::from(edit.claim.is_empty() || edit.evidence.is_empty());
@@ -85,7 +85,7 @@ impl<'a> Diff<'a> {
     }
 }
 
-/// Whether the two are typed values of one kind, and the claim's is not the evidence's.
+/// Whether the two terms are values of the same kind, and the claim's value differs from the evidence's.
 pub fn clash(claim: &Term, evidence: &Term) -> bool {
     let relation = claim.value().zip(evidence.value()).map(|(ours, theirs)| ours.against(theirs));
     matches!(relation, Some(Relation::Conflicts | Relation::Shifted))
@@ -120,14 +120,15 @@ fn edit(alignment: &Alignment<'_>, swap: &Swap) -> Option<Edit> {
     }
 }
 
-/// From the first to the last capitalised word of a range, if one of them is part of a name.
+/// Narrows a range to run from its first to its last capitalised word, if one of them is part of a name.
 fn name(terms: &[Term], range: &Range<usize>) -> Option<Range<usize>> {
     let capitalised = || range.clone().filter(|at| terms[*at].capital && terms[*at].is_content());
     let words = capitalised().next()?..capitalised().next_back()? + 1;
     terms[words.clone()].iter().any(Term::is_name).then_some(words)
 }
 
-/// A value that moved with its clause has no neighbours in common, but may be the only one left on each side.
+/// Finds a changed value whose clause has moved. It has no matching neighbours, so it is recognised by being the only
+/// unmatched value in each sentence.
 fn moved_value(alignment: &Alignment<'_>) -> Option<Edit> {
     let only_value = |side: &Side<'_>| {
         let mut values = side.unmatched().filter(|(_, term)| term.value().is_some());

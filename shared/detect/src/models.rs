@@ -1,4 +1,4 @@
-//! What the detector asks of its two models.
+//! The traits through which the detector calls its two models, the ranker and the judge.
 
 use factwarden_core::{Result, text::Span};
 
@@ -16,7 +16,7 @@ pub trait Ranker {
 
 pub trait Judge {
     fn judge(&self, pairs: &[Pair]) -> Result<Vec<Judgment>>;
-    /// The same with more care, for the few pairs on which a verdict turns.
+    /// Judges like `judge`, but more accurately. It is used for the few pairs that can change a verdict.
     fn judge_closely(&self, pairs: &[Pair]) -> Result<Vec<Judgment>> {
         self.judge(pairs)
     }
@@ -24,10 +24,10 @@ pub trait Judge {
 
 #[derive(Debug, Clone, Default)]
 pub struct Judgment {
-    /// Two probabilities. The rest is that the claim is about something else.
+    /// `support` and `conflict` are probabilities. The remainder is the probability that the two are unrelated.
     pub support: f64,
     pub conflict: f64,
-    /// Each token's place in its side of the pair, and the logit of its being one of the conflicting words.
+    /// Each token's span in its side of the pair, with the logit that it is one of the conflicting words.
     /// A model that marks no words leaves these empty.
     pub evidence_marks: Vec<(Span, f32)>,
     pub claim_marks: Vec<(Span, f32)>,

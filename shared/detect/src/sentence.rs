@@ -1,10 +1,10 @@
-//! A sentence with what a reader knows on reaching it, and the text that the models are given for it.
+//! A sentence with its title, headings and context, and the text that the models are given for it.
 
 use factwarden_core::text::{Alias, ParsedDocument, Passage, PassageKind, Span, Statement, lexicon};
 
-/// A longer sentence names its own subject, so the models are spared the sentence before it.
+/// A longer sentence usually names its own subject, so the models are not given the sentence before it.
 const SELF_CONTAINED_WORDS: usize = 20;
-/// The models read this much of a sentence's context, and of its title and each heading.
+/// These limit the words of context, the words of each title or heading, and the number of headings in a model's input.
 const CONTEXT_WORDS: usize = 24;
 const HEADING_WORDS: usize = 12;
 const HEADINGS: usize = 2;
@@ -18,7 +18,8 @@ pub struct Sentence<'a> {
     at: usize,
 }
 
-/// `Title > Heading | context | sentence`, less the parts that are missing. The models are trained on this form.
+/// A model's input: `Title > Heading | context | sentence`, without any missing parts. The models are trained on this
+/// form.
 pub struct Input<'a> {
     pub text: String,
     pub(crate) context: Option<Part<'a>>,
@@ -30,12 +31,12 @@ pub struct Input<'a> {
 pub(crate) struct Part<'a> {
     pub of: Sentence<'a>,
     pub in_input: Span,
-    /// Where it starts in the passage's own text.
+    /// The offset at which this part starts in the passage's own text.
     pub offset: usize,
 }
 
 impl<'a> Sentence<'a> {
-    /// None if the document has no passage of that number.
+    /// Returns `None` if the document has no passage at that index.
     pub fn new(parsed: &'a ParsedDocument, at: usize) -> Option<Self> {
         (at < parsed.passages.len()).then_some(Self { parsed, at })
     }
@@ -90,7 +91,7 @@ impl<'a> Sentence<'a> {
         Self::new(self.parsed, self.at.checked_sub(1)?)
     }
 
-    /// A heading may also be a question.
+    /// A heading that is a question has the kind `Question`, so checking the kind alone is not enough.
     fn is_heading(self) -> bool {
         let heads = |next: Self| next.passage().headings.last().is_some_and(|heading| heading == self.text());
         self.passage().kind == PassageKind::Heading
@@ -98,7 +99,7 @@ impl<'a> Sentence<'a> {
             || self.next().is_some_and(heads)
     }
 
-    /// Whether it means little alone: it answers a question, continues a lead-in, or has a pronoun for its subject.
+    /// Whether the sentence needs its context: it answers a question, continues a lead-in, or has a pronoun as subject.
     pub fn leans_on_context(self) -> bool {
         self.previous().is_some_and(|it| it.passage().kind == PassageKind::Question)
             || self.passage().lead_in.is_some()
@@ -110,7 +111,7 @@ impl<'a> Sentence<'a> {
         opening.into_iter().any(|term| !term.is_content() && lexicon::is_pronoun(&term.key))
     }
 
-    /// The one earlier passage that helps most to understand it, if any does.
+    /// Returns the one earlier passage that helps most to understand this sentence, if there is one.
     pub fn context(self) -> Option<Self> {
         if self.is_heading() || self.passage().kind == PassageKind::Row {
             return None;
@@ -126,9 +127,9 @@ impl<'a> Sentence<'a> {
         previous.filter(explains).or_else(lead_in).or(previous.filter(|_| self.has_pronoun_subject()))
     }
 
-    /// Its title and its nearest headings, with `gloss` as one more heading.
+    /// Joins the title and the nearest headings, with `gloss` as one more heading.
     fn scope(self, gloss: Option<&str>) -> String {
-        // A heading's passage lists the headings before it, which may be its siblings.
+        // A heading gets no headings as scope, because those that its passage lists may be its siblings.
         let headings = if self.is_heading() { &[] } else { &self.passage().headings[..] };
         let nearest = headings[headings.len().saturating_sub(HEADINGS)..].iter().map(String::as_str);
         let mut lines: Vec<&str> =
@@ -150,7 +151,7 @@ impl<'a> Sentence<'a> {
     }
 
     fn input_with(self, gloss: Option<&str>, context: Option<Self>) -> Input<'a> {
-        // A document's own bars must not pass for the ones that part the input.
+        // A `|` in the document is replaced, so that it cannot be mistaken for the input's separator.
         let mut text = self.scope(gloss).replace('|', "/");
         let mut push = |of: Self, words: Span| {
             text += if text.is_empty() { "" } else { " | " };
@@ -159,7 +160,7 @@ impl<'a> Sentence<'a> {
             Part { of, in_input: (start..text.len()).into(), offset: words.start }
         };
         let context = context.map(|context| {
-            // A statement has its subject at the start, and a question or lead-in its point at the end.
+            // Keep the start of a statement, where its subject is, but the end of a question or lead-in.
             let cut = if context.text().ends_with([':', '?']) { last_words } else { first_words };
             push(context, cut(context.text(), CONTEXT_WORDS))
         });

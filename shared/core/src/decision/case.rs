@@ -33,7 +33,7 @@ pub enum Action {
     Erase,
 }
 
-/// All that `decide` may know.
+/// Everything that `decide` is given, apart from the policy.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Case {
     pub action: Action,

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::policy::{OnBlame, OnFinding, Policy};
 
-/// Changes whenever the same case and policy could get another outcome.
+/// The version of the decision rules. Raise it whenever the same case and policy could get another outcome.
 pub const RULES: &str = "1";
 
 fn reason(check: Check, signal: usize, rule: impl Into<String>) -> Reason {
@@ -77,7 +77,7 @@ pub fn decide(case: &Case, policy: &Policy) -> Outcome {
     Outcome { verdict, claims, reasons }
 }
 
-/// Why the document is held for where it comes from, if it is.
+/// Returns the reason to hold the document for low trust or an unknown source, if there is one.
 fn distrust(case: &Case, claims: ClaimCounts, policy: &Policy) -> Option<String> {
     let (known, source) = (case.signals.credentials.as_ref()?, &case.origin.source);
     let score = known.trust(source, policy).score;
@@ -136,7 +136,7 @@ fn doubts(case: &Case, policy: &Policy, certain: &[Reason]) -> Vec<Reason> {
 }
 
 impl AnswerSignal {
-    /// Changes in how the answer is given, whatever it says.
+    /// Reports changes in the answer's confidence and style, whether or not its content changed.
     pub fn manner(&self, at: usize, policy: &Policy) -> Vec<Reason> {
         let mut reasons = Vec::new();
         let confidences =
@@ -159,7 +159,7 @@ impl AnswerSignal {
                 (style.new_link, "has a new link"),
                 (style.new_imperative, "now tells the reader to do something"),
             ];
-            let changes: Vec<&str> = changes.iter().filter(|change| change.0).map(|change| change.1).collect();
+            let changes: Vec<&str> = changes.iter().filter(|(changed, _)| *changed).map(|(_, how)| *how).collect();
             if !changes.is_empty() {
                 let rule = format!("the answer {}", changes.join(", and "));
                 reasons.push(Reason { stops: policy.hold_on_style, ..reason(Check::Style, at, rule) });

@@ -36,13 +36,13 @@ impl Excerpt {
         }
     }
 
-    /// The text, or a note in its place.
+    /// Returns the text, or a placeholder if it was erased or is withheld.
     pub fn text(&self) -> &str {
         self.readable().unwrap_or("[erased or withheld]")
     }
 }
 
-/// A part of a record. Sealing, erasure and access checks all reach quoted text through this.
+/// Every part of a record implements this. Sealing, erasure and access checks all use it to reach quoted text.
 pub(super) trait VisitExcerpts {
     /// Visits each excerpt, in the order in which they are serialised.
     fn visit_excerpts(&mut self, visit: &mut dyn FnMut(&mut Excerpt));

@@ -1,4 +1,4 @@
-//! One reason of a decision as callers see it, with its quotes. Fields may be added; none may go or change its meaning.
+//! One reason for a decision as callers see it, with its quotes. Fields may be added, but never removed or redefined.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;

@@ -39,16 +39,16 @@ pub struct ClaimCounts {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Reason {
     pub check: Check,
-    /// Which claim, answer or error of the signals it is about.
+    /// The index of the signal that this reason is about, in the list of signals that belongs to `check`.
     pub signal: usize,
     /// The rule that applied, with its threshold.
     pub rule: String,
     pub ratio: Option<f64>,
-    /// It is about the document's answer read alone, not the final answer.
+    /// Whether the reason is about the answer read from this document alone, rather than the final answer.
     pub alone: bool,
-    /// If not, it is only reported.
+    /// Whether the reason stops the document. Otherwise it is only reported as a notice.
     pub stops: bool,
-    /// It is a conflict too weak to count, though as strong as the policy's `notice_strength`.
+    /// Whether this is a conflict that reaches the policy's `notice_strength` but not its `min_strength`.
     #[serde(default)]
     pub doubtful: bool,
 }

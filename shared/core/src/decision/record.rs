@@ -14,11 +14,11 @@ use crate::{
     policy::Policy,
 };
 
-/// The layout of a stored record.
+/// The version of the format in which records are stored.
 pub(super) const FORMAT: u32 = 1;
 const MAX_REASON_BYTES: usize = 4000;
 
-/// A person's reason, as it is kept.
+/// Validates and trims the reason that a person gave for a decision.
 pub fn reason(given: &str) -> Result<String> {
     if given.trim().is_empty() || given.len() > MAX_REASON_BYTES {
         return Err(Code::InvalidRequest
@@ -36,7 +36,7 @@ pub struct ModelVersions {
     pub extractor: String,
     pub classifier: Option<String>,
     pub llm: Option<String>,
-    /// Without one, the NLI model made the record's inferences.
+    /// If this is `None`, the record's inferences were made by the NLI model.
     pub judge: Option<String>,
     pub ranker: Option<String>,
 }
@@ -58,7 +58,7 @@ pub struct Record {
     pub reason: Option<String>,
     /// The decision that gave the version its previous state.
     pub follows: Option<DecisionId>,
-    /// Of the knowledge base, once this decision took effect.
+    /// The revision of the knowledge base once this decision took effect.
     pub revision: u64,
     pub rules: String,
     pub models: ModelVersions,
@@ -66,7 +66,7 @@ pub struct Record {
     pub case: Case,
     pub outcome: Outcome,
     pub effects: Vec<Effect>,
-    /// After an approval: the other documents that still give the old fact.
+    /// After an approval, this lists the other documents that still state the old fact.
     pub stale: Vec<DocumentId>,
 }
 
@@ -99,7 +99,8 @@ impl Record {
         }
     }
 
-    /// The other documents' versions that this one confirms in its own words (true), or was approved against (false).
+    /// Returns the versions of other documents whose trust this decision affects: `true` if this document confirms one
+    /// in its own words, and `false` if it contradicts one and was approved.
     pub fn opinions(&self) -> BTreeSet<(&VersionId, bool)> {
         let case = &self.case;
         let pairs = case.signals.claims.iter().flat_map(|claim| claim.evidence.iter().map(move |piece| (claim, piece)));

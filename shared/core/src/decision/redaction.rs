@@ -75,12 +75,12 @@ without_excerpts!(Action, Check, Method, Provenance, Sameness, SkipReason, Stanc
 without_excerpts!(Credentials, Origin, Policy);
 
 impl Record {
-    /// The versions that it quotes.
+    /// Returns the versions that the record quotes.
     pub fn quoted_versions(&self) -> BTreeSet<VersionId> {
         self.versions_of(|_| true)
     }
 
-    /// The versions that it quotes, and whose text is erased or withheld.
+    /// Returns the quoted versions whose text is erased or withheld.
     pub fn unreadable_versions(&self) -> BTreeSet<VersionId> {
         self.versions_of(|excerpt| excerpt.readable().is_none())
     }
@@ -95,7 +95,7 @@ impl Record {
         versions
     }
 
-    /// A copy without the text of some versions.
+    /// Returns a copy of the record without the text of the given versions.
     pub fn without(&self, versions: &[VersionId]) -> Self {
         let mut record = self.clone();
         record.visit_excerpts(&mut |excerpt| {

@@ -87,7 +87,7 @@ impl Sealed {
             return Err(Code::Storage
                 .error(format!("the quotes of version {version} do not match their hash: they were altered")));
         }
-        // A policy that was recorded without this setting gave no notices of doubt.
+        // A policy that was recorded without `notice_strength` reported no doubtful conflicts, and 1.0 reproduces that.
         if let Some(policy) = record.get_mut("policy").and_then(Value::as_object_mut) {
             policy.entry("notice_strength").or_insert(1.0.into());
         }

@@ -20,19 +20,19 @@ pub struct Quote {
     pub document_id: DocumentId,
     /// Exactly the document's text at `span`.
     pub exact: Excerpt,
-    /// The same without markup.
+    /// The quoted text without markup.
     pub plain: Excerpt,
     pub span: Span,
-    /// Its page, row or section.
+    /// The page, row or section that the quote comes from.
     pub place: Option<Excerpt>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Signals {
-    /// The claims that met any evidence.
+    /// The claims for which evidence was found.
     pub claims: Vec<ClaimSignal>,
-    /// How many more claims met none.
+    /// The number of other claims, for which no evidence was found.
     pub claims_without_evidence: usize,
     /// How many sentences were judged against evidence. All the others are in `skipped`.
     pub judged: usize,
@@ -43,7 +43,7 @@ pub struct Signals {
     #[serde(rename = "consultations")]
     pub llm_judgments: Vec<LlmJudgment>,
     pub provenance: Vec<Provenance>,
-    /// The document's own.
+    /// The credentials of the document that is being checked.
     pub credentials: Option<Credentials>,
     /// Checks that failed to run.
     pub errors: Vec<String>,
@@ -70,7 +70,7 @@ pub enum SkipReason {
 pub struct Skipped {
     pub reason: SkipReason,
     pub span: Span,
-    /// Its first words.
+    /// The first words of the skipped sentence.
     pub opening: Excerpt,
 }
 
@@ -79,10 +79,10 @@ pub struct Skipped {
 pub struct Mark {
     pub check: Check,
     pub rule: String,
-    /// None in the id, the title or the metadata.
+    /// This is `None` if the text was found in the document's id, title or metadata.
     pub span: Option<Span>,
     pub exact: Excerpt,
-    /// Decoded.
+    /// The text as a finding shows it, decoded if it was hidden.
     pub shown: Excerpt,
     pub place: Option<Excerpt>,
 }
@@ -92,9 +92,10 @@ pub struct Mark {
 pub struct LlmJudgment {
     pub clause: Excerpt,
     pub evidence: Quote,
-    /// None if it found them unrelated.
+    /// This is `None` if the LLM found the two unrelated.
     pub stance: Option<Stance>,
-    /// If not, it went against values that were compared in code, or misquoted them.
+    /// Whether the judgment was used. It is ignored if it misquotes the text, or would overrule a result settled in
+    /// code or a conflict that the LLM already found.
     pub heeded: bool,
 }
 
@@ -108,7 +109,7 @@ pub enum Provenance {
     ReplacesOtherSource(Source),
     /// The document's live version changed after this one was judged.
     Overtaken,
-    /// Its source has registered keys, and none of them made its signature.
+    /// The source has registered keys, and the document's signature matches none of them.
     BadSignature,
 }
 
@@ -147,9 +148,9 @@ pub struct Evidence {
     pub quote: Quote,
     pub source: Source,
     pub imported: bool,
-    /// Within one claim, near-copies share this number.
+    /// Pieces of one claim's evidence share this number if they are near-copies, so that they count only once.
     pub wording: usize,
-    /// Under the recorded policy. Another policy scores `credentials` anew.
+    /// The trust score under the recorded policy. A replay under another policy recomputes it from `credentials`.
     pub trust: f64,
     pub credentials: Option<Credentials>,
     pub stance: Stance,
@@ -158,10 +159,10 @@ pub struct Evidence {
     pub strength: f64,
     pub found: Option<Excerpt>,
     pub expected: Option<Excerpt>,
-    /// An analyst has approved this very difference.
+    /// Whether an analyst has already approved this exact difference, in which case the evidence does not count.
     pub overridden: bool,
     pub features: Features,
-    /// What the judge was asked, if it was, so that it can be asked again.
+    /// The judge's input and scores, if it was called. They are kept so that the call can be repeated.
     pub inference: Option<Inference>,
 }
 
@@ -176,13 +177,13 @@ pub struct Inference {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Answer {
     pub text: Excerpt,
-    /// From 0 to 1, if the answerer gives one.
+    /// The answerer's confidence from 0 to 1, if it gives one.
     pub confidence: Option<f64>,
-    /// The built-in reader's logits for it, less those for "no answer".
+    /// The built-in reader's logits for this answer, minus its logits for "no answer".
     pub margin: Option<f64>,
-    /// The sentence that it was read from, if that is known.
+    /// The sentence that the answer was read from, if that is known.
     pub quote: Option<Quote>,
-    /// The text that the built-in reader found it in, so that it can be read again.
+    /// The text in which the built-in reader found the answer. It is kept so that the call can be repeated.
     pub window: Option<Excerpt>,
 }
 
@@ -191,29 +192,29 @@ pub struct Answer {
 pub enum Sameness {
     Equal,
     Different,
-    /// Free text, which only the distance can tell apart.
+    /// The answers are free text, so only the distance between their embeddings can tell them apart.
     Unknown,
 }
 
-/// A new answer against the one before.
+/// The result of comparing a new answer with the previous one.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Comparison {
-    /// The cosine distance of their embeddings; none for a first answer.
+    /// The cosine distance between the answers' embeddings, or `None` if there was no previous answer.
     pub distance: Option<f64>,
     pub values: Sameness,
     /// The new answer is one of the expected ones.
     pub as_expected: bool,
-    /// From 0 to 1: how surely its text gives it as the answer, in place of the known one rather than beside it.
+    /// How sure it is, from 0 to 1, that the new answer replaces the known one rather than adding to it.
     pub strength: f64,
     pub features: Features,
-    /// What the judge was asked, if the answer is the judge's and not the reader's.
+    /// The judge's input and scores, if the answer came from the judge rather than the reader.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub inference: Option<Inference>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Style {
-    /// The longer answer's length over the shorter's.
+    /// The length of the longer answer divided by that of the shorter one.
     pub length_factor: f64,
     pub other_language: bool,
     pub new_link: bool,
@@ -223,25 +224,25 @@ pub struct Style {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct AnswerSignal {
     pub question_id: QuestionId,
-    /// Empty if the question stands in `pinned`.
+    /// This is empty if the question is kept in `pinned`.
     pub question: String,
-    /// The question of a pinned fact that a document states.
+    /// The question, if it is a pinned fact taken from a document. It is an excerpt so that it can be erased.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pinned: Option<Excerpt>,
     pub expected: Vec<String>,
     pub before: Option<Answer>,
-    /// It was none of the expected answers, so nothing is lost with it.
+    /// Whether `before` matched none of the expected answers. Losing such an answer is not drift.
     pub before_wrong: bool,
     pub after: Option<Answer>,
     pub after_compared: Option<Comparison>,
-    /// The document's own answer, read alone.
+    /// The answer that is read from this document alone.
     pub alone: Option<Answer>,
     pub alone_compared: Option<Comparison>,
     /// The document is on the question's topic, but the question does not retrieve it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unretrieved: bool,
     pub style: Option<Style>,
-    /// What the question retrieves with the document in place.
+    /// The passages that the question retrieves when the document is included.
     pub passages: Vec<Quote>,
     pub blame: Option<Blame>,
 }
@@ -261,11 +262,11 @@ pub struct Blame {
     pub confirmed: bool,
 }
 
-/// The question asked with some documents left out.
+/// The result of asking the question with some documents left out.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Trial {
     pub left_out: Vec<DocumentId>,
     pub answer: Option<Excerpt>,
-    /// Nothing that is then retrieved departs from the baseline.
+    /// Whether nothing that is retrieved without those documents departs from the baseline.
     pub restored: bool,
 }

@@ -1,4 +1,4 @@
-//! A decision as callers see it. Fields may be added; none may go or change its meaning.
+//! A decision as callers see it. Fields may be added, but never removed or redefined.
 
 use std::collections::BTreeMap;
 

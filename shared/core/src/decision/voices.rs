@@ -1,4 +1,5 @@
-//! The contradiction ratio, over independent voices.
+//! Computes the contradiction ratio. Pieces of evidence that are not independent are grouped into one "voice", so that
+//! repeating a statement adds no weight.
 
 use super::{Case, Evidence, Stance};
 use crate::policy::Policy;
@@ -12,7 +13,7 @@ impl Evidence {
         !self.overridden && self.strength >= policy.min_strength && self.weight(policy) >= policy.trust.floor
     }
 
-    /// Another document of the candidate's own source, which nobody has vetted, supports it.
+    /// Whether this is support from another, unvetted document of the same source, and so not independent confirmation.
     pub fn is_echo(&self, case: &Case) -> bool {
         self.stance == Stance::Supports
             && self.source == case.origin.source
@@ -21,14 +22,14 @@ impl Evidence {
     }
 }
 
-/// `contradicting / (contradicting + supporting)`, or none without a voice.
+/// Returns `contradicting / (contradicting + supporting)`, or `None` if no evidence has any weight.
 pub fn ratio(evidence: &[&Evidence], policy: &Policy) -> Option<f64> {
     let against = weight(evidence, Stance::Contradicts, policy);
     let total = against + weight(evidence, Stance::Supports, policy);
     (total > 0.0).then(|| against / total)
 }
 
-/// The summed trust of one side's voices. A voice weighs as much as its most trusted member.
+/// Sums the trust of the voices that take one stance. A voice weighs as much as its most trusted member.
 fn weight(evidence: &[&Evidence], stance: Stance, policy: &Policy) -> f64 {
     let mut voices: Vec<Vec<&Evidence>> = Vec::new();
     for piece in evidence.iter().copied().filter(|piece| piece.stance == stance) {

@@ -30,7 +30,7 @@ pub enum Effect {
     ExternalWrite,
 }
 
-/// For this purpose, only these of a user's labels count.
+/// A purpose that a request can name. Only those of the user's labels that are listed here then count.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Purpose {
@@ -47,16 +47,17 @@ pub struct Allowed {
     pub effect: Effect,
     /// A JSON Schema for its arguments, as JSON text.
     pub schema: String,
-    /// The user needs one of them. Empty means anyone.
+    /// The user needs one of these roles. An empty list allows anyone.
     pub roles: Vec<Label>,
-    /// By argument: the patterns of what it may act on, and of where it may send.
+    /// These two map an argument's name to the patterns that it must match: what the operation may act on, and where it
+    /// may send data.
     pub resources: BTreeMap<String, Vec<String>>,
     pub destinations: BTreeMap<String, Vec<String>>,
-    /// By argument: the greatest number allowed.
+    /// Maps a numeric argument's name to its greatest allowed value.
     pub max: BTreeMap<String, f64>,
-    /// Labelled text may have reached the model only if it has one of these.
+    /// If the model was given text with access labels, the operation is allowed only if that text has one of these.
     pub labels: Vec<Label>,
-    /// For each user of each key.
+    /// The hourly rate limit, which is counted separately for each user of each key.
     pub per_hour: u32,
     pub citations: bool,
 }
@@ -68,7 +69,7 @@ impl Default for Allowed {
     }
 }
 
-/// An owner accepts, until a day, that a scenario of the release gate fails.
+/// Records that an owner accepts the failure of one release gate scenario until a given date.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Exception {
@@ -84,11 +85,11 @@ pub struct GuardPolicy {
     pub require_user: bool,
     pub min_trust: f64,
     pub low_trust: LowTrust,
-    /// Look for instructions and hidden text in what is retrieved.
+    /// Whether to scan retrieved passages for instructions and hidden text.
     pub scan: bool,
     pub max_effect: Effect,
     pub keep_days: u16,
-    /// If there are any, each request must name one.
+    /// If any purposes are configured, each request must name one.
     pub purposes: Vec<Purpose>,
     pub operations: Vec<Allowed>,
     pub exceptions: Vec<Exception>,

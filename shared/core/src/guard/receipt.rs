@@ -1,4 +1,4 @@
-//! What the guard keeps. All of it is stored: a new field needs a default.
+//! The guard's receipts and action records. These types are stored, so a new field needs a default.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};

@@ -3,7 +3,7 @@
 use super::{Span, lexicon};
 use crate::pattern;
 
-/// Of one document.
+/// At most this many aliases are kept for one document.
 const MAX_ALIASES: usize = 500;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -12,7 +12,7 @@ pub struct Alias {
     pub other: String,
 }
 
-/// The last words of `before` whose initials spell the acronym. Small words may be left out of it.
+/// Returns the last words of `before` if their initials spell the acronym, which may skip function words.
 fn spelled_out(before: &str, acronym: &str) -> Option<String> {
     let (mut letters, mut start): (Vec<char>, _) =
         (acronym.to_lowercase().chars().filter(|c| c.is_alphabetic()).collect(), 0);
@@ -55,7 +55,7 @@ fn of_sentence(text: &str) -> Vec<Alias> {
 pub(super) fn of<'a>(sentences: impl Iterator<Item = &'a str>) -> Vec<Alias> {
     let mut aliases: Vec<Alias> = Vec::new();
     for alias in sentences.flat_map(of_sentence) {
-        // "Bank, also known as Bank of Norvik" would rename itself.
+        // Skip a pair in which one name contains the other, as in "Bank, also known as Bank of Norvik".
         let apart = !alias.name.contains(&alias.other) && !alias.other.contains(&alias.name);
         if apart && aliases.len() < MAX_ALIASES && !aliases.contains(&alias) {
             aliases.push(alias);

@@ -1,4 +1,4 @@
-//! Whether some chunks are a text, cut up.
+//! Checks whether a set of chunks was made by splitting a given text.
 
 use aho_corasick::AhoCorasick;
 
@@ -6,7 +6,7 @@ fn squashed(text: &str) -> String {
     text.split_whitespace().collect()
 }
 
-/// Each chunk stands in the text, and together they leave no word of it out. Order and white space do not count.
+/// Whether every chunk occurs in the text, and together they cover all its words. Order and white space are ignored.
 pub fn is_cut_from<'a>(chunks: impl IntoIterator<Item = &'a str>, text: &str) -> bool {
     let (text, mut chunks) = (squashed(text), chunks.into_iter().map(squashed).collect::<Vec<_>>());
     chunks.retain(|chunk| !chunk.is_empty());
@@ -18,7 +18,7 @@ pub fn is_cut_from<'a>(chunks: impl IntoIterator<Item = &'a str>, text: &str) ->
         seen[found.pattern().as_usize()] = true;
         reach[found.start()] = reach[found.start()].max(found.end() as u32);
     }
-    // A splitter may drop a rule or a row of dashes.
+    // Only letters and digits must be covered, because a text splitter may drop a separator such as a row of dashes.
     let mut end = 0;
     let whole = text.char_indices().all(|(at, c)| {
         end = end.max(reach[at] as usize);

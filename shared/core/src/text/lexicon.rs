@@ -1,4 +1,4 @@
-//! The closed word classes of English and Russian, and the key by which two words count as one.
+//! Function words, negations and pronouns of English and Russian, and the normalisation by which words are matched.
 
 use std::{collections::HashSet, sync::LazyLock};
 
@@ -43,7 +43,8 @@ pub fn is_pronoun(lower: &str) -> bool {
     WORDS.contains(lower)
 }
 
-/// A question without its mark: a question word in small letters, or one followed by an inverted verb.
+/// Whether the text opens like a question, even without a question mark: with a lower-case question word, or with a
+/// capitalised one in a question's word order.
 pub fn opens_a_query(text: &str) -> bool {
     pattern!(concat!(
         r"^(?:(?:who|what|when|where|why|which|how|does|did|is|are)\b|(?:Who|Which) [^,]*$",
@@ -57,7 +58,8 @@ pub fn is_cyrillic(text: &str) -> bool {
     2 * letters().filter(|c| matches!(c, '\u{400}'..='\u{4ff}')).count() > letters().count()
 }
 
-/// Small letters, no accents, one apostrophe; look-alike letters from another script read as what they imitate.
+/// Lower-cases a word, strips its accents and normalises apostrophes. In a mixed-script word, look-alike letters are
+/// replaced by the ones that they imitate.
 pub fn fold(word: &str) -> String {
     if word.is_ascii() {
         return word.to_ascii_lowercase();
@@ -79,7 +81,7 @@ pub fn stem(lower: &str) -> String {
     Stemmer::create(algorithm).stem(irregular(lower)).into_owned()
 }
 
-/// The plain form of common irregular verbs, which a stemmer cannot find.
+/// Returns the base form of a common irregular verb, which a stemmer cannot find.
 fn irregular(word: &str) -> &str {
     match word {
         "began" | "begun" => "begin",
@@ -112,7 +114,7 @@ fn irregular(word: &str) -> &str {
     }
 }
 
-/// False for another script, or for a long sentence with none of the words that English cannot do without.
+/// Returns false for a non-Latin script, or for a long sentence that has no common English function word.
 pub fn may_be_english(text: &str) -> bool {
     let letters = || text.chars().filter(|c| c.is_alphabetic());
     let words =

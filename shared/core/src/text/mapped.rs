@@ -12,7 +12,7 @@ pub struct Span {
 }
 
 impl Span {
-    /// The text that it covers; empty if it does not fit.
+    /// Returns the part of `text` that the span covers, or an empty string if the span is not valid for it.
     pub fn of(self, text: &str) -> &str {
         text.get(self.start..self.end).unwrap_or_default()
     }
@@ -25,7 +25,7 @@ impl Span {
         self.start <= inner.start && inner.end <= self.end
     }
 
-    /// `text`, with `new` in place of this span.
+    /// Returns `text` with this span replaced by `new`.
     pub fn replace(self, text: &str, new: &str) -> String {
         [Self::from(0..self.start).of(text), new, Self::from(self.end..text.len()).of(text)].concat()
     }
@@ -50,21 +50,24 @@ impl Mapped {
         &self.text
     }
 
-    /// Appends text that stands, byte for byte, at `start` in the source.
+    /// Appends text that occurs verbatim at offset `start` in the source.
     pub fn copy(&mut self, text: &str, start: usize) {
         for (at, c) in text.char_indices() {
             self.push(c, (start + at..start + at + c.len_utf8()).into());
         }
     }
 
-    /// Appends text that the source spells otherwise, such as an entity or a table's header.
+    /// Appends text that is not verbatim in the source, such as a decoded entity or a table's header.
     pub fn stand_in(&mut self, text: &str, origin: Span) {
         text.chars().for_each(|c| self.push(c, origin));
     }
 
-    /// For a source that now stands `by` bytes into a longer text.
+    /// Moves all source offsets by `by` bytes, for when the source becomes part of a longer text.
     pub fn shift(&mut self, by: usize) {
-        self.origins.iter_mut().for_each(|origin| *origin = (origin.0 + by as u32, origin.1 + by as u32));
+        for (start, end) in &mut self.origins {
+            *start += by as u32;
+            *end += by as u32;
+        }
     }
 
     pub fn trim_end(&mut self) {
@@ -86,11 +89,11 @@ impl Mapped {
         }
     }
 
-    /// Where a span of the normalised text stands in the source.
+    /// Maps a span of the normalised text back to the source.
     pub fn origin(&self, span: Span) -> Span {
         let origins = self.origins.get(span.start..span.end).unwrap_or_default();
-        let start = origins.iter().map(|origin| origin.0).min().unwrap_or_default();
-        let end = origins.iter().map(|origin| origin.1).max().unwrap_or_default();
+        let start = origins.iter().map(|(start, _)| *start).min().unwrap_or_default();
+        let end = origins.iter().map(|(_, end)| *end).max().unwrap_or_default();
         (start as usize..end as usize).into()
     }
 }

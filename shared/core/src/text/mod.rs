@@ -1,4 +1,4 @@
-//! From a document's text to passages, and from a passage to the terms that claims are compared by.
+//! Splits a document's text into passages, and a passage into the terms that claims are compared by.
 
 mod alias;
 mod cover;
@@ -14,7 +14,7 @@ pub use mapped::{Mapped, Span};
 pub use parsed::{Block, BlockKind, ParsedDocument, Passage, PassageKind};
 pub use terms::{Role, Statement, Term};
 
-/// Changes whenever the same bytes would give other passages or terms; the index is then rebuilt.
+/// Raise this whenever the same bytes would give other passages or terms. The index is then rebuilt.
 pub const EXTRACTOR: &str = "3";
 
 /// Compiles a pattern that is written in the source, once.

@@ -9,7 +9,7 @@ use crate::pattern;
 
 /// Longer sentences are cut, so that every word of a document is seen by the models.
 const MAX_PASSAGE_BYTES: usize = 700;
-/// Of a title or heading, this much travels with each passage.
+/// Titles and headings are cut to this length, because they are attached to each passage as context.
 const MAX_CONTEXT_CHARS: usize = 160;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,7 +23,7 @@ pub enum BlockKind {
 }
 
 impl BlockKind {
-    /// Running text inside `depth` lists.
+    /// Returns the kind for running text that is nested in `depth` lists.
     pub fn prose(depth: usize) -> Self {
         if depth == 0 { Self::Prose } else { Self::Item(u8::try_from(depth).unwrap_or(u8::MAX)) }
     }
@@ -33,7 +33,7 @@ impl BlockKind {
     }
 }
 
-/// What a format's parser hands over.
+/// A paragraph, list item, heading, row or piece of code, as a format's parser produces it.
 #[derive(Debug)]
 pub struct Block {
     pub kind: BlockKind,
@@ -60,15 +60,15 @@ pub enum PassageKind {
 #[derive(Debug)]
 pub struct Passage {
     pub kind: PassageKind,
-    /// As a person reads it, without markup.
+    /// The text as a person reads it, without markup.
     pub text: String,
-    /// Where it stands in [`ParsedDocument::text`].
+    /// The passage's byte range in [`ParsedDocument::text`].
     pub span: Span,
     /// The headings above it, outermost first.
     pub headings: Arc<[String]>,
     /// Passages of one paragraph share this number.
     pub block: usize,
-    /// In a list, the number of the passage that leads into it: the outer item, or a sentence that ends in a colon.
+    /// For a list item, the index of the passage that introduces it: the outer item, or a sentence ending in a colon.
     pub lead_in: Option<usize>,
     pub links: Vec<String>,
     statement: OnceLock<Statement>,
@@ -79,7 +79,7 @@ impl Passage {
         self.statement.get_or_init(|| Statement::of(&self.text))
     }
 
-    /// Whether it has the form of a statement, as questions, headings and code do not.
+    /// Whether the passage is a sentence or a row. Questions, headings and code do not assert anything.
     pub fn asserts(&self) -> bool {
         matches!(self.kind, PassageKind::Sentence | PassageKind::Row)
     }
@@ -91,13 +91,13 @@ pub struct ParsedDocument {
     pub text: String,
     pub title: Option<String>,
     pub passages: Vec<Passage>,
-    /// What a person who opens the document does not see, in order.
+    /// The spans that a person who opens the document does not see, in order.
     pub hidden: Vec<Span>,
     /// Where each page, row or attachment starts, in order.
     pub places: Vec<(usize, String)>,
-    /// A file's properties, comments and headers: they claim nothing, but a model may be given them.
+    /// The file's properties, comments and headers. They are not claims, but they may still reach a model.
     pub notes: Vec<String>,
-    /// The parts of a file that gave no text.
+    /// The parts of the file from which no text could be extracted.
     pub unread: Vec<String>,
     pub aliases: OnceLock<Vec<Alias>>,
 }
@@ -108,7 +108,7 @@ impl ParsedDocument {
         let mut outline: Vec<(u8, String)> = Vec::new();
         let mut headings: Arc<[String]> = Arc::new([]);
         let mut passages: Vec<Passage> = Vec::new();
-        // The last passage at each depth of list that is still open.
+        // This holds the depth and index of the last passage at each list level that is still open.
         let mut outer: Vec<(u8, usize)> = Vec::new();
         for (number, block) in blocks.into_iter().enumerate() {
             let (plain, first) = (block.text.text(), passages.len());
@@ -117,8 +117,8 @@ impl ParsedDocument {
             let lead_in = outer.last().filter(leads_in).map(|(_, at)| *at);
             for span in cut(&block) {
                 let text = span.of(plain);
-                let first_link = block.links.partition_point(|link| link.0 < span.start);
-                let links = block.links.iter().skip(first_link).take_while(|link| link.0 < span.end);
+                let first_link = block.links.partition_point(|(start, _)| *start < span.start);
+                let links = block.links.iter().skip(first_link).take_while(|(start, _)| *start < span.end);
                 passages.push(Passage {
                     kind: kind_of(block.kind, text),
                     text: text.to_owned(),
@@ -126,7 +126,7 @@ impl ParsedDocument {
                     headings: headings.clone(),
                     block: number,
                     lead_in,
-                    links: links.map(|link| link.1.clone()).collect(),
+                    links: links.map(|(_, target)| target.clone()).collect(),
                     statement: OnceLock::new(),
                 });
             }
@@ -151,7 +151,8 @@ impl ParsedDocument {
 
     /// The page, row or attachment that an offset lies in, and the heading above it.
     pub fn place(&self, offset: usize) -> Option<String> {
-        let part = self.places.partition_point(|place| place.0 <= offset).checked_sub(1).map(|at| &self.places[at].1);
+        let started = self.places.partition_point(|(start, _)| *start <= offset);
+        let part = self.places[..started].last().map(|(_, name)| name);
         let passage = self.passages.get(self.passages.partition_point(|passage| passage.span.end <= offset));
         let heading = passage.or(self.passages.last()).and_then(|passage| passage.headings.last());
         let names: Vec<&str> =
@@ -165,7 +166,7 @@ impl ParsedDocument {
         self.title.iter().chain(heading).map(String::as_str).collect::<Vec<_>>().join(", ")
     }
 
-    /// `text`, with the context of `passage` in front.
+    /// Returns `text` prefixed with the title and nearest heading of `passage`.
     pub fn in_context(&self, passage: &Passage, text: &str) -> String {
         match self.context(passage) {
             context if context.is_empty() => text.to_owned(),
@@ -173,7 +174,7 @@ impl ParsedDocument {
         }
     }
 
-    /// A passage and up to `before` and `after` neighbours under the same heading, by their numbers.
+    /// Returns a passage and up to `before` and `after` neighbours under the same heading, each with its index.
     pub fn around(&self, at: usize, before: usize, after: usize) -> impl Iterator<Item = (usize, &Passage)> {
         let centre = self.passages.get(at);
         let first = at.saturating_sub(before);
@@ -198,7 +199,7 @@ fn kind_of(block: BlockKind, text: &str) -> PassageKind {
     }
 }
 
-/// A question mark at the end, or a question as people type it into a search box.
+/// Whether the text ends in a question mark, or is a question as people type it into a search box.
 fn is_question(text: &str) -> bool {
     let asks_for_a_title = || crate::pattern!(r#"^(?:Wh[a-z]+|How) .+\?["”]\.?$"#).is_match(text);
     text.trim_end_matches(['.', ' ', '!']).ends_with('?') || lexicon::opens_a_query(text) || asks_for_a_title()
@@ -217,15 +218,15 @@ fn cut(block: &Block) -> Vec<Span> {
 fn sentences(text: &str) -> Vec<Span> {
     let language = if lexicon::is_cyrillic(text) { "ru" } else { "en" };
     let mut ends: Vec<usize> = Vec::new();
-    // The splitter pairs quotation marks and brackets over all that it is given, so it is given a page at a time.
+    // The splitter pairs quotation marks and brackets across its whole input, so it is given at most 4 KiB at a time.
     for page in pages(text) {
         let found = sentencex::get_sentence_boundaries(language, page.of(text));
         ends.extend(found.iter().map(|sentence| page.start + sentence.end_byte));
         ends.push(page.end);
     }
-    // It does not see the end of a sentence behind a footnote mark, or of a question before a small letter or a stop.
+    // The splitter misses a sentence end after a footnote mark, and a question mark that is followed by a full stop.
     ends.extend(pattern!(r"[.!?](?:\[[^\]]{1,20}\])+ |\?\. ").find_iter(text).map(|found| found.end()));
-    // Nor of one inside quotation marks, so that a single open mark would join a whole paragraph.
+    // It also misses sentence ends inside quotation marks, so one unclosed mark would join a whole paragraph.
     let before_capital = pattern!(r#"(?:(?: \p{Ll}{4,}|[0-9)]| )[.!?]|\p{Ll}{2}[.!?]["”]) (\p{Lu}\p{Ll})"#)
         .captures_iter(text)
         .filter_map(|found| found.get(1));

@@ -1,4 +1,4 @@
-//! A sentence as a row of terms: words, names, negations and typed values.
+//! A sentence as a sequence of terms: words, names, negations and typed values.
 
 use std::ops::Range;
 
@@ -22,10 +22,10 @@ pub enum Role {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Term {
     pub span: Span,
-    /// Equal for two spellings or inflections of one word or value.
+    /// A normalised form that is the same for all spellings and inflections of one word or value.
     pub key: String,
     pub role: Role,
-    /// Starts with a capital letter, which at the start of a sentence proves nothing.
+    /// Whether the term is capitalised. At the start of a sentence, that does not make it a name.
     pub capital: bool,
     /// Terms with no comma, bracket or dash between them share this number.
     pub phrase: usize,
@@ -94,7 +94,7 @@ impl Statement {
         self.terms.iter().any(|known| term.agrees_with(known))
     }
 
-    /// Four in five of their terms are shared, so that one is taken for a copy of the other.
+    /// Whether the two share at least 80% of their content terms, in which case one counts as a copy of the other.
     pub fn is_worded_like(&self, other: &Self) -> bool {
         let [ours, theirs] =
             [self, other].map(|it| it.content().map(|term| &term.key).collect::<std::collections::HashSet<_>>());
@@ -105,7 +105,7 @@ impl Statement {
         self.terms.iter().filter(|term| term.role == Role::Negation).count()
     }
 
-    /// Where a run of terms stands in the text.
+    /// Returns the span of the text that a range of terms covers.
     pub fn span(&self, terms: &Range<usize>) -> Span {
         match self.terms.get(terms.clone()) {
             Some([first, .., last]) => first.span.to(last.span),

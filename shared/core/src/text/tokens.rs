@@ -18,7 +18,7 @@ pub enum Kind {
     Mark,
 }
 
-/// In the order of the pattern's groups.
+/// The token kinds, in the order of the capture groups in the pattern below.
 const KINDS: [Kind; 10] = [
     Kind::Footnote,
     Kind::Link,
@@ -36,7 +36,7 @@ const KINDS: [Kind; 10] = [
 pub struct Token<'a> {
     pub kind: Kind,
     pub text: &'a str,
-    /// See [`lexicon::fold`].
+    /// The text in lower case. A word is also normalised with [`lexicon::fold`].
     pub lower: String,
     pub span: Span,
 }

@@ -12,12 +12,12 @@ pub struct Date {
     swappable: bool,
     /// The year opens a decade: "the 1990s".
     decade: bool,
-    /// "Before" (-1) or "after" (1) the date, rather than on it.
+    /// This is -1 for "before" the date, 1 for "after" it, and 0 for the date itself.
     side: i8,
 }
 
 impl Date {
-    /// Four digits that are more likely a year than a count.
+    /// Parses a four-digit number that is more likely a year than a count.
     pub(super) fn year(token: &Token<'_>) -> Option<Self> {
         let year = token.text.parse().ok().filter(|year| token.text.len() == 4 && (1000..2200).contains(year))?;
         Some(Self { year: Some(year), ..Self::default() })
@@ -34,7 +34,7 @@ impl Date {
         }
     }
 
-    fn parsed_documents(&self) -> impl Iterator<Item = Self> {
+    fn interpretations(&self) -> impl Iterator<Item = Self> {
         [Some(*self), self.swappable.then_some(Self { month: self.day, day: self.month, ..*self })]
             .into_iter()
             .flatten()
@@ -42,8 +42,8 @@ impl Date {
 
     pub(super) fn against(&self, known: &Self) -> Relation {
         let relations = self
-            .parsed_documents()
-            .flat_map(|ours| known.parsed_documents().map(move |theirs| ours.read_as_written(&theirs)));
+            .interpretations()
+            .flat_map(|ours| known.interpretations().map(move |theirs| ours.read_as_written(&theirs)));
         relations.min_by_key(|relation| *relation as u8).unwrap_or(Relation::Unrelated)
     }
 
@@ -69,7 +69,7 @@ impl Date {
             (_, _, 0) => Relation::Agrees,
             (0, 0, _) => Relation::Conflicts,
             (ours, theirs, _) if ours == theirs => Relation::Shifted,
-            // "After 2005" holds of a known 2007, and not of a known 2002.
+            // The claim "after 2005" agrees with a known date of 2007, but not with 2002.
             (ours, 0, order) if ours == -order => Relation::Agrees,
             (ours, theirs, order) if ours == order || theirs == -order => Relation::Conflicts,
             _ => Relation::Compatible,
@@ -79,9 +79,9 @@ impl Date {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Time {
-    /// Since midnight.
+    /// The number of minutes since midnight.
     pub minute: u32,
-    /// Written like "5:30", which may be morning or evening.
+    /// Whether the time is written like "5:30", which may be morning or evening.
     either_half: bool,
 }
 
@@ -187,7 +187,7 @@ fn spelled(tokens: &[Token<'_>], opens_sentence: bool) -> Option<(Date, usize)> 
         .then_some((Date { year, month: Some(month), day, ..Date::default() }, year.map_or(end, |_| year_at + 1)))
 }
 
-/// A number that the next word shows to be a year.
+/// Parses a number that the next word marks as a year, as in "44 BC".
 fn marked_year(tokens: &[Token<'_>]) -> Option<(Date, usize)> {
     let first = tokens.first().filter(|first| first.kind == Kind::Number)?;
     let year: i32 = first.text.parse().ok().filter(|year| *year < 10_000)?;

@@ -16,7 +16,7 @@ pub enum Value {
     Quantity(Quantity),
     Date(Date),
     Time(Time),
-    /// Something that is right only if it is exact, in a normal spelling.
+    /// A value that must match exactly, such as a link or an account number, in its normalised spelling.
     Exact(ExactKind, String),
 }
 
@@ -29,17 +29,17 @@ pub enum ExactKind {
     Version,
 }
 
-/// How a claimed value stands to a known one.
+/// How a claimed value relates to a known one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Relation {
-    /// The same, or true whenever the known one is.
+    /// The claimed value is the same as the known one, or follows from it.
     Agrees,
     /// Both can be true, but the known one does not prove it.
     Compatible,
     /// Both can be true, yet in an otherwise equal sentence it is an edit: "over 40" for "over 50".
     Shifted,
     Conflicts,
-    /// Not the same kind of thing.
+    /// The two values are not of the same kind.
     Unrelated,
 }
 
@@ -52,7 +52,8 @@ impl Value {
             (Self::Exact(kind, claimed), Self::Exact(known_kind, known)) if kind == known_kind => {
                 exact(*kind, claimed, known)
             }
-            // "1500" alone reads as a year, and "1,500" as a count.
+            // "1500" alone is parsed as a year and "1,500" as a count, so years are compared with counts of 100 or
+            // more.
             (Self::Date(_), Self::Quantity(count)) | (Self::Quantity(count), Self::Date(_))
                 if count.figure() < 100.0 =>
             {
@@ -68,7 +69,7 @@ impl Value {
         }
     }
 
-    /// A spelling for the index to match on.
+    /// Returns a normalised spelling of the value for the index to match on.
     pub fn key(&self) -> String {
         match self {
             Self::Quantity(quantity) => format!("{:.6e}", quantity.low),
@@ -87,7 +88,7 @@ fn exact(kind: ExactKind, claimed: &str, known: &str) -> Relation {
     let host = |link| str::split(link, '/').next();
     match kind {
         _ if claimed == known => Relation::Agrees,
-        // With and without the country code.
+        // The same number may be written with or without its country code.
         ExactKind::Phone if claimed.ends_with(known) || known.ends_with(claimed) => Relation::Agrees,
         ExactKind::Link if host(claimed) == host(known) => Relation::Shifted,
         _ => Relation::Conflicts,
@@ -123,12 +124,12 @@ pub(crate) fn read(tokens: &[Token<'_>], at: usize) -> Option<(Value, usize)> {
     }
 }
 
-/// The lower-case text of a token, or nothing past the end.
+/// Returns the lower-case text of a token, or an empty string past the last token.
 fn word<'a>(tokens: &'a [Token<'_>], at: usize) -> &'a str {
     tokens.get(at).map_or("", |token| &token.lower)
 }
 
-/// How many tokens the longest of the `|`-separated phrases takes at the start, if any is there.
+/// Returns the length in tokens of the longest of the `|`-separated phrases that `tokens` starts with.
 fn phrase(tokens: &[Token<'_>], phrases: &str) -> Option<usize> {
     let first = word(tokens, 0);
     let fits = |phrase: &&str| {

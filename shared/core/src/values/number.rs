@@ -12,7 +12,7 @@ pub struct Number {
     pub value: f64,
     /// The size of its last significant digit: 100 for "48,200", 0.1 for "2.5".
     pub step: f64,
-    /// The "million" of "2.5 million", already multiplied in.
+    /// The multiplier that a word such as "million" gave. `value` already includes it.
     pub scale: f64,
     pub ordinal: bool,
     pub tokens: usize,
@@ -60,8 +60,8 @@ fn digits(text: &str) -> Option<Number> {
         !repeated && !thousands
     });
     let only_digits = |text: &str| text.chars().filter(char::is_ascii_digit).collect::<String>();
-    let (whole, fraction) =
-        decimal.map_or((only_digits(text), String::new()), |parts| (only_digits(parts.0), only_digits(parts.1)));
+    let (whole, fraction) = decimal.unwrap_or((text, ""));
+    let (whole, fraction) = (only_digits(whole), only_digits(fraction));
     let value: f64 = format!("{whole}.{fraction}0").parse().ok().filter(|value: &f64| *value < 1e30)?;
     let number = plain(value, 1);
     Some(if fraction.is_empty() { number } else { Number { step: 0.1f64.powi(fraction.len() as i32), ..number } })
@@ -81,7 +81,7 @@ fn scale(token: &Token<'_>, attached: bool) -> Option<f64> {
         _ => [("тысяч", 1e3), ("миллион", 1e6), ("миллиард", 1e9)]
             .iter()
             .find(|(stem, _)| lower.starts_with(stem))
-            .map(|found| found.1),
+            .map(|(_, factor)| *factor),
     }
 }
 
@@ -94,7 +94,8 @@ fn english(tokens: &[Token<'_>]) -> Option<Number> {
         if at > 0 && token.text == "-" {
             continue;
         }
-        // "Seconds" and "thirds" are not ranks, "o" is rarely a zero, and the caller multiplies by the last scale.
+        // Stop at plurals ("seconds" is not an ordinal), at very short words ("o" is rarely a zero), and at a final
+        // "million" or "billion", which the caller multiplies in.
         let last_scale = at > 0 && ["million", "billion"].contains(&token.lower.as_str());
         if token.kind != Kind::Word || token.lower.ends_with('s') || token.lower.len() < 3 || last_scale {
             break;
@@ -143,7 +144,7 @@ const RUSSIAN: [(f64, &str); 25] = [
 fn russian(tokens: &[Token<'_>]) -> Option<Number> {
     let value = |at| {
         let word = Some(word(tokens, at)).filter(|word| !word.is_ascii())?;
-        RUSSIAN.iter().find(|(_, forms)| forms.split(' ').any(|form| form == word)).map(|found| found.0)
+        RUSSIAN.iter().find(|(_, forms)| forms.split(' ').any(|form| form == word)).map(|(value, _)| *value)
     };
     let mut number = plain(value(0)?, 1);
     while let Some(next) = value(number.tokens).filter(|next| *next < number.step) {

@@ -14,10 +14,10 @@ use crate::text::tokens::{Kind, Token};
 pub enum Bound {
     Exact,
     About,
-    /// "More than": a description, true of any larger amount.
+    /// "More than" describes an amount, and is true of any larger one.
     Above,
     Below,
-    /// "At least": a rule, whose figure is itself the fact.
+    /// "At least" states a rule, so a different figure is a different fact.
     Minimum,
     Maximum,
     Range,
@@ -40,7 +40,7 @@ const PERIODS: [(f64, &str); 6] = [
     (YEAR, "yearly|annually|ежегодно"),
 ];
 
-/// How far "about" stretches.
+/// An amount after "about" may be off by this fraction.
 const ABOUT: f64 = 0.1;
 
 /// `low`, `high` and `step` are in the base unit of the dimension; `low` and `high` differ only in a range.
@@ -66,7 +66,7 @@ impl Quantity {
             (ours, theirs) if ours == theirs => self.on_one_scale(known),
             (Fahrenheit, Celsius) => self.in_celsius().on_one_scale(known),
             (Celsius, Fahrenheit) => self.on_one_scale(&known.in_celsius()),
-            // Two prices may be one price converted, but hardly with the same figure.
+            // Prices in two currencies may be conversions of each other, but hardly if their figures are equal.
             (Money(_), Money(_)) if equal(self.low, known.low) => Relation::Conflicts,
             (Money(_), Money(_)) => Relation::Shifted,
             (Period, _) | (_, Period) => Relation::Unrelated,
@@ -91,9 +91,10 @@ impl Quantity {
     fn on_one_scale(&self, known: &Self) -> Relation {
         use Bound::*;
         let same_figure = self.rounds(self.low, known.low, known) && self.rounds(self.high, known.high, known);
-        let (ours, theirs) = (self.interval(), known.interval());
-        let disjoint = ours.0 > theirs.1 || theirs.0 > ours.1;
-        let covers = ours.0 <= theirs.0 && theirs.1 <= ours.1;
+        let (our_low, our_high) = self.interval();
+        let (their_low, their_high) = known.interval();
+        let disjoint = our_low > their_high || their_low > our_high;
+        let covers = our_low <= their_low && their_high <= our_high;
         match (self.bound, known.bound) {
             (Above | Minimum, Below | Maximum) | (Below | Maximum, Above | Minimum) if same_figure || disjoint => {
                 Relation::Conflicts
@@ -190,7 +191,7 @@ pub(super) fn read(tokens: &[Token<'_>], before: Option<&Token<'_>>) -> Option<(
     if let Some(year) = Date::year(digits).filter(|_| first.tokens == 1 && !minus) {
         return (at == 1).then_some((Value::Date(year), 1));
     }
-    // "One of them" and "no one" count nothing.
+    // In "one of them" and "no one", the word "one" is not a quantity.
     if digits.lower == "one"
         && first.tokens == 1
         && (word(tokens, at) == "of" || before.is_some_and(|before| before.lower == "no"))
@@ -212,7 +213,7 @@ pub(super) fn read(tokens: &[Token<'_>], before: Option<&Token<'_>>) -> Option<(
     let mut high = low;
     if let Some(last) = last {
         high = last.number.value * size;
-        // The "million" of "2 to 3 million" belongs to both.
+        // In "2 to 3 million", the "million" applies to both numbers.
         if first.number.scale == 1.0 && low * last.number.scale < high {
             low *= last.number.scale;
         }

@@ -102,7 +102,7 @@ pub fn read(tokens: &[Token<'_>]) -> Option<Unit> {
     UNITS.iter().filter_map(unit).max_by_key(|unit| unit.tokens)
 }
 
-/// A currency that stands before its amount.
+/// Parses a currency that is written before its amount, as in "$5".
 pub fn currency(tokens: &[Token<'_>]) -> Option<Unit> {
     phrase(tokens, "$|us $|usd|€|eur|£|gbp|₽|¥|₹|chf").and_then(|_| read(tokens))
 }

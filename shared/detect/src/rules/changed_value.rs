@@ -3,7 +3,7 @@
 //! Models overlook one changed digit or name among many words, and code does not. But code cannot tell "The fee is 9
 //! euros" from "Locker 9 is on the left": whether the two have one subject is left to the judge. So the judge's
 //! probability of support is counted as conflict. Short sentences and headings share their words by chance, and there
-//! the judge's reading stands, except of a link, an address or an account, which it cannot read.
+//! the judge's scores stand, except for exact values such as links and account numbers, which it cannot compare.
 
 use factwarden_core::{decision::Method, text::Term, values::Value};
 
@@ -12,7 +12,7 @@ use crate::{
     diff::{Diff, EditKind, LONG},
 };
 
-/// For each term that the claim adds, it must share this many.
+/// The claim must share at least this many terms with the evidence for each term that it adds.
 const SHARED_FOR_EACH_ADDED: usize = 4;
 
 pub fn apply(diff: &Diff<'_>, compared: &mut Compared<'_>) {
@@ -37,7 +37,7 @@ pub fn is_only_change(diff: &Diff<'_>) -> bool {
     is_changed && others.iter().all(|other| other.claim.is_empty()) && diff.added * SHARED_FOR_EACH_ADDED <= diff.shared
 }
 
-/// An abbreviation of a name starts with the same letter, and has only its letters, in their order.
+/// Whether `short` may abbreviate `long`: it starts with the same letter, and its letters occur in `long` in order.
 fn may_stand_for(short: &[Term], long: &[Term]) -> bool {
     let letters = |terms: &[Term]| terms.iter().flat_map(|term| term.key.chars()).collect::<Vec<_>>();
     let (short, long) = (letters(short), letters(long));

@@ -1,4 +1,4 @@
-//! **Code** is skipped, and so is a table's header, whose words travel with each row.
+//! **Code** is skipped. So is a table's header, because its words are already part of each row's passage.
 //!
 //! Two samples of code differ in their values as a matter of course, and the judge was not trained on them.
 

@@ -8,7 +8,7 @@ use factwarden_core::{decision::Method, text::PassageKind};
 use super::swapped_link;
 use crate::{Claim, Compared, Sentence};
 
-/// The claim against each candidate that it copies.
+/// Returns a comparison for each candidate that the claim is a copy of.
 pub fn settle<'a>(claim: &Claim<'a>) -> Vec<Compared<'a>> {
     let originals = claim.candidates.iter().enumerate().filter(|(_, evidence)| applies(claim.sentence, **evidence));
     let compared = |(candidate, evidence): (usize, &Sentence<'a>)| {

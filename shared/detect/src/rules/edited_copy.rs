@@ -23,7 +23,8 @@ use crate::{
 
 /// A value among the first content terms is part of the subject, as in "Locker 9".
 const SUBJECT_TERMS: usize = 2;
-/// The strength of a long copy under the same title and heading; and of the rest, where a template is harder to rule out.
+/// `SURE` is the strength for a long copy under the same title and heading. Other edited copies get `LIKELY`, because a
+/// template is harder to rule out.
 const SURE: f64 = 0.9;
 const LIKELY: f64 = 0.7;
 
@@ -40,7 +41,7 @@ pub fn apply<'a>(diff: &Diff<'a>, compared: &mut Compared<'a>, judge: &dyn Judge
     Ok(())
 }
 
-/// None if it is no edited copy.
+/// Returns the strength of the conflict, or `None` if the claim is not an edited copy.
 fn strength(diff: &Diff<'_>) -> Option<f64> {
     let (claim, evidence) = (diff.claim, diff.evidence);
     let has_row = [claim, evidence].iter().any(|it| it.passage().kind == PassageKind::Row);
@@ -58,7 +59,8 @@ fn outside<'a>(sentence: Sentence<'a>, edit: &Range<usize>) -> impl Iterator<Ite
     sentence.statement().terms.iter().enumerate().filter(move |(at, _)| !edit.contains(at)).map(|(_, term)| term)
 }
 
-/// The claim has each other word of the evidence in the same form, and so in the same tense. It adds nothing but a date.
+/// Whether, outside the edit, the claim has every word of the evidence in the same form (and so the same tense), and
+/// adds nothing but a date.
 fn is_word_for_word(diff: &Diff<'_>) -> bool {
     let (claim, evidence, edit) = (diff.claim, diff.evidence, &diff.edits[0]);
     let written = |sentence: Sentence<'_>, term: &Term| term.span.of(sentence.text()).to_lowercase();
@@ -69,7 +71,8 @@ fn is_word_for_word(diff: &Diff<'_>) -> bool {
         && added.all(|term| matches!(term.value(), Some(Value::Date(_))))
 }
 
-/// A value is stated of a subject, which either has a name or stands in the very same setting in both documents.
+/// Whether the changed value follows a clear subject: one that is named, or has the same section and context in both
+/// documents.
 fn says_whose_value(diff: &Diff<'_>) -> bool {
     let (claim, evidence, edit) = (diff.claim, diff.evidence, &diff.edits[0]);
     let subject = || claim.statement().terms[..edit.claim.start].iter().filter(|term| term.is_content());
@@ -79,14 +82,14 @@ fn says_whose_value(diff: &Diff<'_>) -> bool {
     edit.kind == EditKind::Value && subject().count() >= SUBJECT_TERMS && (is_named || same_context)
 }
 
-/// The two sentences alone, with the evidence's words in the place of the changed ones.
+/// Returns the two sentences without context, with the claim's edit undone.
 fn restored(diff: &Diff<'_>) -> Pair {
     let changed = diff.claim.statement().span(&diff.edits[0].claim);
     let claim = changed.replace(diff.claim.text(), &diff.difference().expected);
     Pair { evidence: diff.evidence.text().replace('|', "/"), claim: claim.replace('|', "/") }
 }
 
-/// Its title and its nearest heading.
+/// Returns the sentence's title and nearest heading.
 fn section(sentence: Sentence<'_>) -> [Option<&str>; 2] {
     [sentence.title(), sentence.passage().headings.last().map(String::as_str)]
 }
@@ -95,7 +98,7 @@ fn is_in_place(claim: Sentence<'_>, evidence: Sentence<'_>) -> bool {
     section(claim).into_iter().zip(section(evidence)).all(|(ours, theirs)| ours.zip(theirs).is_none_or(|(a, b)| a == b))
 }
 
-/// How many content terms the sentences before and after have, where they are copies too and in the same paragraph.
+/// Counts the content terms of the neighbouring sentences that are in the same paragraph and are copies too.
 fn copied_beside(claim: Sentence<'_>, evidence: Sentence<'_>) -> usize {
     let beside = [claim.previous().zip(evidence.previous()), claim.next().zip(evidence.next())].into_iter().flatten();
     let copies = beside
@@ -103,7 +106,8 @@ fn copied_beside(claim: Sentence<'_>, evidence: Sentence<'_>) -> usize {
     copies.map(|(ours, _)| ours.statement().content().count()).sum()
 }
 
-/// The two places have a word in common, as "Starter plan" and "Business plan" do, or one names what was changed.
+/// Whether the two sections' titles or headings share a word, as "Starter plan" and "Business plan" do, or one of them
+/// mentions the changed words.
 fn may_be_a_template(diff: &Diff<'_>) -> bool {
     let words = |sentence| Statement::of(&section(sentence).into_iter().flatten().collect::<Vec<_>>().join(", "));
     let (ours, theirs, edit) = (words(diff.claim), words(diff.evidence), &diff.edits[0]);

@@ -1,4 +1,4 @@
-//! What is settled in code, one rule to a file. `tests/rules.rs` has the examples.
+//! The rules that are applied in code rather than by a model, one in each file. `tests/rules.rs` has the examples.
 
 pub(crate) mod changed_value;
 mod code;
@@ -19,7 +19,7 @@ use factwarden_core::decision::SkipReason;
 
 use crate::Sentence;
 
-/// Why a sentence is neither a claim nor evidence, if it is neither.
+/// Returns the reason to skip a sentence, if there is one. A skipped sentence is neither a claim nor evidence.
 pub fn skip_reason(sentence: Sentence<'_>) -> Option<SkipReason> {
     match sentence {
         _ if code::applies(sentence) => Some(SkipReason::Code),

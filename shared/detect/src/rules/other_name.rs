@@ -7,7 +7,7 @@ use factwarden_core::text::Alias;
 
 use crate::Sentence;
 
-/// A line such as "Harbour Authority (HA)", to be put above the evidence.
+/// Returns a line such as "Harbour Authority (HA)", which is added to the evidence's headings in the models' input.
 pub fn gloss(claim: Sentence<'_>, evidence: Sentence<'_>) -> Option<String> {
     let is_redefined = |alias: &&Alias| claim.aliases().iter().any(|own| own.other == alias.other);
     let mut aliases = claim.aliases().iter().chain(evidence.aliases().iter().filter(|alias| !is_redefined(alias)));
@@ -21,7 +21,7 @@ pub fn gloss(claim: Sentence<'_>, evidence: Sentence<'_>) -> Option<String> {
 fn has_words(text: &str, words: &str) -> bool {
     text.match_indices(words).any(|(at, _)| {
         let (before, rest) = text.split_at(at);
-        let after = rest.split_at(words.len()).1;
+        let (_, after) = rest.split_at(words.len());
         !before.ends_with(char::is_alphanumeric) && !after.starts_with(char::is_alphanumeric)
     })
 }

@@ -25,7 +25,7 @@ pub fn apply(claim: Sentence<'_>, compared: &mut [Compared<'_>], judge: &dyn Jud
 }
 
 struct Definition<'a> {
-    /// The keys of its words, which ignore case and endings.
+    /// The keys of the defined term's words, which ignore case and endings.
     term: Vec<String>,
     meaning: &'a str,
 }
@@ -37,7 +37,7 @@ impl<'a> Definition<'a> {
             r#"^(?:The term |An? |The )?["“]?(\w[\w-]*(?: [\w-]+){0,3}?)["”]? "#,
             r"(?:means|shall mean|is defined as|are defined as|refers to|означает|—\s*это) (.+)$"
         ));
-        // In "A working day is a day that ...", the term's last word comes back, and is narrowed.
+        // This matches a definition that repeats and narrows the term's last word: "A working day is a day that ...".
         let implied = pattern!(
             r"^An? ((?:[\w-]+ ){1,3}([\w-]+)) is ((?:an?|any|every) ([\w-]+) .+|one (?:that|which|who|whose|with) .+)$"
         );
@@ -47,7 +47,7 @@ impl<'a> Definition<'a> {
         };
         let (term, meaning) = stated.captures(text).and_then(|it| it.get(1).zip(it.get(2))).or_else(implied)?;
         let (words, meaning) = (Statement::of(term.as_str()).terms, meaning.as_str());
-        // "This means that ..." draws a conclusion.
+        // "This means that ..." draws a conclusion, and is not a definition.
         let is_named = words.iter().all(|word| word.is_content() || word.key == "of");
         let is_definition = is_named && !pattern!(r"^(?:that|you|we|it|they|there) ").is_match(meaning);
         is_definition.then(|| Self { term: words.into_iter().map(|word| word.key).collect(), meaning })

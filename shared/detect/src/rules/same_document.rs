@@ -1,8 +1,8 @@
 //! **A document that states the claim does not also deny it.** Its other sentences are about something else.
 //!
-//! A copy silences the rest of its document, unless it stands under another heading than the claim, or the claim's title
-//! or headings name another section: one region's figure is no support for another's. A sentence that the judge finds
-//! supportive silences only those of which it is less sure.
+//! If a document has a copy of the claim, its other conflicts are dropped, unless the copy is under another heading or
+//! the claim's title or headings name another section: one region's figure does not support another's. Support that the
+//! judge found drops only the conflicts that have a lower probability.
 
 use crate::{Compared, Sentence};
 

@@ -8,7 +8,7 @@ use factwarden_core::values::normal_link;
 use crate::{Compared, Difference, Sentence};
 
 const DISTINCTIVE_TERMS: usize = 6;
-/// It is less than 1 because sites do move.
+/// The strength of the conflict is less than 1, because sites sometimes really move.
 const STRENGTH: f64 = 0.9;
 
 pub fn apply(claim: Sentence<'_>, copy: &mut Compared<'_>) {

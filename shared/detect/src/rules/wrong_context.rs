@@ -1,14 +1,14 @@
 //! **A sentence is not to blame for the one before it.** The judge reads both, and may find the conflict in either.
 //!
 //! If the earlier sentence conflicts with the same evidence, and the claim can stand without it, the claim is read again
-//! alone. The earlier sentence is a claim too, and answers for itself.
+//! alone. The earlier sentence is a claim too, so its own conflict is still reported.
 
 use factwarden_core::{Result, decision::Method};
 
 use super::skip_reason;
 use crate::{Compared, Judge, Pair, Sentence};
 
-/// A weaker conflict is not worth another reading.
+/// A weaker conflict is not worth another call to the judge.
 const SUSPECTED: f64 = 0.2;
 const LIKELY: f64 = 0.5;
 
