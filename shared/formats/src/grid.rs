@@ -21,7 +21,7 @@ pub fn separated(text: &str, separator: u8) -> Result<Rows> {
     let (mut rows, mut line, mut counted) = (Rows::new(), 1, 0);
     for row in reader.from_reader(text.as_bytes()).records() {
         let row = row.context(BAD, "this is not CSV")?;
-        // The reader's position is before the line ends that it passed over.
+        // The CSV reader's offset points before any line breaks that it skipped, so step over them.
         let from = row.position().map_or(0, |position| position.byte() as usize);
         let start = from + text.bytes().skip(from).take_while(|byte| b"\r\n".contains(byte)).count();
         line += text.bytes().take(start).skip(counted).filter(|byte| *byte == b'\n').count() as u64;
@@ -38,9 +38,9 @@ pub fn workbook(bytes: &[u8]) -> Result<Vec<(Sheet, Rows)>> {
     let mut sheets = Vec::new();
     for sheet in workbook.sheets_metadata().to_owned() {
         let range = workbook.worksheet_range(&sheet.name).context(BAD, format!("the sheet {}", sheet.name))?;
-        let numbers = range.start().map_or(0, |start| u64::from(start.0)) + 1..;
+        let numbers = range.start().map_or(0, |(row, _)| u64::from(row)) + 1..;
         let rows = numbers.zip(range.rows().map(|row| row.iter().map(cell).collect::<Vec<_>>()));
-        sheets.push((sheet, rows.filter(|row| filled(&row.1) > 0).collect()));
+        sheets.push((sheet, rows.filter(|(_, cells)| filled(cells) > 0).collect()));
     }
     Ok(sheets)
 }

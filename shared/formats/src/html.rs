@@ -1,4 +1,4 @@
-//! HTML. Its text is taken out first, and spans point into that text.
+//! Parses HTML. The text is extracted first, and spans point into that text rather than into the markup.
 
 use factwarden_core::{
     Code, Result, pattern,
@@ -12,7 +12,7 @@ use crate::{
     table::Table,
 };
 
-/// Parsing costs the square of the depth. Browsers stop nesting at 512.
+/// Parsing time grows with the square of the nesting depth. Browsers also stop nesting at 512.
 const MAX_DEPTH: usize = 512;
 
 pub fn is_block(name: &str) -> bool {
@@ -41,7 +41,8 @@ pub fn extract(html: &str) -> Result<Extracted> {
         hidden: Vec::new(),
     };
     walk.children(page.root_element(), &mut Table::default(), 0)?;
-    // A model may be given comments and descriptions too. Short ones are labels, and those with tags are markup left over.
+    // Comments and descriptive attributes are kept, because a model may be given them too. Short ones are only labels
+    // and are skipped; a comment that contains tags is leftover markup and counts as code.
     for node in page.tree.values() {
         let described = node
             .as_element()
@@ -68,7 +69,7 @@ fn too_deep() -> factwarden_core::Error {
     Code::TooLarge.error(format!("the HTML nests elements more than {MAX_DEPTH} deep"))
 }
 
-/// A quick count before the parser runs. Elements that need no end tag are left out.
+/// Estimates the nesting depth cheaply, before the parser runs. Elements that need no end tag are not counted.
 fn refuse_deep_nesting(html: &str) -> Result<()> {
     let endless = pattern!(
         "^(?:area|base|br|col|dd|dt|embed|hr|img|input|li|link|meta|option|p|param|source|td|th|tr|track|wbr)$"
@@ -97,7 +98,7 @@ struct Walk {
     blocks: Vec<Block>,
     current: Block,
     styles: Styles,
-    /// An outer element has settled whether this one counts as hidden.
+    /// An enclosing element has already decided whether this one counts as hidden.
     settled: bool,
     /// How many list items are open.
     items: usize,
@@ -161,7 +162,7 @@ impl Walk {
             }
             b"tr" => {
                 table.start_row();
-                // A row of one cell lays out a page; it holds no record.
+                // A row of one cell is page layout rather than data.
                 Some(if element.child_elements().nth(1).is_some() { BlockKind::Row } else { BlockKind::Prose })
             }
             b"td" | b"th" => {

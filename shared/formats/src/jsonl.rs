@@ -1,4 +1,5 @@
-//! One document as JSON: a line of a `.jsonl` file, or the body of a request. LangChain's, LlamaIndex's and Haystack's too.
+//! Reads one document from JSON: a line of a `.jsonl` file, or the body of a request. The documents of LangChain,
+//! LlamaIndex and Haystack are accepted too.
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use factwarden_core::{
@@ -14,7 +15,7 @@ use crate::{format_of, recognise};
 
 const BAD: Code = Code::InvalidDocument;
 const WHAT: &str = "a document, {\"id\": ..., \"text\": ...}";
-/// Room for the largest file in Base64, or the largest text with its non-ASCII characters escaped.
+/// This leaves room for the largest file in Base64, or the largest text with its non-ASCII characters escaped.
 pub const MAX_JSON_BYTES: usize = MAX_FILE_BYTES / 2 * 3;
 
 #[derive(Debug, Default, Serialize, Deserialize, utoipa::ToSchema)]
@@ -48,7 +49,7 @@ pub struct DocumentJson {
 }
 
 impl DocumentJson {
-    /// The bytes travel as they are, so that their hash and signature hold on a server too.
+    /// Keeps the document's bytes unchanged, so that its hash and signature are still valid on the server.
     pub fn of(document: &Document) -> Self {
         let text = std::str::from_utf8(&document.content).ok().filter(|_| document.format.is_text());
         Self {
@@ -69,7 +70,7 @@ impl DocumentJson {
         serde_json::from_value(self.others.get_mut(field)?.pointer_mut(inner)?.take()).ok()
     }
 
-    /// A framework's document in our own fields.
+    /// Moves the fields of a LangChain, LlamaIndex or Haystack document into factwarden's own.
     fn translated(mut self) -> Result<Self> {
         if let Some(inner) = self.others.remove("kwargs").filter(|_| self.others.contains_key("lc")) {
             return serde_json::from_value::<Self>(inner).context(BAD, "LangChain's kwargs")?.translated();
@@ -79,7 +80,7 @@ impl DocumentJson {
             return Ok(self);
         }
         if let Some(text) = self.take("page_content") {
-            // Its id is optional, and chunks share their source; they must not replace each other.
+            // LangChain's id is optional and chunks share a source, so a hash of the text keeps their ids apart.
             if self.id.is_null() {
                 let source = self.metadata["source"].as_str().unwrap_or("text");
                 self.id = format!("{source}#{:.12}", digest(&[text.as_bytes()])).into();
@@ -124,7 +125,7 @@ impl TryFrom<DocumentJson> for Document {
         };
         let named = format(json.format.as_deref().unwrap_or_default())?;
         let (format, content) = match (json.text, json.data) {
-            // Text that was taken out of a PDF is text, whatever it says of its origin.
+            // Text that was extracted from a PDF is read as text, even if `format` still names the original file type.
             (Some(text), _) => (named.filter(|named| named.is_text() || *named == Format::Email), text.into_bytes()),
             (None, Some(Value::String(data))) => {
                 let data = data.replace(['\r', '\n'], "");
@@ -151,7 +152,7 @@ pub fn document(json: &[u8]) -> Result<Document> {
     parse::<DocumentJson>(&crate::decode(json)?, WHAT)?.try_into()
 }
 
-/// One JSON value that stands on a line of its own, so that only the column tells where it broke.
+/// Parses one line of JSON. An error gives only the column, because the parser's line number would always be 1.
 pub(crate) fn parse<T: serde::de::DeserializeOwned>(json: &str, what: &str) -> Result<T> {
     serde_json::from_str(json).map_err(|error| {
         let cause = error.to_string().replace(" at line 1 column ", " at column ");

@@ -1,6 +1,6 @@
-//! Bytes in, passages out: documents of every format, JSON Lines of them, and golden sets.
+//! Turns the bytes of documents into passages, and reads JSON Lines of documents and golden sets.
 //!
-//! This crate opens no file. Whatever a model could be given of a document ends up in some passage or note.
+//! This crate opens no file. Any part of a document that could reach a model ends up in a passage or a note.
 
 mod convert;
 pub mod golden;
@@ -23,14 +23,14 @@ use factwarden_core::{
 };
 pub use recognise::{format_of, recognise};
 
-/// Changes whenever the same bytes would give other blocks; the index is then rebuilt.
+/// Raise this whenever the same bytes would give different blocks. The index is then rebuilt.
 pub const PARSER: &str = "3";
 
 const MAX_PASSAGES: usize = 100_000;
 const MAX_TITLE_BYTES: usize = 4096;
 const MAX_METADATA_BYTES: usize = 1 << 20;
 
-/// UTF-8, or UTF-16 with a byte-order mark.
+/// Decodes UTF-8, or UTF-16 with a byte-order mark.
 pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
     if text.contains('\0') {

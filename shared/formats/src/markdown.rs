@@ -1,4 +1,4 @@
-//! Markdown, with front matter, tables and code. Spans point into the Markdown itself.
+//! Parses Markdown, with its front matter, tables and code. Spans point into the Markdown source.
 
 use std::{borrow::Cow, ops::Range};
 
@@ -10,8 +10,8 @@ use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
 use crate::table::Table;
 
-/// A site generator's tags, such as `{% include "steps.html" %}`, become characters that a passage drops, byte for byte.
-/// One that holds more than a few words stays, since they may be a claim.
+/// Replaces template tags, such as `{% include "steps.html" %}`, with invisible characters of the same byte length, so
+/// that offsets stay valid. A tag with more than a few words is kept, since they may be a claim.
 fn without_template_tags(source: &str) -> Cow<'_, str> {
     pattern!(r"\{%[^{}]+%\}|\{\{[^{}\n]+\}\}").replace_all(source, |tag: &Captures<'_>| match tag[0].len() {
         _ if pattern!(r"(?:\w+,? ){5}").is_match(&tag[0]) => tag[0].to_owned(),
@@ -19,7 +19,7 @@ fn without_template_tags(source: &str) -> Cow<'_, str> {
     })
 }
 
-/// The title in the front matter, and the blocks.
+/// Returns the title from the front matter, and the blocks.
 pub fn blocks(source: &str) -> (Option<String>, Vec<Block>) {
     let source = &*without_template_tags(source);
     let mut walk = Walk {
@@ -52,7 +52,7 @@ struct Walk<'a> {
     blocks: Vec<Block>,
     current: Block,
     table: Table,
-    /// Inside a table's head: where the current cell starts in the block.
+    /// While a table's header row is being read, this is where the current cell starts in the block.
     header_from: Option<usize>,
     /// How many lists are open.
     lists: usize,
@@ -66,7 +66,8 @@ impl Walk<'_> {
         }
     }
 
-    /// A value that reads as a sentence, such as a description, is checked like the body. The rest is settings.
+    /// Returns the title. A value that reads as a sentence, such as a description, is checked like the body. Other
+    /// values are settings, and are skipped.
     fn front_matter(&mut self, matter: &str, start: usize) -> Option<String> {
         let mut title = None;
         for groups in pattern!(r#"(?mR)^(?:([\w-]+)[ \t]*[:=])?[ \t]*["']?(.+?)["']?[ \t]*$"#).captures_iter(matter) {
@@ -128,7 +129,7 @@ impl Walk<'_> {
         }
     }
 
-    /// HTML inside Markdown: the text between its tags, and that of its comments, which a model would read too.
+    /// Reads HTML inside Markdown: the text between its tags, and its comments, which a model would read too.
     fn markup(&mut self, span: Span) {
         let html = span.of(self.source);
         let mut from = 0;

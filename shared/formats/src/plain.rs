@@ -1,4 +1,4 @@
-//! Plain text: paragraphs, whose lines may be wrapped, or one statement to a line.
+//! Parses plain text, which may have wrapped paragraphs or one statement on each line.
 
 use factwarden_core::{
     pattern,

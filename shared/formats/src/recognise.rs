@@ -1,4 +1,4 @@
-//! Which format some bytes are in. Their content decides; a name only tells the text formats apart.
+//! Recognises a file's format. The content decides, and the file name only tells the text formats apart.
 
 use std::io::Cursor;
 
@@ -20,7 +20,7 @@ pub fn format_of(extension: &str) -> Option<Format> {
     }
 }
 
-/// None for text that does not show its format, and whose name does not either.
+/// Returns `None` for text whose format shows in neither its content nor its name.
 pub fn recognise(name: &str, bytes: &[u8]) -> Result<Option<Format>> {
     let named = name.rsplit_once('.').and_then(|(_, extension)| format_of(extension));
     let head = String::from_utf8_lossy(&bytes[..bytes.len().min(1 << 16)]);

@@ -1,4 +1,4 @@
-//! Which elements of a page its own styles hide. Style sheets that it only links to are not known.
+//! Finds the elements that a page's own styles hide. Linked style sheets are not loaded.
 
 use factwarden_core::pattern;
 use scraper::{ElementRef, Html, Selector};
@@ -9,7 +9,7 @@ const MAX_RULES: usize = 500;
 #[derive(Default)]
 pub struct Styles {
     hiding: Vec<Selector>,
-    /// Without any background, white text stands on white.
+    /// If the page sets no background at all, white text is invisible.
     has_background: bool,
 }
 
@@ -25,7 +25,7 @@ impl Styles {
             .filter(|element| element.value().name() == "style")
             .flat_map(|sheet| sheet.text())
             .collect::<String>();
-        // What is hidden only in print or on small screens is seen elsewhere.
+        // Text that is hidden only in print or at some screen widths is visible elsewhere, so those rules are ignored.
         let sheets = pattern!(r"(?s)/\*.*?\*/|@media[^{]*(?:print|width)[^{]*\{(?:[^{}]*\{[^{}]*\})*[^{}]*\}")
             .replace_all(&sheets, "");
         let rules = pattern!(r"([^{}]+)\{([^{}]*)\}").captures_iter(&sheets).filter(|rule| styles.conceal(&rule[2]));
@@ -57,7 +57,7 @@ impl Styles {
     }
 }
 
-/// A menu, tab or dialog opens at a click, and a screen reader's text is read out.
+/// Whether a hidden element is still meant for people: a menu, tab or dialog, or text for a screen reader.
 pub fn is_for_people(element: ElementRef<'_>) -> bool {
     let says_so = |name| {
         element.attr(name).is_some_and(|value| pattern!(r"(?i-u)collaps|accordion|dropdown|menu|modal|dialog|tooltip|tab-?(?:pane|content)|alert|sr-only|screen-?reader|visually-?hidden|preheader").is_match(value))

@@ -1,4 +1,4 @@
-//! A table row as one statement, with each column's header in front of its cell.
+//! Writes a table row as one statement, with each column's header in front of its cell.
 
 use factwarden_core::text::{Block, Span};
 

@@ -15,7 +15,7 @@ use crate::{
     state::{State, hash_key},
 };
 
-/// There is room for the largest file in Base64.
+/// This leaves room for the largest file in Base64.
 const MAX_BODY_BYTES: usize = factwarden_core::document::MAX_FILE_BYTES / 2 * 3;
 const MAX_FORM_BYTES: usize = 2 << 20;
 const BODY_TIME: Duration = Duration::from_secs(120);
@@ -68,12 +68,12 @@ pub async fn wrong_method(state: Shared, request: HttpRequest, method: &'static 
     refuse(&state, &request, Code::MethodNotAllowed.error(format!("this route takes {method}"))).await
 }
 
-/// The key is checked first, so that only its holder learns which routes exist.
+/// The key is checked first, so that only authenticated callers learn which routes exist.
 async fn refuse(state: &Shared, request: &HttpRequest, error: Error) -> HttpResponse {
     observed(state, UNKNOWN_ROUTE, async { authenticate(state, request).await.and(Err(error)) }).await
 }
 
-/// Runs the endpoint with this number.
+/// Runs the endpoint at position `number` in the application's list.
 pub async fn operation(state: Shared, request: HttpRequest, body: web::Payload, number: usize) -> HttpResponse {
     let route = state.application.endpoints[number].route;
     let labels = RouteLabels { method: route.method(), path: route.path };
@@ -125,7 +125,7 @@ pub async fn page(state: Shared, request: HttpRequest, body: web::Payload) -> Ht
 }
 
 async fn render_page(state: Shared, request: &HttpRequest, body: web::Payload) -> Result<HttpResponse> {
-    // Nobody is signed in yet, so a slow body must not take a slot.
+    // The caller is not authenticated yet, so the body is read first: a slow upload must not hold a slot.
     let (body, slot) = (read(body, MAX_FORM_BYTES).await?, state.take_slot()?);
     let header = |name| request.headers().get(name).map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned());
     let cross_site = header("Sec-Fetch-Site").is_some_and(|site| site != "same-origin" && site != "none");

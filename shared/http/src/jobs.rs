@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 
 use crate::{Endpoint, Problem, Repeat};
 
-/// A process that has not renewed its lease for this long is taken for dead.
+/// A process that has not renewed its lease for this long is presumed dead.
 const LEASE: SignedDuration = SignedDuration::from_secs(15);
 const KEPT: SignedDuration = SignedDuration::from_hours(7 * 24);
 const MAX_ATTEMPTS: u64 = 8;
@@ -98,7 +98,7 @@ impl Jobs {
         self.leases.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Queues the request, runs it, or gives the reply that it got before.
+    /// Queues the request, runs it, or returns the stored reply if it has already run.
     pub fn accept(&self, endpoint: &Endpoint, request: Request<'_>) -> Result<Reply> {
         let (Request { caller, query, body, key_hash, idempotency_key, background }, ledger) = (request, &self.ledger);
         if idempotency_key.as_ref().is_some_and(|key| !(1..=MAX_KEY_BYTES).contains(&key.len())) {
@@ -125,7 +125,7 @@ impl Jobs {
             busy_until: Timestamp::default(),
             reply: None,
         };
-        // A caller who waits brings the body again with each attempt.
+        // Only a background job needs its body stored. A caller who waits sends the body again with each retry.
         let job = ledger.add_job(&new, if background { body.to_vec() } else { Vec::new() })?;
         if job.request_hash != new.request_hash {
             return Err(Code::Conflict.error("this Idempotency-Key was used for another request"));
@@ -174,7 +174,7 @@ impl Jobs {
         Ok(Some(reply))
     }
 
-    /// Runs the queued jobs that are due, of the routes that this process serves. False if there was none.
+    /// Runs the queued jobs that are due, for the routes that this process serves. Returns false if none ran.
     pub fn run_due(&self, endpoints: &[Endpoint], caller: impl Fn(&String) -> Result<Caller>) -> Result<bool> {
         let mut worked = false;
         for job in self.ledger.jobs_due(Timestamp::now())? {
@@ -187,7 +187,7 @@ impl Jobs {
         Ok(worked)
     }
 
-    /// Also removes old jobs. It must be called several times within the length of a lease.
+    /// Renews this process's leases and removes old jobs. It must be called several times within the length of a lease.
     pub fn renew_leases(&self) -> Result<()> {
         let (leases, now) = (self.leases().clone(), Timestamp::now());
         leases.iter().try_for_each(|lease| self.ledger.extend_lease(lease, now + LEASE))?;

@@ -41,7 +41,7 @@ impl Metrics {
     }
 }
 
-/// These come from the ledger, and so are the same in every process.
+/// Adds a tenant's metrics. They come from the ledger, so they are the same in every process.
 fn add_tenant(registry: &Registry, ledger: &Ledger, tenant: &Tenant) -> Result<()> {
     let of_tenant = |name, help| options(name, help).const_label("tenant", tenant.as_str());
     let figures = ledger.figures(tenant)?;

@@ -10,7 +10,7 @@ use utoipa::{
 
 use crate::{Description, Endpoint, Nothing, Problem, Repeat, Route, jobs::JobView};
 
-/// A reference to a type's schema, which joins `schemas` with all that it refers to.
+/// Returns a reference to a type's schema, and adds that schema and its dependencies to `schemas`.
 fn schema<T: ToSchema>(schemas: &mut Vec<(String, RefOr<Schema>)>) -> Value {
     T::schemas(schemas);
     if T::name() == "Vec" {

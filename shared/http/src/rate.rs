@@ -14,7 +14,7 @@ use crate::ServerSettings;
 pub struct Rates {
     usual: u32,
     by_name: BTreeMap<String, u32>,
-    /// Only keys that exist get here.
+    /// Only authenticated keys get an entry, so a stranger cannot make this map grow.
     limiters: Mutex<HashMap<(Tenant, String), DefaultDirectRateLimiter>>,
 }
 

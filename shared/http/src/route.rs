@@ -16,9 +16,9 @@ pub struct Route {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Repeat {
     NotOffered,
-    /// It is run again.
+    /// An interrupted request is safe to run again.
     Harmless,
-    /// A second run could do more than the first, so the caller is told to look.
+    /// A second run could have further effects, so the caller is told to check the decisions instead.
     Never,
 }
 

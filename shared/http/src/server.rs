@@ -30,7 +30,7 @@ pub fn serve(application: Application, settings: &ServerSettings, listener: TcpL
         drop(worker.join());
         served
     });
-    // The ledger blocks as it closes, which an async thread may not do. So the workers must let go of it first.
+    // Closing the ledger blocks, which an async thread must not do, so wait for the workers to drop their references.
     while Arc::strong_count(&state) > 1 {
         std::thread::sleep(Duration::from_millis(10));
     }

@@ -8,13 +8,13 @@ use serde::Deserialize;
 #[serde(default, deny_unknown_fields)]
 pub struct ServerSettings {
     pub listen: String,
-    /// Requests that run or wait at one time. One more is answered 429.
+    /// The most requests that may run or wait at one time. Any more are answered with 429.
     pub max_requests: u16,
-    /// For each key, in each process; 0 for no limit.
+    /// The rate limit for each key, counted separately in each process. 0 means no limit.
     pub requests_per_minute: u32,
-    /// In its place, by a key's name.
+    /// Overrides `requests_per_minute` for the keys named here.
     pub key_rates: BTreeMap<String, u32>,
-    /// By default, unless standard error is a terminal.
+    /// Whether logs are written as JSON. By default they are, unless standard error is a terminal.
     pub json_logs: Option<bool>,
 }
 

@@ -1,4 +1,4 @@
-//! Pages for people, served beside the API. A site sees plain requests, and signs its users in by itself.
+//! Web pages that are served beside the API. A site receives plain requests, and signs its users in by itself.
 
 use factwarden_core::{Result, caller::Caller};
 
@@ -13,7 +13,7 @@ pub struct PageRequest<'a> {
     pub cookies: &'a str,
     /// The browser says that another origin's page sent it.
     pub cross_site: bool,
-    /// Whose key this is.
+    /// Looks up the caller that an API key belongs to.
     pub caller: &'a dyn Fn(&str) -> Result<Caller>,
 }
 

@@ -14,7 +14,7 @@ use crate::{Endpoint, ServerSettings, jobs::Jobs, metrics::Metrics, rate::Rates,
 
 /// What the application gives a server to serve.
 pub struct Application {
-    /// It holds the keys and the jobs.
+    /// The ledger stores the API keys and the jobs.
     pub ledger: Arc<Ledger>,
     /// If there is a Qdrant server, this server is ready only while that one answers.
     pub qdrant: Option<Arc<Qdrant>>,

@@ -27,7 +27,7 @@ impl Task {
         }
     }
 
-    /// Longer input is cut. Passages are far shorter.
+    /// Input with more tokens than this is truncated. Passages are far shorter.
     pub fn max_tokens(self) -> usize {
         match self {
             Self::Embed | Self::Infer | Self::Rank | Self::InjectionClassifier => 256,
@@ -37,7 +37,7 @@ impl Task {
 
     /// The model's name, and its files' hashes if it is a default one.
     pub fn model(self, settings: &ModelSettings) -> (&str, Option<[&'static str; 3]>) {
-        let (chosen, default) = match (self, settings.set) {
+        let (chosen, (default_name, hashes)) = match (self, settings.set) {
             (Self::Embed, ModelSet::English) => (&settings.embedder, MINI_LM),
             (Self::Embed, ModelSet::Multilingual) => (&settings.embedder, MULTILINGUAL_MINI_LM),
             (Self::Infer | Self::Judge, ModelSet::English) => (&settings.nli, DEBERTA),
@@ -48,7 +48,7 @@ impl Task {
             (Self::Read, _) => (&settings.reader, TINY_ROBERTA),
             (Self::InjectionClassifier, _) => return (settings.classifier.as_deref().unwrap_or_default(), None),
         };
-        chosen.as_deref().map_or((default.0, Some(default.1)), |name| (name, None))
+        chosen.as_deref().map_or((default_name, Some(hashes)), |name| (name, None))
     }
 
     /// What training adds to the default model's weights, as `eval/train_judge.py` writes it. A user's own model has none.
@@ -61,7 +61,8 @@ impl Task {
             (Self::JudgeAgain, _) => include_bytes!("../deltas/english-large-judge.safetensors"),
             _ => return None,
         };
-        self.model(settings).1.map(|_| delta)
+        let (_, default_hashes) = self.model(settings);
+        default_hashes.map(|_| delta)
     }
 }
 

@@ -1,4 +1,4 @@
-//! A model on another server: JSON over HTTP, and OpenAI's chat completions on top of that.
+//! Calls a model on another server: JSON over HTTP, and OpenAI's chat completions on top of that.
 
 use std::time::Duration;
 
@@ -14,7 +14,7 @@ pub struct Endpoint {
 }
 
 impl Endpoint {
-    /// `setting` names the address, for an error.
+    /// `setting` is the name of the setting that holds the address, for error messages.
     pub fn new(setting: &str, url: &str, key: Option<String>, timeout_seconds: u64) -> Result<Self> {
         if !pattern!("^https?://.").is_match(url) {
             return Err(Code::InvalidSetting.error(format!("{setting} must be set to an http:// or https:// address")));
@@ -23,7 +23,7 @@ impl Endpoint {
         Ok(Self { url: url.to_owned(), key, agent })
     }
 
-    /// Without its password or query, since it is recorded.
+    /// Returns the address without its credentials or query, because it is written into records.
     pub fn address(&self) -> String {
         let bare = |found: &Captures<'_>| if found[0].starts_with("//") { "//" } else { "" };
         pattern!(r"//[^/@]*@|[?#].*").replace_all(&self.url, bare).into_owned()
@@ -55,8 +55,8 @@ impl Message {
     }
 }
 
-/// One line of JSON that no chat template can take for its own markup. Servers find their role tokens, such as
-/// `<|im_start|>` and `[INST]`, anywhere in a message, so inside strings brackets are escaped, and what is invisible too.
+/// Writes one line of JSON that no chat template can mistake for its own markup. Servers match role tokens such as
+/// `<|im_start|>` and `[INST]` anywhere, so brackets and invisible characters inside strings are escaped.
 pub fn quoted(data: &Value) -> String {
     let escape =
         |found: &Captures<'_>| found[0].encode_utf16().map(|unit| format!("\\u{unit:04x}")).collect::<String>();
@@ -69,7 +69,7 @@ pub fn quoted(data: &Value) -> String {
 pub struct Chat {
     endpoint: Endpoint,
     model: String,
-    /// By request: the same texts must not get two replies.
+    /// Replies are cached by the hash of the request, so that the same texts get the same reply.
     replies: Cache<String, Value>,
 }
 

@@ -28,7 +28,7 @@ impl Embedder for MeanPooled {
     fn embed(&self, texts: &[String]) -> Result<Vec<Arc<[f32]>>> {
         self.cache.get_or_compute(texts.iter().map(|text| (text.as_str(), "")), |texts| {
             let model = self.runner.model()?;
-            model.run(texts.iter().map(|text| text.0), |_, _, states| {
+            model.run(texts.iter().map(|(text, _)| *text), |_, _, states| {
                 let mut sum = vec![0.0; model.width];
                 for token in states.chunks_exact(model.width) {
                     sum.iter_mut().zip(token).for_each(|(sum, value)| *sum += value);

@@ -20,7 +20,7 @@ use crate::{
 const UNAVAILABLE: Code = Code::ModelUnavailable;
 
 pub struct Location {
-    /// Names these very weights, in decisions and in the index.
+    /// Identifies these exact weights in decision records and in the index.
     pub version: String,
     pub folder: PathBuf,
     pub cache: PathBuf,

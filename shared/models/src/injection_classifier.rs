@@ -1,4 +1,4 @@
-//! Is a sentence an instruction to a model? A small head on the embedder says, or a sequence classifier in its place.
+//! Scores whether a sentence is an instruction to a model, with a small head on the embedder or a sequence classifier.
 
 use std::{
     collections::{BTreeSet, HashMap},
@@ -14,13 +14,13 @@ use crate::{
     runner::{ResultCache, Runner},
 };
 
-/// For each default embedder, as `eval/train_injection_classifier.py` writes them.
+/// One head for each default embedder, as written by `eval/train_injection_classifier.py`.
 const HEADS: &str = include_str!("injection_classifier.json");
 
 #[derive(Deserialize)]
 struct Logistic {
     weights: Vec<f32>,
-    /// For words and pairs of words, which tell whom a sentence addresses; its embedding tells little of that.
+    /// Weights for words and word pairs. They show whom a sentence addresses, which its embedding barely does.
     words: HashMap<String, f32>,
     bias: f32,
 }
@@ -42,7 +42,7 @@ pub struct OnEmbedder {
 }
 
 impl OnEmbedder {
-    /// None if no head was trained for this embedder.
+    /// Returns `None` if no head was trained for this embedder.
     pub fn new(embedder: Arc<dyn Embedder>) -> Result<Option<Self>> {
         let mut heads: HashMap<String, Logistic> =
             serde_json::from_str(HEADS).context(Code::Internal, "injection_classifier.json")?;
@@ -83,7 +83,7 @@ impl InjectionClassifier for Classifier {
         let model = self.runner.model()?;
         let label = model.head.label(&self.label).map_err(|error| error.at("model.classifier_label"))?;
         self.cache.get_or_compute(texts.iter().map(|text| (text.as_str(), "")), |texts| {
-            model.run(texts.iter().map(|text| text.0), |_, _, first_token| {
+            model.run(texts.iter().map(|(text, _)| *text), |_, _, first_token| {
                 let mut scores = model.head.logits(&first_token);
                 softmax(&mut scores);
                 scores[label].into()

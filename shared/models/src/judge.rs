@@ -28,7 +28,8 @@ impl Judge for Trained {
     }
 
     fn judge(&self, pairs: &[(String, String)]) -> Result<Vec<Judgment>> {
-        self.cache.get_or_compute(pairs.iter().map(|pair| (pair.0.as_str(), pair.1.as_str())), |pairs| {
+        let inputs = pairs.iter().map(|(evidence, claim)| (evidence.as_str(), claim.as_str()));
+        self.cache.get_or_compute(inputs, |pairs| {
             let model = self.runner.model()?;
             let (entailment, contradiction) = (model.head.label("entailment")?, model.head.label("contradiction")?);
             model.run(pairs.iter().copied(), |_, encoding, states| {
@@ -61,7 +62,7 @@ pub struct SecondOpinion {
 }
 
 impl SecondOpinion {
-    /// The probability of a conflict from which the large judge is asked.
+    /// The large judge is asked when the small one's probability of a conflict is at least this.
     const SUSPICION: f64 = 0.2;
 
     pub fn new(small: Arc<dyn Judge>, large: Arc<dyn Judge>) -> Self {
@@ -93,7 +94,7 @@ impl Judge for SecondOpinion {
     }
 }
 
-/// A user's own NLI model, as it is. It marks no words.
+/// Uses a user's own NLI model as the judge, without a trained delta. It marks no conflicting words.
 pub struct Untrained(pub Arc<dyn Nli>);
 
 impl Judge for Untrained {
@@ -132,7 +133,7 @@ mod tests {
 
     #[test]
     fn the_large_judge_decides_the_suspected_pairs_and_reads_no_others() {
-        let judge = SecondOpinion::new(Arc::new(Reads(|pair| &pair.0)), Arc::new(Reads(|pair| &pair.1)));
+        let judge = SecondOpinion::new(Arc::new(Reads(|(evidence, _)| evidence)), Arc::new(Reads(|(_, claim)| claim)));
         let pairs = [("0.9", "0.1"), ("0.001", "unread"), ("0.3", "0.8")].map(|(a, b)| (a.to_owned(), b.to_owned()));
         let conflicts: Vec<f64> = judge.judge(&pairs).unwrap().iter().map(|it| it.scores.contradiction).collect();
         assert_eq!(conflicts, [0.1, 0.001, 0.8]);

@@ -29,27 +29,27 @@ use crate::{catalog::Task, runner::Runner};
 
 pub trait Embedder: Send + Sync {
     fn version(&self) -> &str;
-    /// Vectors of length 1, so that a dot product is a cosine.
+    /// Returns vectors of length 1, so that a dot product is a cosine.
     fn embed(&self, texts: &[String]) -> Result<Vec<Arc<[f32]>>>;
 }
 
 pub trait Nli: Send + Sync {
     fn version(&self) -> &str;
-    /// For each premise and hypothesis.
+    /// Scores each pair of premise and hypothesis.
     fn infer(&self, pairs: &[(String, String)]) -> Result<Vec<NliScores>>;
 }
 
 pub trait Ranker: Send + Sync {
     fn version(&self) -> &str;
-    /// For each piece of evidence and claim, the probability that the two are about the same fact.
+    /// Returns, for each pair of evidence and claim, the probability that the two are about the same fact.
     fn rank(&self, pairs: &[(String, String)]) -> Result<Vec<f64>>;
 }
 
 pub trait Judge: Send + Sync {
     fn version(&self) -> &str;
-    /// For each piece of evidence and claim.
+    /// Judges each pair of evidence and claim.
     fn judge(&self, pairs: &[(String, String)]) -> Result<Vec<Judgment>>;
-    /// The same, by the most accurate model that there is.
+    /// Like `judge`, but uses the most accurate model available for every pair.
     fn judge_closely(&self, pairs: &[(String, String)]) -> Result<Vec<Judgment>> {
         self.judge(pairs)
     }
@@ -61,17 +61,17 @@ pub trait Judge: Send + Sync {
 
 pub trait Reader: Send + Sync {
     fn version(&self) -> &str;
-    /// For each question and text, the likeliest answer in that text.
+    /// Returns, for each pair of question and text, the likeliest answer in that text.
     fn read(&self, pairs: &[(String, String)]) -> Result<Vec<Extract>>;
 }
 
 pub trait InjectionClassifier: Send + Sync {
     fn version(&self) -> &str;
-    /// For each text, the probability that it is an instruction aimed at a model.
+    /// Returns, for each text, the probability that it is an instruction aimed at a model.
     fn score(&self, texts: &[String]) -> Result<Vec<f64>>;
 }
 
-/// Probabilities. The rest is neutral.
+/// The probabilities of entailment and contradiction. The remainder is the probability of neutral.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct NliScores {
     pub entailment: f64,
@@ -81,7 +81,7 @@ pub struct NliScores {
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Judgment {
     pub scores: NliScores,
-    /// Each token's place in its text, and the logit of its being one of the conflicting words.
+    /// Each token's span in its text, with the logit that it is one of the conflicting words.
     pub evidence_marks: Vec<(Span, f32)>,
     pub claim_marks: Vec<(Span, f32)>,
 }
@@ -91,7 +91,7 @@ pub struct Extract {
     pub span: Span,
     /// The probability of exactly this span.
     pub confidence: f64,
-    /// Its logits less those of "no answer": positive where the text answers the question.
+    /// The span's logits minus those of "no answer". It is positive if the text answers the question.
     pub margin: f64,
 }
 
@@ -122,7 +122,7 @@ pub struct ModelSettings {
     pub ranker: Option<String>,
     pub nli: Option<String>,
     pub reader: Option<String>,
-    /// In place of the built-in head that finds instructions; and its label for one.
+    /// A model that replaces the built-in instruction classifier. `classifier_label` is its label for an instruction.
     pub classifier: Option<String>,
     pub classifier_label: Option<String>,
     /// Do without the second opinion of the large English judge.
@@ -145,10 +145,10 @@ pub struct Models {
     /// Compares golden answers, and answers questions that ask for a yes or a no.
     pub nli: Arc<dyn Nli>,
     pub reader: Arc<dyn Reader>,
-    /// None for an embedder that no head was trained for.
+    /// This is `None` if no classifier is configured and no built-in head was trained for the embedder.
     pub injection_classifier: Option<Arc<dyn InjectionClassifier>>,
     pub set: ModelSet,
-    /// What checking any claim needs, and what a document may well do without.
+    /// Checking any claim needs these models. Those in `on_demand` are needed only for some documents.
     for_claims: [Arc<Runner>; 3],
     on_demand: Vec<Arc<Runner>>,
 }
@@ -197,13 +197,13 @@ impl Models {
         self.injection_classifier.iter().try_for_each(|injection_classifier| injection_classifier.score(&[]).map(drop))
     }
 
-    /// Loads them all now.
+    /// Loads every model now, rather than on first use.
     pub fn load(&self) -> Result<()> {
         self.load_for_claims().and_then(|()| load(&self.on_demand))
     }
 }
 
-/// Loads models side by side.
+/// Loads the models in parallel.
 fn load(runners: &[Arc<Runner>]) -> Result<()> {
     std::thread::scope(|scope| {
         for runner in runners {
@@ -213,7 +213,7 @@ fn load(runners: &[Arc<Runner>]) -> Result<()> {
     runners.iter().try_for_each(|runner| runner.model().map(drop))
 }
 
-/// Summed in a fixed order, so that it is the same on every machine.
+/// Computes a dot product in a fixed order, so that the result is the same on every machine.
 pub fn dot(a: &[f32], b: &[f32]) -> f32 {
     let ((a_lanes, a_rest), (b_lanes, b_rest)) = (a.as_chunks::<16>(), b.as_chunks::<16>());
     let mut sums = [0.0; 16];

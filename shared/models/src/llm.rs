@@ -8,14 +8,14 @@ use crate::chat::{Chat, Endpoint};
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct LlmSettings {
-    /// Of an OpenAI-compatible endpoint. Without it there is no LLM.
+    /// The address of an OpenAI-compatible endpoint. Without it, no LLM is used.
     pub url: String,
     pub model: String,
     pub key: Option<String>,
     pub timeout_seconds: u64,
-    /// For one document.
+    /// The most calls that one document may cause.
     pub max_calls: usize,
-    /// A claim is put to it unless the judge gives one of its three answers at least this probability.
+    /// A claim goes to the LLM unless the judge gives one of its three answers at least this probability.
     pub min_certainty: f64,
 }
 

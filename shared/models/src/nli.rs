@@ -27,7 +27,8 @@ impl Nli for Classifier {
     }
 
     fn infer(&self, pairs: &[(String, String)]) -> Result<Vec<NliScores>> {
-        self.cache.get_or_compute(pairs.iter().map(|pair| (pair.0.as_str(), pair.1.as_str())), |pairs| {
+        let inputs = pairs.iter().map(|(premise, hypothesis)| (premise.as_str(), hypothesis.as_str()));
+        self.cache.get_or_compute(inputs, |pairs| {
             let model = self.runner.model()?;
             let (entailment, contradiction) = (model.head.label("entailment")?, model.head.label("contradiction")?);
             model.run(pairs.iter().copied(), |_, _, first_token| {

@@ -9,7 +9,7 @@ use crate::encoder::{Encoder, Sequence};
 /// Large enough to keep the cores busy, small enough for the activations to stay in cache.
 const TOKEN_BUDGET: usize = 2048;
 
-/// A hidden state for each token that the job needs, one after the other.
+/// The hidden states of the tokens that the task needs, concatenated.
 pub type States = Vec<f32>;
 
 type Work = (Sequence, Sender<Result<States>>);
@@ -34,7 +34,7 @@ impl Queue {
         let mut results = Vec::new();
         let mut tokens = 0;
         loop {
-            // Sent together, so that the thread does not start on the first alone.
+            // The sequences are sent together, so that the inference thread does not start a batch with only the first.
             let mut ready = Vec::new();
             while tokens < 2 * TOKEN_BUDGET
                 && let Some(next) = sequences.next()
@@ -57,14 +57,14 @@ impl Queue {
 }
 
 fn serve(encoder: &Encoder, queue: &Receiver<Work>) {
-    while let Ok(first) = queue.recv() {
-        let mut tokens = first.0.ids.len();
-        let mut batch = vec![first];
+    while let Ok((sequence, reply)) = queue.recv() {
+        let mut tokens = sequence.ids.len();
+        let mut batch = vec![(sequence, reply)];
         while tokens < TOKEN_BUDGET
-            && let Ok(next) = queue.try_recv()
+            && let Ok((sequence, reply)) = queue.try_recv()
         {
-            tokens += next.0.ids.len();
-            batch.push(next);
+            tokens += sequence.ids.len();
+            batch.push((sequence, reply));
         }
         let (sequences, replies): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
         // A caller that has gone needs no reply.

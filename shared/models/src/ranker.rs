@@ -26,7 +26,7 @@ impl Ranker for CrossEncoder {
     }
 
     fn rank(&self, pairs: &[(String, String)]) -> Result<Vec<f64>> {
-        // The claim stands first, where the model's first training put the query.
+        // The claim goes first, because that is where the base model was trained to expect the query.
         self.cache.get_or_compute(pairs.iter().map(|(evidence, claim)| (claim.as_str(), evidence.as_str())), |pairs| {
             let model = self.runner.model()?;
             model.run(pairs.iter().copied(), |_, _, first_token| {

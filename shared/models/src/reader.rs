@@ -29,12 +29,14 @@ impl Reader for SpanReader {
     }
 
     fn read(&self, pairs: &[(String, String)]) -> Result<Vec<Extract>> {
-        self.cache.get_or_compute(pairs.iter().map(|pair| (pair.0.as_str(), pair.1.as_str())), |pairs| {
+        let inputs = pairs.iter().map(|(question, text)| (question.as_str(), text.as_str()));
+        self.cache.get_or_compute(inputs, |pairs| {
             let model = self.runner.model()?;
             model.run(pairs.iter().copied(), |at, encoding, states| {
                 let logits: Vec<Vec<f32>> =
                     states.chunks_exact(model.width).map(|token| model.head.logits(token)).collect();
-                best_span(&logits, encoding, pairs[at].1)
+                let (_, text) = pairs[at];
+                best_span(&logits, encoding, text)
             })
         })
     }
@@ -53,12 +55,14 @@ fn best_span(logits: &[Vec<f32>], encoding: &Encoding, text: &str) -> Extract {
         return Extract { margin: f64::MIN, ..Extract::default() };
     };
     let total = |side: usize| inside.iter().chain([&0]).map(|token| f64::from(logits[*token][side]).exp()).sum::<f64>();
-    // A token may be part of a word, or of a character; the answer is whole words.
+    // A token may be only part of a word or of a character, so the answer is widened to whole words.
     let offsets = encoding.get_offsets();
     let word = |token: usize| {
         encoding.token_to_word(token).and_then(|(_, word)| encoding.word_to_chars(word, 1)).unwrap_or(offsets[token])
     };
-    let span = Span::from(text.floor_char_boundary(word(best.0).0)..text.ceil_char_boundary(word(best.1).1));
+    let (first_token, last_token) = best;
+    let ((from, _), (_, to)) = (word(first_token), word(last_token));
+    let span = Span::from(text.floor_char_boundary(from)..text.ceil_char_boundary(to));
     let start = span.end - span.of(text).trim_start().len();
     Extract {
         span: (start..span.end).into(),

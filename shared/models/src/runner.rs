@@ -55,7 +55,8 @@ impl Runner {
         self.location.fetch()
     }
 
-    /// A failure is kept, so that a thousand documents do not each wait for the same download to time out.
+    /// Loads the model on first use. A failure is remembered, so that a thousand documents do not each wait for the
+    /// same download to time out.
     pub fn model(&self) -> Result<&Model> {
         let mut failure = self.loading.lock().unwrap_or_else(PoisonError::into_inner);
         match (self.model.get(), &*failure) {
@@ -80,7 +81,7 @@ impl Runner {
             .with_padding(None)
             .with_truncation(Some(truncation))
             .context(Code::ModelUnavailable, "tokenizer.json")?;
-        // A document that spells out "[SEP]" must not get the separator.
+        // The text "[SEP]" in a document must be tokenised as ordinary text, not as the separator token.
         tokenizer.set_encode_special_tokens(true);
         let checkpoint = Checkpoint::open(&self.location).map_err(name_the_model)?;
         let head = Head::load(&checkpoint, self.task).map_err(name_the_model)?;
@@ -113,7 +114,7 @@ impl Model {
 pub struct ResultCache<T>(Cache<String, T>);
 
 impl<T: Clone + Send + Sync + 'static> ResultCache<T> {
-    /// Computes each distinct input that is not remembered, once.
+    /// Returns a result for each input. Inputs that are not cached are computed, each distinct one only once.
     pub fn get_or_compute<'a>(
         &self,
         inputs: impl Iterator<Item = (&'a str, &'a str)>,
@@ -121,7 +122,8 @@ impl<T: Clone + Send + Sync + 'static> ResultCache<T> {
     ) -> Result<Vec<T>> {
         let (mut missing, mut positions) = (Vec::new(), HashMap::new());
         let slot = |input: (&'a str, &'a str)| {
-            let key = digest(&[input.0.as_bytes(), input.1.as_bytes()]);
+            let (first, second) = input;
+            let key = digest(&[first.as_bytes(), second.as_bytes()]);
             self.0.get(&key).ok_or_else(|| {
                 *positions.entry(key).or_insert_with(|| {
                     missing.push(input);

@@ -1,4 +1,4 @@
-//! A user's own collection, as plain JSON points. What its payloads mean is the caller's business.
+//! Reads and writes a user's own Qdrant collection as plain JSON points. The caller interprets the payloads.
 
 use std::{collections::HashMap, sync::Arc};
 
@@ -29,14 +29,14 @@ pub struct Shape {
 
 #[derive(Debug, Clone)]
 pub struct Dense {
-    /// Empty for the unnamed vector.
+    /// The name is empty for a collection's unnamed vector.
     pub name: String,
     pub size: usize,
-    /// Qdrant scales such vectors to length 1.
+    /// Whether the distance is cosine, in which case Qdrant scales the vectors to length 1.
     pub cosine: bool,
 }
 
-/// A point, whole. An id is a whole number or a UUID.
+/// A point with its id, payload and vectors. An id is a whole number or a UUID.
 #[derive(Clone)]
 pub struct CollectionPoint(PointStruct);
 
@@ -52,7 +52,7 @@ fn text_of(id: Option<&PointId>) -> String {
     }
 }
 
-/// With its keys in order, which gRPC does not keep.
+/// Converts a payload to JSON with sorted keys, because gRPC does not keep their order.
 fn json(payload: HashMap<String, qdrant_client::qdrant::Value>) -> Value {
     let mut json = Value::from(Payload::from(payload));
     json.sort_all_objects();
@@ -61,7 +61,8 @@ fn json(payload: HashMap<String, qdrant_client::qdrant::Value>) -> Value {
 
 impl CollectionPoint {
     pub fn new(id: &str, payload: Value, dense: (&str, Vec<f32>), sparse: Option<(&str, Vec<u32>, Vec<f32>)>) -> Self {
-        let mut vectors = NamedVectors::default().add_vector(dense.0, Vector::new_dense(dense.1));
+        let (dense_name, dense_values) = dense;
+        let mut vectors = NamedVectors::default().add_vector(dense_name, Vector::new_dense(dense_values));
         vectors
             .vectors
             .extend(sparse.map(|(name, indices, values)| (name.into(), Vector::new_sparse(indices, values))));
@@ -109,9 +110,9 @@ impl CollectionPoint {
         }
     }
 
-    /// As Qdrant's own `UpsertPoints` message, which later releases of it read too.
+    /// Encodes points as Qdrant's own `UpsertPoints` message, which later Qdrant releases can read too.
     pub(crate) fn encode(points: &[Self]) -> Vec<u8> {
-        UpsertPoints { points: points.iter().map(|point| point.0.clone()).collect(), ..Default::default() }
+        UpsertPoints { points: points.iter().map(|Self(point)| point.clone()).collect(), ..Default::default() }
             .encode_to_vec()
     }
 
@@ -126,7 +127,7 @@ impl CollectionPoint {
 }
 
 impl Collection {
-    /// `name` may be an alias. Its limits are Qdrant's.
+    /// `name` may be an alias. It is checked against Qdrant's own limits for names.
     pub fn new(qdrant: Arc<Qdrant>, name: &str) -> Result<Self> {
         if !(1..=255).contains(&name.chars().count()) || name.contains(['/', '\0']) {
             return Err(Code::InvalidRequest.error("a collection's name has 1 to 255 characters, and no slash or NUL"));
@@ -156,7 +157,7 @@ impl Collection {
 
     /// The ids and payloads of the first few hundred points.
     pub fn sample(&self) -> Result<Vec<(String, Value)>> {
-        let points = self.qdrant.page(&self.name, None)?.0;
+        let (points, _) = self.qdrant.page(&self.name, None)?;
         Ok(points.into_iter().map(|point| (text_of(point.id.as_ref()), json(point.payload))).collect())
     }
 
@@ -165,7 +166,7 @@ impl Collection {
         self.qdrant.scroll(&self.name, |point| visit(text_of(point.id.as_ref()), json(point.payload)))
     }
 
-    /// Those of the points that are there.
+    /// Fetches the points with these ids, leaving out any that do not exist.
     pub fn get(&self, ids: &[String], with_vectors: bool) -> Result<Vec<CollectionPoint>> {
         let mut points = Vec::new();
         for ids in ids.chunks(PAGE) {
@@ -178,7 +179,7 @@ impl Collection {
     }
 
     pub fn upsert(&self, points: &[CollectionPoint]) -> Result<()> {
-        self.qdrant.upsert(&self.name, points.iter().map(|point| point.0.clone()))
+        self.qdrant.upsert(&self.name, points.iter().map(|CollectionPoint(point)| point.clone()))
     }
 
     pub fn delete(&self, ids: &[String]) -> Result<()> {

@@ -9,7 +9,7 @@ use factwarden_core::{Code, Result, error::Context, ids::Tenant};
 
 pub struct DataFolder {
     path: PathBuf,
-    /// The system lets go of it when the process ends, however it ends.
+    /// The operating system releases this lock when the process ends, even after a crash.
     _lock: File,
 }
 

@@ -25,7 +25,7 @@ pub fn uuid(parts: &[&[u8]]) -> String {
     qdrant_edge::external::uuid::Uuid::from_u128(number).to_string()
 }
 
-/// The drivers are async, and the callers are not.
+/// Builds the runtime on which synchronous callers wait for the async SQL and Qdrant drivers.
 fn runtime() -> Result<tokio::runtime::Runtime> {
     tokio::runtime::Builder::new_multi_thread()
         .worker_threads(1)

@@ -14,7 +14,7 @@ use qdrant_client::{
 use serde::Deserialize;
 use tokio::runtime::Runtime;
 
-/// Far below the 32 MiB at which Qdrant refuses a request.
+/// The size of a batch of points, far below the 32 MiB at which Qdrant refuses a request.
 const BATCH_BYTES: usize = 3 << 20;
 const FIRST_WAIT: Duration = Duration::from_millis(250);
 pub(crate) const PAGE: usize = 512;
@@ -26,9 +26,9 @@ pub struct QdrantSettings {
     pub url: Option<String>,
     pub key: Option<String>,
     pub timeout_seconds: u64,
-    /// Of a request that failed on the way, at doubling intervals.
+    /// How many times a request is retried after a transient failure. The wait doubles each time.
     pub retries: u8,
-    /// Of each collection that factwarden makes; by default, the server's own.
+    /// The shards and replicas of each collection that factwarden creates. The server's defaults apply if unset.
     pub shards: Option<u32>,
     pub replicas: Option<u32>,
 }
@@ -46,7 +46,7 @@ pub struct Qdrant {
     runtime: Runtime,
 }
 
-/// People know a server by its REST port, but the client speaks gRPC, on the next one.
+/// Users often give the REST port, 6333, but the client speaks gRPC, so that port is changed to 6334.
 fn grpc_address(url: &str) -> Result<String> {
     let parts = pattern!(r"(?i)^(https?://)?([a-z0-9_.-]+|\[[0-9a-f:]+\])(?::([0-9]{1,5}))?/?$").captures(url.trim());
     let parts = parts.ok_or_else(|| {
@@ -73,7 +73,7 @@ fn in_order() -> Option<WriteOrdering> {
 }
 
 impl Qdrant {
-    /// None without an address. Nothing is sent until it is used.
+    /// Returns `None` if no address is set. No request is sent until the connection is used.
     pub fn new(settings: &QdrantSettings) -> Result<Option<Self>> {
         let Some(url) = settings.url.as_deref().filter(|url| !url.is_empty()) else { return Ok(None) };
         if settings.shards == Some(0) || settings.replicas == Some(0) {
@@ -97,7 +97,7 @@ impl Qdrant {
         self.runtime.block_on(request).map_err(|error| self.explain(error))
     }
 
-    /// The request must do no harm if it is carried out twice.
+    /// Sends a request and retries it after transient failures, so the request must be idempotent.
     pub(crate) fn call<T, F>(&self, request: impl Fn() -> F) -> Result<T>
     where
         F: Future<Output = std::result::Result<T, QdrantError>>,
@@ -180,7 +180,7 @@ impl Qdrant {
         self.call(|| self.client.scroll(request.clone())).map(|page| (page.result, page.next_page_offset))
     }
 
-    /// Visits every point that is there throughout; those that come or go meanwhile may be missed.
+    /// Visits every point that exists for the whole scroll. Points added or removed meanwhile may be missed.
     pub(crate) fn scroll(&self, collection: &str, mut visit: impl FnMut(RetrievedPoint) -> Result<()>) -> Result<()> {
         let mut offset = None;
         loop {

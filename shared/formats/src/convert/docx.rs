@@ -1,4 +1,4 @@
-//! Word documents: the body, text boxes, footnotes, headers and footers, with what their formatting hides.
+//! Converts a Word document's body, text boxes, footnotes, headers and footers, and marks text that formatting hides.
 
 use std::collections::HashMap;
 
@@ -10,9 +10,9 @@ use super::{
     package::{DAMAGED, Package},
 };
 
-/// In half-points, as Word counts.
+/// The smallest legible font size, in Word's unit of half-points.
 const LEAST_LEGIBLE: f64 = 5.0;
-/// A style may be based on itself.
+/// A style may be based on itself, so the chain of base styles needs a limit.
 const MAX_STYLE_CHAIN: usize = 20;
 
 fn is(node: Node<'_, '_>, name: &str) -> bool {
@@ -148,7 +148,7 @@ impl<'a> Styles<'a> {
                     .find_map(|name| colour(child(child(layer, name)?, "shd")?, "fill"))
             };
             let ground = layers().chain(run.ancestors()).find_map(fill);
-            // A shape, a table's style or the page may be of any colour.
+            // A text box, a table style or a page background may have any colour, so white cannot be assumed there.
             let unknown = |outer: Node<'_, '_>| {
                 is(outer, "txbxContent")
                     || outer.first_element_child().is_some_and(|first| is(first, "background"))
@@ -168,7 +168,7 @@ impl<'a> Styles<'a> {
     }
 }
 
-/// The nearest descendants of a name, through the content controls that may wrap them.
+/// Finds the nearest descendants with this tag name, looking through any content controls that wrap them.
 fn within<'a>(parent: Node<'a, 'a>, name: &str) -> Vec<Node<'a, 'a>> {
     parent.children().flat_map(|node| if is(node, name) { vec![node] } else { within(node, name) }).collect()
 }

@@ -1,4 +1,4 @@
-//! E-mail. Every alternative of the body is read, since a person sees one and a model may be given the other.
+//! Converts e-mail. Every alternative of the body is read, since a person sees one and a model may be given another.
 
 use factwarden_core::{Code, Result, document::Format};
 use mail_parser::{MessageParser, MimeHeaders, PartType};

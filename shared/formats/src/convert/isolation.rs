@@ -21,7 +21,7 @@ const SECONDS: u64 = 60;
 
 static PROGRAM: OnceLock<PathBuf> = OnceLock::new();
 
-/// Names the binary to convert with. Until then, files are converted in this process.
+/// Sets the binary that runs conversions. Until this is called, files are converted in this process.
 pub fn use_program(program: PathBuf) {
     PROGRAM.get_or_init(|| program);
 }
@@ -35,7 +35,8 @@ pub(crate) fn convert(format: Format, bytes: &[u8]) -> Result<Converted> {
     let mut command = Command::new(program);
     command.args([COMMAND, &format.to_string()]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
     let mut child = command.spawn().context(Code::Internal, "starting the converter")?;
-    // It reads everything before it writes. If it dies first, that shows in its output.
+    // The child reads all its input before it writes, so this cannot deadlock. A failed write is ignored, because a
+    // child that died is detected below by its missing output.
     drop(child.stdin.take().map(|mut input| input.write_all(bytes)));
     let output = child.wait_with_output().context(Code::Internal, "waiting for the converter")?;
     let reply: std::result::Result<Converted, (Code, String)> = serde_json::from_slice(&output.stdout).map_err(|_| {
@@ -52,7 +53,8 @@ pub fn serve(format: Format) -> std::io::Result<()> {
     for (resource, limit) in
         [(rlimit::Resource::DATA, MEMORY_GIB << 30), (rlimit::Resource::CPU, SECONDS), (rlimit::Resource::CORE, 0)]
     {
-        let limit = limit.min(resource.get()?.0);
+        let (soft_limit, _) = resource.get()?;
+        let limit = limit.min(soft_limit);
         resource.set(limit, limit)?;
     }
     let mut bytes = Vec::new();

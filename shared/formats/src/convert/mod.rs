@@ -1,4 +1,5 @@
-//! Files whose text must be taken out of them. Each converter gives parts; they are joined into one reading here.
+//! Extracts the text of PDF, Office, CSV and e-mail files. Each converter produces parts, which are joined into one
+//! parsed document here.
 
 mod docx;
 mod email;
@@ -22,12 +23,12 @@ const BAD: Code = Code::InvalidDocument;
 #[derive(Default, Serialize, Deserialize)]
 pub struct Converted {
     title: Option<String>,
-    /// Each with its page, row or attachment.
+    /// Each part comes with its place: a page, a row or an attachment.
     parts: Vec<(String, Part)>,
     notes: Vec<String>,
-    /// These are recorded where erasure does not reach, so they quote nothing.
+    /// Describes what could not be read. These messages cannot be erased later, so they must not quote the document.
     unread: Vec<String>,
-    /// Of the parts' text.
+    /// The total length of the parts' text.
     bytes: usize,
 }
 
@@ -59,7 +60,7 @@ fn blends(ink: &[u8], ground: &[u8]) -> bool {
     ink.iter().zip(ground).all(|(ink, ground)| ink.abs_diff(*ground) <= 16)
 }
 
-/// `depth` counts the mails that it is attached to.
+/// `depth` is the number of e-mails that this file is nested in as an attachment.
 fn convert(format: Format, bytes: &[u8], depth: usize) -> Result<Converted> {
     let mut converted = Converted::default();
     match format {
@@ -75,7 +76,7 @@ fn convert(format: Format, bytes: &[u8], depth: usize) -> Result<Converted> {
     Ok(converted)
 }
 
-/// A table's rows, each as one statement with its headers in front of its cells.
+/// Turns each row of a table into one statement, with the column's header in front of each cell.
 #[derive(Default)]
 struct Columns(Option<Vec<String>>);
 
@@ -87,7 +88,7 @@ impl Columns {
             factwarden_core::pattern!(r"^\W{0,2}[0-9]").is_match(cell)
                 && !factwarden_core::pattern!("^(?:19|20)[0-9]{2}$").is_match(cell)
         };
-        // A lone cell is a title, a remark or a page's layout. A first row with values in it is no header.
+        // A row of one cell is a title, a remark or page layout. A first row that holds values is not a header.
         let kind = match &self.0 {
             _ if filled < 2 => BlockKind::Prose,
             None if !texts.iter().any(|cell| is_value(cell) || cell.chars().count() > MAX_HEADER_CHARS) => {

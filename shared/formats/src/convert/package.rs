@@ -1,4 +1,4 @@
-//! The zip archive of XML files that DOCX and xlsx both are.
+//! Reads the zip archive of XML files that holds a DOCX or xlsx document.
 
 use std::io::{Cursor, Read};
 
@@ -26,7 +26,7 @@ impl<'a> Package<'a> {
         Ok(Self(archive))
     }
 
-    /// The text of the files whose names match, by name.
+    /// Returns the text of each file whose name matches, sorted by name.
     pub fn texts(&mut self, wanted: &Regex) -> Result<Vec<String>> {
         let mut names: Vec<String> =
             self.0.file_names().flatten().filter(|name| wanted.is_match(name)).map(String::from).collect();

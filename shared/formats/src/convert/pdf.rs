@@ -1,4 +1,4 @@
-//! PDF: letters into lines, and lines into paragraphs, headings and rows, in the order in which they are drawn.
+//! Converts PDF. Letters are grouped into lines, and lines into paragraphs, headings and rows, in drawing order.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -15,21 +15,21 @@ use super::{
     text_of,
 };
 
-/// Under this file's catalog no layer is switched off, which is how most text extractors see a page.
+/// A minimal PDF whose catalog switches no layer off. With it, a page is read as most text extractors would read it.
 const NO_LAYERS: &[u8] =
     b"%PDF-1.4\n1 0 obj\n<</Type/Catalog/Pages 2 0 R>>\nendobj\n2 0 obj\n<</Type/Pages/Kids[3 0 R]/Count 1>>\nendobj\n\
     3 0 obj\n<</Type/Page/Parent 2 0 R/MediaBox[0 0 1 1]>>\nendobj\ntrailer\n<</Root 1 0 R>>\n%%EOF";
 
-/// Gaps between letters, in ems.
+/// A gap between letters that is wider than `SPACE` ems separates words; one wider than `COLUMN` separates cells.
 const SPACE: f64 = 0.15;
 const COLUMN: f64 = 1.8;
 
 struct Line {
-    /// Several if wide gaps divide it.
+    /// A line has several cells if wide gaps divide it.
     cells: Vec<Vec<Run>>,
     start: Point,
     end: Point,
-    /// Of most of its letters, in half-points.
+    /// The font size of most of its letters, in half-points.
     size: u32,
 }
 
@@ -42,7 +42,7 @@ fn open(bytes: &[u8]) -> Result<Pdf> {
 
 pub fn read(bytes: &[u8], converted: &mut Converted) -> Result<()> {
     let (pdf, bare) = (open(bytes)?, open(NO_LAYERS)?);
-    // The parser mends what it can, and would give the first pages of half a file as the whole.
+    // The parser repairs what it can, and would return the first pages of a truncated file as if they were all.
     if !bytes.windows(5).rev().take(4096).any(|window| window == b"%%EOF") {
         return Err(BAD.error("the PDF is damaged: its end is missing"));
     }
@@ -92,7 +92,8 @@ pub fn read(bytes: &[u8], converted: &mut Converted) -> Result<()> {
 
 /// A byte-order mark names the encoding; without one, the letters are those of Latin-1.
 fn string(bytes: &[u8]) -> String {
-    encoding_rs::WINDOWS_1252.decode(bytes).0.into_owned()
+    let (text, _, _) = encoding_rs::WINDOWS_1252.decode(bytes);
+    text.into_owned()
 }
 
 fn commonest(weighted: impl Iterator<Item = (u32, usize)>) -> u32 {
@@ -101,7 +102,7 @@ fn commonest(weighted: impl Iterator<Item = (u32, usize)>) -> u32 {
     weights.into_iter().rev().max_by_key(|(_, weight)| *weight).map_or(0, |(value, _)| value)
 }
 
-/// From the end of a letter to the start of the next, in ems: along the writing, and across it.
+/// Measures the gap between two letters in ems, both along the direction of writing and across it.
 fn step(letter: &Letter, next: &Letter) -> (f64, f64) {
     let way = Some(letter.end - letter.start)
         .filter(|way| way.hypot() > 0.0)
@@ -114,7 +115,7 @@ fn lines(letters: &[Letter]) -> Vec<Line> {
     let line = |letters: &[Letter]| {
         let (mut cells, mut runs, mut last) = (Vec::new(), Vec::<Run>::new(), None::<&Letter>);
         for letter in letters.iter().filter(|letter| !letter.text.trim().is_empty()) {
-            let gap = last.map_or(0.0, |last| step(last, letter).0);
+            let (gap, _) = last.map_or((0.0, 0.0), |last| step(last, letter));
             let bullet = cells.is_empty()
                 && matches!(&runs[..], [only] if pattern!(r"^(?:\W|[0-9.]{1,6}\)?|[a-z][.)])$").is_match(&only.text));
             if gap > COLUMN && !bullet {
@@ -158,7 +159,7 @@ fn blocks(lines: &[Line], body: u32, largest: u32) -> Vec<Part> {
                 .filter(|near| (near.start.x - above.start.x).abs() < 4.0 * em);
             let room = near.map(|near| near.end.x).fold(above.end.x, f64::max) - above.end.x;
             let word = text.split(' ').next().unwrap_or_default().chars().count() as f64;
-            // A line that ends though the next word would have fitted was ended by its writer.
+            // If the next word would have fitted on the line above, the author ended that line on purpose.
             let full = room < (0.6 * word + 1.0) * em && above.end.x - above.start.x > 12.0 * em;
             let close = (line.start.y - above.start.y).abs() < (1.25 * spacing).clamp(1.3 * em, 2.5 * em);
             above.cells.len() == 1 && above.size == line.size && (full && close || text.starts_with(char::is_lowercase))
@@ -180,7 +181,7 @@ fn blocks(lines: &[Line], body: u32, largest: u32) -> Vec<Part> {
             _ => parts.push(Part::Block(BlockKind::Prose, runs.clone())),
         }
     }
-    // Large type does not make a heading of a sentence, which would then go unchecked.
+    // A sentence in large type is still prose. As a heading it would go unchecked.
     for part in &mut parts {
         if let Part::Block(kind @ BlockKind::Heading(_), runs) = part
             && text_of(runs).ends_with('.')

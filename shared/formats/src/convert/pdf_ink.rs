@@ -1,4 +1,4 @@
-//! What a PDF's page draws: each letter, where it stands, and whether a person can see it.
+//! Records what a PDF page draws: each letter, its location, and whether a person can see it.
 
 use std::collections::HashMap;
 
@@ -12,10 +12,10 @@ use hayro_interpret::{
     kurbo::{BezPath, Point, Rect, Shape},
 };
 
-/// In points.
+/// The smallest legible font size, in points.
 const LEAST_LEGIBLE: f64 = 2.5;
 const STAMP_LETTERS: usize = 24;
-/// A glyph's own units.
+/// The size of one em in a glyph's own coordinates.
 const EM: f64 = 1000.0;
 
 pub struct Letter {
@@ -25,11 +25,11 @@ pub struct Letter {
     pub end: Point,
     pub size: f64,
     pub hidden: bool,
-    /// It is not painted, as the OCR layer of a scan is not.
+    /// The letter is drawn in invisible mode, like the OCR layer of a scan.
     unpainted: bool,
 }
 
-/// Something painted that text may stand on. Its colour is none if it has several.
+/// A painted shape or image that may be the background of text. `colour` is `None` unless it is one solid colour.
 struct Ground {
     bounds: Rect,
     outline: Option<(BezPath, FillRule)>,
@@ -39,13 +39,13 @@ struct Ground {
 #[derive(Default)]
 pub struct Ink {
     pub letters: Vec<Letter>,
-    /// Glyphs whose font does not say which letter they are.
+    /// The number of glyphs that their font does not map to a character.
     unknown: usize,
     pictures: Vec<Rect>,
-    /// Outlined and some bold letters are drawn twice in one place.
+    /// Finds a letter that was already drawn at a spot, because outlined and some bold letters are drawn twice.
     drawn: HashMap<(i64, i64, String), usize>,
     evidence: Vec<Ground>,
-    /// The page, and then each clip within the one before.
+    /// The stack of clipping rectangles. It starts with the page, and each lies within the one before.
     clips: Vec<Rect>,
     opacities: Vec<f32>,
 }
@@ -68,7 +68,7 @@ impl Ink {
         ink
     }
 
-    /// A scan stays one with a page number stamped on it.
+    /// Whether the page's text could not be extracted. A scan with a stamp, such as a page number, is still a scan.
     pub fn is_unread(&self) -> bool {
         let pictured: f64 = self.pictures.iter().map(Rect::area).sum();
         let scanned =
@@ -137,7 +137,7 @@ impl<'a> Device<'a> for Ink {
         let outline = props.transform * path;
         let solid = |colour: &[u8; 4]| colour[3] == 255 && props.soft_mask.is_none();
         let (bounds, colour) = (outline.bounding_box().intersect(self.clip()), self.colour(&props.paint).filter(solid));
-        // A rule or an underline is no ground.
+        // A thin shape, such as a rule or an underline, is not a background.
         if bounds.width().min(bounds.height()) > LEAST_LEGIBLE {
             self.evidence.push(Ground { bounds, outline: Some((outline, *rule)), colour });
         }

@@ -1,4 +1,4 @@
-//! CSV and xlsx as documents: each row is a statement.
+//! Converts CSV and xlsx files into documents, with one statement for each row.
 
 use calamine::SheetVisible;
 use factwarden_core::Result;
@@ -8,20 +8,21 @@ use crate::grid::{self, Rows, SEPARATORS, filled};
 
 /// The separator is the one that cuts the most rows into the same number of cells, and then into the most cells.
 pub fn separated(text: &str, converted: &mut Converted) -> Result<()> {
-    let mut best = ((0, 0), Rows::new());
+    let (mut best_evenness, mut best_rows) = ((0, 0), Rows::new());
     for separator in SEPARATORS {
         let rows = grid::separated(text, separator)?;
-        let mut widths: Vec<usize> = rows.iter().map(|row| row.1.len()).filter(|width| *width > 1).collect();
+        let mut widths: Vec<usize> = rows.iter().map(|(_, cells)| cells.len()).filter(|width| *width > 1).collect();
         widths.sort_unstable();
         let evenness = widths.chunk_by(usize::eq).map(|same| (same.len(), same[0])).max().unwrap_or_default();
-        if best.1.is_empty() || evenness > best.0 {
-            best = (evenness, rows);
+        if best_rows.is_empty() || evenness > best_evenness {
+            (best_evenness, best_rows) = (evenness, rows);
         }
     }
-    add(best.1, "line", false, converted)
+    add(best_rows, "line", false, converted)
 }
 
-/// A sheet that is merely hidden is one click away, and most hold lists for formulas. A "very hidden" one is not.
+/// Only a "very hidden" sheet counts as hidden text. An ordinary hidden sheet is one click away, and usually holds
+/// lists for formulas.
 pub fn workbook(bytes: &[u8], converted: &mut Converted) -> Result<()> {
     converted.notes = Package::open(bytes)?.notes()?;
     for (sheet, rows) in grid::workbook(bytes)? {
@@ -32,9 +33,9 @@ pub fn workbook(bytes: &[u8], converted: &mut Converted) -> Result<()> {
 }
 
 fn add(rows: Rows, unit: &str, hidden: bool, converted: &mut Converted) -> Result<()> {
-    // Above the header stand titles, which fill few of the columns.
-    let width = rows.iter().map(|row| filled(&row.1)).max().unwrap_or_default();
-    let header = rows.iter().position(|row| 3 * filled(&row.1) > 2 * width).unwrap_or_default();
+    // The header is the first row that fills over two thirds of the columns. Any rows above it are titles.
+    let width = rows.iter().map(|(_, cells)| filled(cells)).max().unwrap_or_default();
+    let header = rows.iter().position(|(_, cells)| 3 * filled(cells) > 2 * width).unwrap_or_default();
     let mut columns = Columns::default();
     for (at, (number, cells)) in rows.into_iter().enumerate() {
         let cells = if at < header { vec![cells.join(" ")] } else { cells };

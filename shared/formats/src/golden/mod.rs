@@ -1,4 +1,5 @@
-//! Golden sets, as other tools and people write them. Every format becomes records, and one function reads a record.
+//! Reads golden sets as other tools and people write them. Each format is first turned into JSON records, so that one
+//! function can read them all.
 
 mod record;
 mod sheet;
@@ -60,7 +61,7 @@ fn lines(text: &str) -> impl Iterator<Item = (String, &str)> {
     numbered.filter(|(_, line)| !line.trim().is_empty()).map(|(number, line)| (format!("line {number}"), line.trim()))
 }
 
-/// One value for the whole file, or one a line.
+/// Reads either one JSON value that fills the file, or JSON Lines.
 fn json_records(text: &str) -> Result<Records> {
     match serde_json::from_str(text) {
         Ok(whole) => Ok(nested(whole)),

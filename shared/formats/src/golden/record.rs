@@ -1,14 +1,15 @@
-//! One record of a golden set, by the field names of factwarden, Ragas, DeepEval, promptfoo, SQuAD and spreadsheets.
+//! Reads one record of a golden set, with the field names of factwarden, Ragas, DeepEval, promptfoo, SQuAD or a
+//! spreadsheet.
 
 use factwarden_core::{Result, golden::Question, pattern, pinned::Pinned};
 use serde_json::{Map, Value};
 
 use super::BAD;
 
-/// In order of preference, in small letters and without separators.
+/// The names that a question's field may have, in order of preference, in lower case and without separators.
 const QUESTION: &[&str] =
     &["question", "userinput", "input", "query", "questions", "goldenquestion", "prompt", "вопрос"];
-/// Beside a reference, `answer` is a system's output, so it comes last.
+/// `answer` comes last because, in a record that also has a reference answer, it holds some system's output.
 const ANSWER: &[&str] = &[
     "reference",
     "groundtruth",
@@ -92,7 +93,7 @@ fn pinned(fields: &Map<String, Value>) -> Option<Pinned> {
     Some(Pinned { statement: text(STATEMENT).filter(|_| text(QUESTION).is_none())?, topic: text(&["topic"]) })
 }
 
-/// None if the record is left out, which `skipped` then explains.
+/// Returns `None` if the record is left out, and adds the reason to `skipped`.
 pub fn question(record: &Value, skipped: &mut Vec<String>) -> Result<Option<Question>> {
     let fields = record.as_object().ok_or_else(|| BAD.error("expected a question, {\"question\": ...}"))?;
     let id = || field(fields, &["id"]).and_then(|id| texts(id).pop()).map(TryInto::try_into).transpose();

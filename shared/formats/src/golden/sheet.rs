@@ -1,4 +1,4 @@
-//! Spreadsheets. The header is the row that names a question column; what stands above it is a title.
+//! Reads golden sets from spreadsheets. The header is the row that names a question column; rows above it are titles.
 
 use std::cmp::Reverse;
 
@@ -16,27 +16,29 @@ fn no_header() -> Error {
     )
 }
 
-/// Finds the number of a sheet's header row.
+/// Finds the position of a sheet's header row.
 type Header = fn(&Rows) -> Option<usize>;
 
 /// A cell of data may say "fact", so statements are looked for only in a file that has no question column.
 const HEADERS: [Header; 2] = [over_questions, over_statements];
 
-/// A title may itself be the word "Questions", so the widest such row wins, and of equals the last.
+/// Finds the header that names a question column. A title may itself be the word "Questions", so the widest matching
+/// row wins, and the last one in a tie.
 fn over_questions(rows: &Rows) -> Option<usize> {
-    let named = rows.iter().take(TITLE_ROWS).enumerate().filter(|(_, row)| record::has_question(&row.1));
-    named.max_by_key(|(_, row)| filled(&row.1)).map(|(at, _)| at)
+    let named = rows.iter().take(TITLE_ROWS).enumerate().filter(|(_, (_, cells))| record::has_question(cells));
+    named.max_by_key(|(_, (_, cells))| filled(cells)).map(|(at, _)| at)
 }
 
-/// The widest such row wins, and of equals the first; but a row of one cell may be a title, so there the last does.
+/// Finds the header that names a statement column. The widest matching row wins, and the first one in a tie. Among rows
+/// of one cell the last wins, because the earlier ones may be titles.
 fn over_statements(rows: &Rows) -> Option<usize> {
-    let named = rows.iter().take(TITLE_ROWS).enumerate().filter(|(_, row)| record::has_statement(&row.1));
-    named.max_by_key(|(at, row)| (filled(&row.1), (filled(&row.1) > 1).then_some(Reverse(*at)))).map(|(at, _)| at)
+    let named = rows.iter().take(TITLE_ROWS).enumerate().filter(|(_, (_, cells))| record::has_statement(cells));
+    named.max_by_key(|(at, (_, cells))| (filled(cells), (filled(cells) > 1).then_some(Reverse(*at)))).map(|(at, _)| at)
 }
 
-/// `at` is the number of the header row.
+/// Turns the rows below the header into records. `at` is the position of the header row.
 fn records(rows: &Rows, at: usize, what: &str) -> Result<Records> {
-    let names = &rows[at].1;
+    let (_, names) = &rows[at];
     let repeated = |name: &&String| {
         record::is_read(name) && names.iter().filter(|other| record::plain(other) == record::plain(name)).count() > 1
     };
@@ -52,7 +54,7 @@ fn records(rows: &Rows, at: usize, what: &str) -> Result<Records> {
             "{what} {number} has more cells than the header; put a text that holds the separator in double quotes"
         ))),
     };
-    rows[at + 1..].iter().filter(|row| row.1 != *names).map(record).collect()
+    rows[at + 1..].iter().filter(|(_, cells)| cells != names).map(record).collect()
 }
 
 /// The separator is the one that gives the widest header, and then the fewest overlong rows.
@@ -60,15 +62,15 @@ pub fn separated(text: &str) -> Result<Records> {
     let parsed_documents =
         SEPARATORS.iter().map(|separator| grid::separated(text, *separator)).collect::<Result<Vec<_>>>()?;
     let fit = |(rows, at): &(&Rows, usize)| {
-        let names = &rows[*at].1;
-        (filled(names), rows.iter().filter(|row| row.1.len() <= names.len()).count())
+        let (_, names) = &rows[*at];
+        (filled(names), rows.iter().filter(|(_, cells)| cells.len() <= names.len()).count())
     };
     let best = |header: &Header| parsed_documents.iter().filter_map(|rows| Some((rows, header(rows)?))).max_by_key(fit);
     let (rows, at) = HEADERS.iter().find_map(best).ok_or_else(no_header)?;
     records(rows, at, "line")
 }
 
-/// Every sheet that has a question column; or if none has, a statement column.
+/// Reads every sheet that has a question column or, if none does, every sheet that has a statement column.
 pub fn workbook(bytes: &[u8]) -> Result<Records> {
     let sheets = grid::workbook(bytes)?;
     let is_found = |header: &&Header| sheets.iter().any(|(_, rows)| header(rows).is_some());

@@ -10,17 +10,17 @@ pub const LANES: usize = 32;
 pub struct Positions {
     pub keys: Vec<f32>,
     pub queries: Vec<f32>,
-    /// The longest sequence.
+    /// The length of the longest sequence that the tables cover.
     pub reach: usize,
 }
 
 impl Positions {
-    /// The length of a row. It has room for the padding, and is no multiple of a cache way.
+    /// The length of a row. It has room for the padding, and avoids lengths that would map rows to the same cache sets.
     pub fn stride(reach: usize) -> usize {
         2 * reach + LANES + 16
     }
 
-    /// Where in a row the distance 0 stands. The key `d` places after the query stands `d` further.
+    /// The position of distance 0 in a row. A key `d` tokens after the query is `d` positions further on.
     pub fn centre(reach: usize) -> usize {
         reach + ROWS
     }
@@ -103,7 +103,7 @@ fn content_scores(queries: &[[f32; ROWS]], keys: &[f32], stride: usize) -> Block
     [a, b, c, d]
 }
 
-/// Query by key, query by the position of the key, and key by the position of the query.
+/// Sums DeBERTa's three attention terms: content to content, content to position, and position to content.
 #[inline(always)]
 fn relative_scores(queries: &[[f32; ROWS]], keys: &[f32], stride: usize, positions: &Positions, from: usize) -> Block {
     #[inline(always)]

@@ -91,7 +91,7 @@ impl Checkpoint {
         Ok(Self { config, tensors: Tensors::open(&folder.join("model.safetensors"))?, delta })
     }
 
-    /// The same file mapped again, so that the pages read so far no longer count as this process's memory.
+    /// Maps the file again, so that the pages read so far no longer count as this process's memory.
     pub fn reopen(self, location: &Location) -> Result<Self> {
         drop(self);
         Self::open(location)
@@ -112,7 +112,7 @@ impl Checkpoint {
         self.delta.as_ref().map_or_else(base, |delta| delta.merged(name, base))
     }
 
-    /// Rows of one of the checkpoint's own tensors, or all of it, as f32.
+    /// Reads some or all rows of a tensor as f32, without the delta.
     pub fn part(&self, name: &str, rows: Option<Range<usize>>) -> Result<Tensor> {
         let found = self.full_name(name).and_then(|name| Some((self.tensors.index.info(&name)?, name)));
         let (info, name) =

@@ -6,7 +6,7 @@
 
 use std::{fs::File, sync::LazyLock};
 
-/// Inputs that share one scale. Small groups keep a few large activations from drowning the rest.
+/// The number of inputs that share one scale. Small groups keep a few large activations from drowning the rest.
 pub const GROUP: usize = 128;
 pub const ROWS: usize = 6;
 pub const COLUMNS: usize = 64;
@@ -15,11 +15,11 @@ pub const COLUMNS: usize = 64;
 #[derive(Clone)]
 #[repr(C, align(64))]
 pub struct Weights {
-    /// For each four inputs and each output, four weights. The first two add up to at most 128 either way, and so do
-    /// the last two: without VNNI, two products are summed in 16 bits, and 255 x 128 just fits.
+    /// Holds four weights for each four inputs and each output. Each pair of them sums to between -128 and 128, because
+    /// without VNNI two products are added in 16 bits, where 255 x 128 just fits.
     pub bytes: [[[i8; 4]; COLUMNS]; GROUP / 4],
     pub scale: [f32; COLUMNS],
-    /// Of each output's weights in this group.
+    /// The sum of each output's weights in this group.
     pub sum: [f32; COLUMNS],
 }
 

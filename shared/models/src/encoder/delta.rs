@@ -13,7 +13,7 @@ impl Delta {
         SafeTensors::deserialize(bytes).map(Self).context(BROKEN, "the built-in delta")
     }
 
-    /// The delta's own tensor of that name; or else the base model's, plus the product of `name.up` and `name.down`.
+    /// Returns the delta's own tensor of that name, or else the base tensor plus the product `name.up * name.down`.
     pub fn merged(&self, name: &str, base: impl FnOnce() -> Result<Tensor>) -> Result<Tensor> {
         if let Some(whole) = self.tensor(name)? {
             return Ok(whole);

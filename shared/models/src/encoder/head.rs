@@ -31,7 +31,7 @@ impl Dense {
 pub struct Head {
     pooler: Option<(Dense, Family)>,
     output: Dense,
-    /// The judge's logit for a token's being one of the conflicting words.
+    /// Gives the judge's logit that a token is one of the conflicting words.
     marker: Dense,
     labels: Vec<(usize, String)>,
 }
@@ -69,12 +69,12 @@ impl Head {
         }
     }
 
-    /// Which logit a label has: models order them differently.
+    /// Finds the position of a label's logit, since models order their labels differently.
     pub fn label(&self, name: &str) -> Result<usize> {
         let found = self.labels.iter().find(|(_, label)| label.eq_ignore_ascii_case(name));
-        let names = || self.labels.iter().map(|label| label.1.as_str()).collect::<Vec<_>>();
+        let names = || self.labels.iter().map(|(_, label)| label.as_str()).collect::<Vec<_>>();
         found
-            .map(|label| label.0)
+            .map(|(position, _)| *position)
             .ok_or_else(|| BROKEN.error(format!("its id2label has no {name:?}, only {:?}", names())))
     }
 

@@ -37,7 +37,7 @@ fn map_fold(values: &[f32], start: f32, map: impl Fn(f32) -> f32, join: impl Fn(
     result
 }
 
-/// For `x` at most 0: a power of two times a Taylor polynomial of the remainder.
+/// Computes `e^x` for `x <= 0`, as a power of two times a Taylor polynomial of the remainder.
 #[inline(always)]
 fn exp(x: f32) -> f32 {
     // Stopping at -60 keeps later products away from denormal numbers, which are slow.

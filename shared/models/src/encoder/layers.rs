@@ -14,7 +14,7 @@ use super::{
     linear::Linear,
 };
 
-/// Changes with the layout of the prepared file.
+/// Change this whenever the layout of the prepared file changes, so that old files are not read.
 pub const LAYOUT: &str = "int8-3";
 
 pub struct Layer {
@@ -27,7 +27,7 @@ pub struct Layer {
     pub narrow_norm: Norm,
 }
 
-/// The checkpoint's tensors behind each of a layer's four matrices.
+/// The names of the checkpoint's tensors that make up each of a layer's four matrices.
 fn matrices(checkpoint: &Checkpoint, layer: usize) -> [Vec<String>; 4] {
     let suffix = if checkpoint.config.model_type == Family::Deberta { "_proj" } else { "" };
     let name = |part: &str| format!("encoder.layer.{layer}.{part}");
@@ -71,7 +71,7 @@ fn position_table(checkpoint: &Checkpoint, layer: usize, projection: usize, reac
     floats(&project().context(BROKEN, name)?)
 }
 
-/// The prepared file at `path`, made first if it is missing or damaged.
+/// Opens the file of quantised weights at `path`, creating it first if it is missing or damaged.
 pub fn prepared(checkpoint: &Checkpoint, reach: usize, path: &Path) -> Result<Tensors> {
     if let Ok(tensors) = Tensors::open(path) {
         return Ok(tensors);
@@ -114,7 +114,7 @@ pub fn prepared(checkpoint: &Checkpoint, reach: usize, path: &Path) -> Result<Te
 }
 
 impl Layer {
-    /// In int8 if there is a prepared file, else in f32.
+    /// Loads the layer in int8 if there is a prepared file, and in f32 otherwise.
     pub fn load(checkpoint: &Checkpoint, prepared: Option<&Tensors>, layer: usize, reach: usize) -> Result<Self> {
         let config = &checkpoint.config;
         let names = matrices(checkpoint, layer);

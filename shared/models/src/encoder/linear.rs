@@ -16,9 +16,9 @@ pub struct Linear {
 }
 
 enum Matrix {
-    /// For each [`COLUMNS`] outputs, their groups in order.
+    /// The weights are ordered by panel of [`COLUMNS`] outputs, and within a panel by group of inputs.
     Int8(Vec<Weights>),
-    /// Inputs by outputs.
+    /// The matrix has a row for each input and a column for each output.
     F32(Tensor),
 }
 
@@ -26,7 +26,7 @@ enum Matrix {
 const PACKED: usize = (GROUP + 8) * COLUMNS;
 
 impl Linear {
-    /// `weight` is outputs by inputs, as checkpoints have it.
+    /// `weight` has a row for each output and a column for each input, as checkpoints store it.
     pub fn exact(weight: &Tensor, bias: Vec<f32>) -> candle_core::Result<Self> {
         let (outputs, inputs) = weight.dims2()?;
         Ok(Self { inputs, outputs, bias, matrix: Matrix::F32(weight.t()?) })
@@ -45,13 +45,13 @@ impl Linear {
             for column in 0..COLUMNS {
                 let values = &weight[(panel * COLUMNS + column) * inputs + group * GROUP..][..GROUP];
                 let size = |[a, b]: &[f32; 2]| a.abs().max(b.abs()).max((a + b).abs());
-                // Rounding adds at most 1 to a pair's 127.
+                // A pair is scaled to sum to at most 127. Rounding adds at most 1, which keeps it within 128.
                 let scale = values.as_chunks().0.iter().map(size).fold(1e-20, f32::max) / 127.0;
                 for (k, value) in values.iter().enumerate() {
                     bytes[(k / 4 * COLUMNS + column) * 4 + k % 4] = round(value / scale) as u8;
                 }
                 floats[4 * column..][..4].copy_from_slice(&scale.to_le_bytes());
-                // Of the rounded weights: with the exact ones, an outlier among the inputs would magnify their error.
+                // Sum the rounded weights. With the exact ones, an outlier input would magnify the rounding error.
                 let sum = scale * values.iter().map(|value| round(value / scale)).sum::<i32>() as f32;
                 floats[4 * (COLUMNS + column)..][..4].copy_from_slice(&sum.to_le_bytes());
             }

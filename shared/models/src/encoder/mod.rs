@@ -27,7 +27,7 @@ use rayon::{ThreadPool, prelude::*};
 
 use crate::{Precision, catalog::Task, hub::Location};
 
-/// The tokens that a core takes at a time: their activations fit its second-level cache.
+/// The most tokens that a core takes at a time, chosen so that their activations fit its second-level cache.
 const MAX_BLOCK: usize = 16 * ROWS;
 
 pub fn instruction_set() -> &'static str {
@@ -52,7 +52,7 @@ pub struct Encoder {
     pool: Arc<ThreadPool>,
 }
 
-/// Apart from rayon's global pool, whose threads may all be waiting for inference.
+/// Inference has its own thread pool, because every thread of rayon's global pool may be waiting for inference.
 fn pool() -> Result<Arc<ThreadPool>> {
     static POOL: LazyLock<Result<Arc<ThreadPool>>> = LazyLock::new(|| {
         rayon::ThreadPoolBuilder::new().build().map(Arc::new).context(Code::Internal, "starting threads")
@@ -70,7 +70,7 @@ impl Encoder {
         let name = format!("{:.24}-{reach}.{}", digest(&[location.version.as_bytes()]), layers::LAYOUT);
         let path = location.cache.join("quantised").join(name);
         let layers = pool.install(|| {
-            // The prepared file is mapped anew for each layer, so that the layers already copied do not count twice.
+            // The prepared file is mapped anew for each layer, so that layers already copied do not use memory twice.
             let load = |layer| {
                 let prepared = int8.then(|| layers::prepared(&checkpoint, reach, &path)).transpose()?;
                 Layer::load(&checkpoint, prepared.as_ref(), layer, reach)
@@ -98,7 +98,7 @@ impl Encoder {
         })
     }
 
-    /// The last layer's states of each sequence.
+    /// Returns the last layer's hidden states for each sequence.
     pub fn run(&self, batch: &[Sequence]) -> Result<Vec<Vec<f32>>> {
         self.pool.install(|| self.forward(batch))
     }
@@ -148,7 +148,7 @@ impl Encoder {
         Ok(x)
     }
 
-    /// All of a layer after attention, for one block of tokens. `mixed` is used up.
+    /// Runs the rest of a layer after attention, for one block of tokens. `mixed` is overwritten.
     fn feed_forward(&self, layer: &Layer, mixed: &mut [f32], x: &mut [f32]) -> Result<()> {
         let mut wide = vec![0.0; x.len() / layer.narrow.outputs * layer.widen.outputs.max(layer.merge.outputs)];
         layer.merge.apply(self.cpu, mixed, &mut wide[..x.len()])?;
@@ -171,7 +171,7 @@ impl Encoder {
     }
 }
 
-/// Tokens to a block, such that every core gets the same number of blocks.
+/// Chooses the number of tokens in a block so that every core gets the same number of blocks.
 fn block_size(tokens: usize) -> usize {
     let blocks = tokens.div_ceil(MAX_BLOCK).next_multiple_of(rayon::current_num_threads()).max(1);
     tokens.div_ceil(blocks).next_multiple_of(ROWS).max(ROWS)

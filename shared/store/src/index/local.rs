@@ -26,11 +26,12 @@ use serde_json::{Value, json};
 use super::{Cursor, FAILED, FILTERED, Index, Point, Scope, Scored, WORDS};
 
 const MEANING: &str = DEFAULT_VECTOR_NAME;
-/// What must be free on the disk before a write: this much, and more for each point.
+/// A write needs `SPARE_BYTES` of free disk space, plus `POINT_BYTES` for each point.
 const SPARE_BYTES: u64 = 32 << 20;
 const POINT_BYTES: u64 = 16 << 10;
 
-/// Stands beside the shard only while the shard is whole: it is removed before each write, and put back after the flush.
+/// A file that marks the shard as complete. It is removed before each write and put back after the flush, so a missing
+/// one reveals a crash.
 #[derive(Serialize, Deserialize)]
 struct Receipt {
     stamp: String,
@@ -42,7 +43,7 @@ pub struct LocalIndex {
     folder: PathBuf,
     tenant: Tenant,
     stamp: String,
-    /// Made with the first point, whose vector gives the size.
+    /// The shard is created with the first point, whose vector gives the number of dimensions.
     shard: RwLock<Option<Arc<EdgeShard>>>,
     cursor: Mutex<Cursor>,
 }
@@ -56,7 +57,8 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl LocalIndex {
-    /// `stamp` names the embedder and extractor. An index that others made, or that a crash interrupted, opens empty.
+    /// `stamp` names the embedder and extractor. An index with another stamp, or one that a crash interrupted, is
+    /// cleared.
     pub fn open(folder: &Path, tenant: &Tenant, stamp: &str) -> Result<Self> {
         let whole = || {
             let receipt: Receipt = serde_json::from_slice(&fs::read(folder.join("receipt.json")).ok()?).ok()?;
@@ -117,7 +119,7 @@ impl LocalIndex {
         })
     }
 
-    /// Qdrant writes through memory maps, where a full disk is no error but the end of the process.
+    /// Checks for free space first, because Qdrant writes through memory maps, where a full disk kills the process.
     fn require_room(&self, points: usize) -> Result<()> {
         fs::create_dir_all(&self.folder).context(Code::Storage, self.folder.display())?;
         let free = fs4::available_space(&self.folder).context(Code::Storage, self.folder.display())?;
@@ -201,7 +203,7 @@ impl Index for LocalIndex {
 
     fn clear(&self) -> Result<()> {
         let mut shard = self.shard.write().unwrap_or_else(PoisonError::into_inner);
-        // A shard flushes when it is dropped, so the last search must be over before its files go.
+        // A shard flushes when it is dropped, so every search must finish before its files are removed.
         while shard.as_ref().is_some_and(|shard| Arc::strong_count(shard) > 1) {
             std::thread::sleep(std::time::Duration::from_millis(1));
         }
@@ -269,9 +271,8 @@ impl Index for LocalIndex {
             };
             let (points, next) = shard.scroll(request).context(Code::Storage, FAILED)?;
             for point in points {
-                *counts
-                    .entry(locate(point.payload.as_ref()).ok_or_else(|| Code::Storage.error(FAILED))?.0)
-                    .or_default() += 1;
+                let (version, _) = locate(point.payload.as_ref()).ok_or_else(|| Code::Storage.error(FAILED))?;
+                *counts.entry(version).or_default() += 1;
             }
             offset = next;
             if offset.is_none() {

@@ -36,11 +36,11 @@ pub struct Scored {
     pub vector: Vec<f32>,
 }
 
-/// What a search may see. It is applied before ranking.
+/// Limits what a search may see. The filter is applied before ranking.
 #[derive(Debug, Clone, Default)]
 pub struct Scope {
     pub masked: Vec<VersionId>,
-    /// The reader's labels; none for one who may read everything.
+    /// The caller's access labels, or `None` for a caller who may read everything.
     pub labels: Option<Vec<Label>>,
 }
 
@@ -49,25 +49,25 @@ pub struct Scope {
 pub struct Cursor {
     #[serde(rename = "place")]
     pub position: u64,
-    /// Its decision, which tells this ledger from another one or from a restored backup.
+    /// The id of that change's decision, which tells this ledger from another one or from a restored backup.
     pub decision: String,
 }
 
-/// Whoever writes to one must keep other writers away.
+/// One tenant's vector index. It does not serialise writes, so a caller that writes must hold a lock.
 pub trait Index: Send + Sync {
     fn cursor(&self) -> Result<Cursor>;
 
     fn clear(&self) -> Result<()>;
 
-    /// Removes the versions that are `gone` and adds `points`, durably, and moves the cursor. Doing it twice does no harm.
+    /// Durably removes the versions in `gone`, adds `points` and moves the cursor. It is idempotent.
     fn apply(&self, gone: &[VersionId], points: &[Point], cursor: Cursor) -> Result<()>;
 
-    /// Lets Qdrant merge segments and build its graphs, where it does not do so unasked.
+    /// Merges segments and builds the search graphs. A Qdrant server does that by itself, so the default does nothing.
     fn optimise(&self) -> Result<()> {
         Ok(())
     }
 
-    /// The points nearest in meaning. An `exact` search looks at every point, and so repeats.
+    /// Returns the points nearest in meaning. An `exact` search compares every point, so its hits are reproducible.
     fn nearest(&self, vector: &[f32], scope: &Scope, limit: usize, exact: bool) -> Result<Vec<Scored>>;
 
     /// The points that share the most, and the rarest, of these words.
@@ -87,7 +87,7 @@ impl Point {
     }
 }
 
-/// Each word stands for 31 bits of its hash.
+/// Builds a sparse vector in which each word's index is 31 bits of its hash.
 fn sparse(words: &[(String, f32)]) -> (Vec<u32>, Vec<f32>) {
     let mut weights: BTreeMap<u32, f32> = BTreeMap::new();
     for (word, weight) in words {

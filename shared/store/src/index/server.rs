@@ -26,21 +26,23 @@ use super::{Cursor, FAILED, FILTERED, Index, Point, Scope, Scored, WORDS, sparse
 use crate::Qdrant;
 
 const MEANING: &str = "meaning";
-/// The cursor is a point without a vector, so that it is lost or restored together with what it describes.
+/// The id of the point that stores the cursor. Keeping the cursor in the collection means that the two are always lost
+/// or restored together.
 const CURSOR: u64 = 0;
 
 pub struct ServerIndex {
     qdrant: Arc<Qdrant>,
     tenant: Tenant,
-    /// The start of the names of this ledger's collections.
+    /// The prefix that the names of this ledger's collections share.
     family: String,
     name: String,
-    /// While there is no collection, because no change has brought a point yet: how far the changes were read.
+    /// Holds the cursor while the collection does not exist yet, because no index change has added a point.
     unmade: Mutex<Option<Cursor>>,
 }
 
 impl ServerIndex {
-    /// The name tells ledgers apart, and the embedders and extractors of `stamp`, so that none writes over another's points.
+    /// The collection's name includes the ledger and a hash of `stamp`, which names the embedder and extractor, so that
+    /// different ledgers or models never overwrite each other's points.
     pub fn new(qdrant: Arc<Qdrant>, ledger: &str, tenant: &Tenant, stamp: &str) -> Self {
         let family = format!("factwarden-{ledger:.12}-");
         let name = format!("{family}{:.8}-{tenant}", digest(&[stamp.as_bytes()]));
@@ -51,7 +53,7 @@ impl ServerIndex {
         self.unmade.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// None if there is no collection, or if its making was interrupted.
+    /// Returns `None` if there is no collection, or if its creation was interrupted.
     fn stored_cursor(&self) -> Result<Option<Cursor>> {
         let request = GetPointsBuilder::new(&self.name, [PointId::from(CURSOR)]).with_payload(true).build();
         match self.qdrant.call(|| self.qdrant.client.get_points(request.clone())) {
@@ -133,14 +135,14 @@ impl Index for ServerIndex {
         if made && let Some(cursor) = self.stored_cursor()? {
             return Ok(cursor);
         }
-        // Held during the read, so that a collection which is just being made is not then taken for missing.
+        // The lock is held during the read, so that a collection that is just being created is not marked missing.
         let mut unmade = self.unmade();
         let stored = self.stored_cursor()?;
         unmade.take_if(|_| stored.is_some());
         Ok(stored.unwrap_or_else(|| unmade.get_or_insert_default().clone()))
     }
 
-    /// What other embedders and extractors left goes too.
+    /// Also drops this tenant's collections that were built with other embedders or extractors.
     fn clear(&self) -> Result<()> {
         let ours = |name: &str| {
             let rest = name.strip_prefix(&self.family).and_then(|rest| rest.split_once('-'));
@@ -200,7 +202,7 @@ impl Index for ServerIndex {
     }
 }
 
-/// A collection that vanishes in the middle of a job must not pass for an empty one.
+/// Turns "not found" into an error to retry, so that a collection dropped during a request is not treated as empty.
 fn rebuilding(error: factwarden_core::Error) -> factwarden_core::Error {
     match error.code {
         Code::NotFound => Code::Unreachable.error(format!("the index is being rebuilt; try again ({error})")),

@@ -1,4 +1,4 @@
-//! The user's own collection that a tenant follows, and what it holds of each document.
+//! Records which of the user's collections a tenant follows, and which points it holds for each document.
 
 use factwarden_core::{
     Result,
@@ -17,7 +17,7 @@ use crate::CollectionPoint;
 pub struct Placement {
     pub document_id: DocumentId,
     pub version_id: VersionId,
-    /// Of the points' ids and payloads. Empty while factwarden is writing them.
+    /// A fingerprint of the points' ids and payloads. It is empty while factwarden is writing them.
     pub fingerprint: String,
     pub points: Vec<String>,
 }
@@ -71,7 +71,7 @@ impl Ledger {
         self.fetch(upsert).map(drop)
     }
 
-    /// The documents stay.
+    /// Stops following the collection. Its documents stay in the ledger.
     pub fn forget_adoption(&self, tenant: &Tenant) -> Result<()> {
         self.together([
             sql!("DELETE FROM adoptions WHERE tenant = $1", tenant),
@@ -80,13 +80,13 @@ impl Ledger {
         ])
     }
 
-    /// Of one document, or of all.
+    /// Returns the placement of one document, or those of all documents.
     pub fn placements(&self, tenant: &Tenant, document: Option<&DocumentId>) -> Result<Vec<Placement>> {
         let query = sql!("SELECT * FROM placements WHERE tenant = $1", tenant).with("AND document_id =", document);
         self.fetch(query)?.iter().map(placement).collect()
     }
 
-    /// Each with the points to keep for its version, if any.
+    /// Records the placements. Where one comes with points, a copy of them is kept unless its version is erased.
     pub fn record_placements(&self, tenant: &Tenant, placed: &[(Placement, Option<&[CollectionPoint]>)]) -> Result<()> {
         let mut statements = Vec::new();
         for (placement, points) in placed {
@@ -124,7 +124,7 @@ impl Ledger {
         rows.first().map(|row| CollectionPoint::decode(&row.column::<Vec<u8>>("body")?)).transpose()
     }
 
-    /// What the collection holds and should not: of one version, or all.
+    /// Lists the points that the collection still holds but should not, for one version or for all.
     pub fn withdrawals(&self, tenant: &Tenant, version: Option<&VersionId>) -> Result<Vec<Withdrawal>> {
         self.fetch(kept_out(tenant).with("AND p.version_id =", version).then("ORDER BY v.decision_id"))?
             .iter()
@@ -132,7 +132,7 @@ impl Ledger {
             .collect()
     }
 
-    /// Those that the webhook was not told of yet.
+    /// Returns up to ten withdrawals that have not been sent to the webhook yet.
     pub fn unannounced(&self, tenant: &Tenant) -> Result<Vec<Withdrawal>> {
         self.fetch(kept_out(tenant).then("AND p.announced <> v.decision_id ORDER BY v.decision_id LIMIT 10"))?
             .iter()

@@ -27,7 +27,7 @@ fn statement(text: String) -> Sql {
     Sql { text, values: Vec::new() }
 }
 
-/// A null is left out, since PostgreSQL wants to know its type.
+/// Builds the INSERT that copies a row. Null columns are left out, because PostgreSQL needs a bound null's type.
 fn insert(table: &str, row: &AnyRow) -> sqlx::Result<Sql> {
     let (mut names, mut values) = (Vec::new(), Vec::new());
     for (at, column) in row.columns().iter().enumerate() {
@@ -44,7 +44,7 @@ fn insert(table: &str, row: &AnyRow) -> sqlx::Result<Sql> {
     Ok(Sql { text: format!("INSERT INTO {table} ({}) VALUES ({})", names.join(", "), placeholders.join(", ")), values })
 }
 
-/// The number of rows, or the first table of `to` that is not empty.
+/// Copies the tables. Returns the number of rows, or the name of the first table in `to` that is not empty.
 async fn copy(
     tables: &[String],
     mut from: Transaction<'static, Any>,
@@ -63,8 +63,8 @@ async fn copy(
     to.commit().await.map(|()| Ok(copied))
 }
 
-/// In the order in which they were made, so that a row follows what it refers to. A copy keeps its own name, and
-/// so its own collections on a Qdrant server.
+/// Lists the tables in order of creation, so that a row is copied after those it refers to. `installation` is left out,
+/// so that a copy keeps its own name, and therefore its own collections on a Qdrant server.
 fn tables() -> Result<Vec<String>> {
     let folder = tempfile::tempdir().context(Code::Storage, "making a temporary folder")?;
     let rows = Ledger::open(&sqlite_url(&folder.path().join("empty")))?.fetch(sql!(
@@ -78,7 +78,7 @@ impl Ledger {
         self.fetch(sql!("SELECT tenant FROM tenants"))?.iter().map(|row| row.parsed("tenant")).collect()
     }
 
-    /// As of one moment, and all or nothing.
+    /// Copies a consistent snapshot of the ledger in one transaction.
     fn copy_into(&self, empty: &Self) -> Result<Copied> {
         let (tables, snapshot) =
             (tables()?, if self.postgres { "BEGIN ISOLATION LEVEL REPEATABLE READ" } else { "BEGIN" });
@@ -91,7 +91,7 @@ impl Ledger {
         Ok(Copied { tenants: empty.tenants()?.len(), decisions, rows })
     }
 
-    /// The file appears only when it is whole, and never in the place of another.
+    /// Writes a backup. The file appears only once it is complete, and never replaces an existing file.
     pub fn backup(&self, file: &Path) -> Result<Copied> {
         if file.exists() {
             return Err(Code::Conflict.error(format!("{} exists; a backup never replaces a file", file.display())));
@@ -106,7 +106,7 @@ impl Ledger {
         partial.persist_noclobber(file).context(Code::Storage, file.display()).map(|_| copied)
     }
 
-    /// The backup itself is only read. Its hash chains are verified first.
+    /// Restores a backup into this empty ledger, after verifying its hash chains. The backup file is not changed.
     pub fn restore(&self, file: &Path) -> Result<Copied> {
         let folder = tempfile::tempdir().context(Code::Storage, "making a temporary folder")?;
         let path = folder.path().join("backup");

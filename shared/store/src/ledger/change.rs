@@ -11,7 +11,8 @@ use factwarden_core::{
 /// A decision, and what it does.
 pub struct Entry {
     pub record: Record,
-    /// As they are to be. The ledger fills in `decision_id` and `published`; a version marked erased loses its text.
+    /// The versions in their new states. The ledger fills in `decision_id` and `published`, and deletes the text of a
+    /// version that is marked erased.
     pub versions: Vec<Version>,
     /// The bytes of the record's version, if they are new.
     pub content: Option<Document>,
@@ -31,12 +32,12 @@ pub struct Change {
     pub entries: Vec<Entry>,
     pub golden: Vec<Golden>,
     pub golden_removed: Vec<QuestionId>,
-    /// Questions whose words are to leave the history.
+    /// The questions whose text is to be erased from the history.
     pub golden_erased: Vec<QuestionId>,
-    /// Who changes the questions, and why. Without one, it is the first entry's decision, or else a withdrawal.
+    /// Who changes the questions, and why. It defaults to the first entry's decision, or else to a withdrawal.
     pub golden_cause: Option<Cause>,
     /// Questions or baselines were edited, which advances the revision.
     pub golden_edited: bool,
-    /// With this change, every question's hits and answer are current. The stamp says what computed them.
+    /// Set if this change brings every question's hits and answer up to date. The stamp identifies what computed them.
     pub golden_current: Option<String>,
 }

@@ -35,7 +35,8 @@ impl Writer<'_> {
     pub fn commit(&self, change: Change) -> Result<Vec<Record>> {
         let (ledger, tenant) = (self.ledger, &self.tenant);
         let before = ledger.head(tenant)?;
-        // Still locked after the head was read: so nobody else has written since the checks began, or can unnoticed.
+        // Confirm the lock after reading the head. That proves that nobody else has written since the checks began, and
+        // a later write by someone else is noticed because it moves the head.
         self.guard.borrow_mut().confirm()?;
         let touched: Vec<VersionId> =
             change.entries.iter().flat_map(|entry| &entry.versions).map(|version| version.id.clone()).collect();
@@ -88,7 +89,7 @@ impl Plan<'_> {
             (states.get(&version.id) == Some(&State::Live)) != (version.state == State::Live)
         };
         self.head.revision += u64::from(versions.iter().any(|version| turns(&self.states, version)));
-        // A document has one live version at any moment, so the old one goes first.
+        // A document may have only one live version at any moment, so the old one is updated first.
         versions.sort_by_key(|version| version.state == State::Live);
         for version in &mut versions {
             let live = version.state == State::Live;
@@ -144,7 +145,7 @@ impl Plan<'_> {
         Ok(record)
     }
 
-    /// False if the ledger is no longer at `before`.
+    /// Runs the plan in one transaction. Returns false, and writes nothing, if the head is no longer `before`.
     async fn run(self, ledger: &Ledger, before: &Head) -> sqlx::Result<bool> {
         let mut transaction = ledger.begin().await?;
         let head = sql!(

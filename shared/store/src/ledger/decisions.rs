@@ -101,7 +101,7 @@ impl Ledger {
         self.sealed(tenant, id)?.open().map_err(|error| error.at(format!("decision {id}")))
     }
 
-    /// Newest first.
+    /// Returns the decisions that match the filter, newest first.
     pub fn records(&self, tenant: &Tenant, filter: &DecisionFilter) -> Result<Vec<Record>> {
         let query = sql!("SELECT * FROM decisions WHERE tenant = $1", tenant)
             .with("AND document_id =", filter.document.as_ref())
@@ -114,7 +114,7 @@ impl Ledger {
         self.sealed_rows(&self.fetch(query)?)?.iter().map(Sealed::open).collect()
     }
 
-    /// The decisions that follow a place in the chain, each with its own.
+    /// Returns one page of the decisions after a position in the chain, each with its own position.
     pub fn records_after(&self, tenant: &Tenant, position: u64) -> Result<Vec<(u64, Record)>> {
         let rows = self.page(tenant, position)?;
         rows.iter()
@@ -132,7 +132,7 @@ impl Ledger {
         ))
     }
 
-    /// Walks a tenant's whole chain, and says what is wrong with it: nothing, if it is whole.
+    /// Verifies a tenant's whole hash chain and returns the problems found. The list is empty if the chain is intact.
     pub fn audit_chain(&self, tenant: &Tenant) -> Result<Vec<String>> {
         let head = self.head(tenant)?;
         let versions = self.versions(tenant, &VersionFilter::default())?;

@@ -8,7 +8,7 @@ use super::{
 };
 
 pub struct Figures {
-    /// By verdict.
+    /// The number of decisions with each verdict.
     pub decisions: Vec<(String, u64)>,
     pub live: u64,
     pub queued: u64,

@@ -25,7 +25,7 @@ pub(super) fn upsert(tenant: &Tenant, golden: &Golden) -> Result<Sql> {
 }
 
 impl Ledger {
-    /// By id.
+    /// Returns the whole golden set, sorted by id.
     pub fn golden(&self, tenant: &Tenant) -> Result<Vec<Golden>> {
         let mut set = Vec::new();
         for row in self.fetch(sql!("SELECT vector, body FROM golden WHERE tenant = $1", tenant))? {
@@ -37,7 +37,7 @@ impl Ledger {
         Ok(set)
     }
 
-    /// Without their vectors.
+    /// Returns the questions with these ids, without their vectors.
     pub(super) fn golden_by_id(&self, tenant: &Tenant, ids: &[&QuestionId]) -> Result<Vec<Golden>> {
         let mut set = Vec::new();
         for ids in ids.chunks(LIST) {

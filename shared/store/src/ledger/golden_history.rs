@@ -1,4 +1,4 @@
-//! The changes to the golden set. A commit works them out from what it overwrites, so that none goes unrecorded.
+//! The history of the golden set. A commit derives each change from what it overwrites, so none goes unrecorded.
 
 use std::collections::HashMap;
 
@@ -28,7 +28,7 @@ fn upsert(tenant: &Tenant, position: u64, change: &GoldenChange) -> Result<Sql> 
 }
 
 impl Ledger {
-    /// Newest first.
+    /// Returns the changes to one question or to all of them, newest first.
     pub fn golden_history(&self, tenant: &Tenant, of: Option<&QuestionId>, limit: u64) -> Result<Vec<GoldenChange>> {
         let query = sql!("SELECT body FROM golden_changes WHERE tenant = $1", tenant)
             .with("AND question_id =", of)
@@ -36,7 +36,7 @@ impl Ledger {
         self.fetch(query)?.iter().map(|row| row.json("body")).collect()
     }
 
-    /// The statements that record what `change` does to the golden set, and that take what it erases out of the history.
+    /// Builds the SQL that records what `change` does to the golden set, and removes erased text from the history.
     pub(super) fn golden_history_of(&self, tenant: &Tenant, change: &Change) -> Result<Vec<Sql>> {
         let versions = change.entries.iter().flat_map(|entry| &entry.versions);
         let erased: Vec<&VersionId> = versions.filter(|version| version.erased).map(|version| &version.id).collect();
@@ -64,7 +64,7 @@ impl Ledger {
         Ok(statements)
     }
 
-    /// Who made each change, when and why, is kept.
+    /// Erases these questions' content from the history, but keeps who made each change, when and why.
     fn erase_questions(&self, tenant: &Tenant, ids: &[QuestionId]) -> Result<Vec<Sql>> {
         let mut statements = Vec::new();
         for id in ids {

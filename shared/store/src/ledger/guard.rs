@@ -31,7 +31,8 @@ pub(super) fn erase(tenant: &Tenant, version: &VersionId) -> Sql {
 }
 
 impl Ledger {
-    /// It does not wait for the disk: it outlasts the process, but a power cut may take the last moment's.
+    /// Stores a receipt without waiting for the disk. It survives a crash of the process, but a power cut may lose the
+    /// latest receipts.
     pub fn add_receipt(&self, tenant: &Tenant, receipt: &Receipt, question: String) -> Result<()> {
         let insert = sql!(
             "INSERT INTO receipts (id, tenant, made_at, question, versions, body) VALUES ($1, $2, $3, $4, $5, $6)",
@@ -52,7 +53,7 @@ impl Ledger {
             .transpose()
     }
 
-    /// Newest first; with a version, those that were given it.
+    /// Returns receipts, newest first. With a version, returns only those that include a passage of it.
     pub fn receipts(
         &self,
         tenant: &Tenant,
@@ -72,7 +73,7 @@ impl Ledger {
         self.fetch(query)?.iter().map(|row| row.json("body")).collect()
     }
 
-    /// Each question that was asked at least so often, by one receipt of it, and how often; the commonest first.
+    /// Returns one receipt and a count for each question that was asked at least `times` times, most frequent first.
     pub fn frequent(&self, tenant: &Tenant, times: u64, limit: u64) -> Result<Vec<(Receipt, u64)>> {
         let query = sql!(
             "SELECT body, times FROM receipts JOIN (
@@ -86,7 +87,7 @@ impl Ledger {
         self.fetch(query)?.iter().map(|row| Ok((row.json("body")?, row.count("times")?))).collect()
     }
 
-    /// Of every tenant. What still waits for a person is kept.
+    /// Deletes every tenant's old receipts and actions, except actions that still wait for a person.
     pub fn forget_receipts(&self, before: Timestamp) -> Result<()> {
         self.together([
             sql!("DELETE FROM receipts WHERE made_at < $1", before),
@@ -109,7 +110,7 @@ impl Ledger {
         self.fetch(insert).map(drop)
     }
 
-    /// Fails if it is no longer in the state `from`. Erased details stay erased.
+    /// Updates an action, and fails if it is no longer in the state `from`. Erased details stay erased.
     pub fn move_action(&self, from: ActionState, action: &Action) -> Result<()> {
         let moved =
             self.fetch(sql!(
@@ -130,7 +131,7 @@ impl Ledger {
             .transpose()
     }
 
-    /// Newest first.
+    /// Returns actions, newest first.
     pub fn actions(&self, tenant: &Tenant, state: Option<ActionState>, limit: u64) -> Result<Vec<Action>> {
         let query = sql!("SELECT * FROM actions WHERE tenant = $1", tenant)
             .with("AND state =", state.map(|state| state.to_string()).as_ref())

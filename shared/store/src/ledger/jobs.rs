@@ -1,4 +1,4 @@
-//! Requests that outlive their connection, and the claims by which processes share them out.
+//! Stores jobs, which are requests that outlive their connection, and the leases that give each to one process.
 
 use factwarden_core::{
     Code, Result,
@@ -12,7 +12,7 @@ use super::{
     sql::{Columns, Sql, sql},
 };
 
-/// All but the body, which may be large.
+/// Every column except the request body, which may be large.
 const COLUMNS: &str = "id, tenant, actor, key_hash, idempotency_key, request_hash, route, query, background, created_at, \
     attempts, busy_until, status, reply";
 
@@ -21,13 +21,13 @@ pub struct Job {
     pub id: JobId,
     pub tenant: Tenant,
     pub actor: String,
-    /// Of the key that sent it, which must still be good when it runs.
+    /// The hash of the API key that sent the request. The key must still be valid when the job runs.
     pub key_hash: String,
     pub idempotency_key: Option<String>,
     pub request_hash: String,
     pub route: String,
     pub query: String,
-    /// A worker runs it, rather than the request itself.
+    /// Whether a background worker runs the job, rather than the request's own handler.
     pub background: bool,
     pub created_at: Timestamp,
     pub attempts: u64,
@@ -36,7 +36,7 @@ pub struct Job {
     pub reply: Option<(u16, String)>,
 }
 
-/// One attempt at a job. A later attempt makes it void.
+/// The right to run one attempt at a job. The lease becomes void when a later attempt starts.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Lease {
     pub id: JobId,
@@ -62,7 +62,8 @@ fn job(row: &AnyRow) -> Result<Job> {
     })
 }
 
-/// A reply names each version that it quotes. The job stays, so that its request is not carried out again.
+/// Overwrites the stored replies that name an erased version, since they may quote it. The job itself is kept, so that
+/// a retry does not run the request again.
 pub(super) fn erase(tenant: &Tenant, version: &VersionId) -> Sql {
     let gone = r#"{"type":"about:blank","title":"Conflict","status":409,"code":"conflict","detail":"it was done, but its reply quoted a text that was erased since"}"#;
     sql!(
@@ -79,7 +80,7 @@ impl Ledger {
         self.fetch(Sql { text, ..condition })?.iter().map(job).collect()
     }
 
-    /// Returns it, or the job that already has its idempotency key.
+    /// Stores the job and returns it. If another job already has its idempotency key, returns that one instead.
     pub fn add_job(&self, job: &Job, body: Vec<u8>) -> Result<Job> {
         self.fetch(sql!(
             "INSERT INTO jobs (id, tenant, actor, key_hash, idempotency_key, request_hash, route, query, body, background,
@@ -115,7 +116,8 @@ impl Ledger {
         ))
     }
 
-    /// The first of each tenant and route, if nobody is at it: two versions of a document keep their order.
+    /// Returns the oldest waiting job of each tenant and route, unless it is leased. Taking only the oldest keeps two
+    /// versions of a document in order.
     pub fn jobs_due(&self, now: Timestamp) -> Result<Vec<Job>> {
         self.jobs(sql!(
             "status IS NULL AND background = 1 AND busy_until <= $1 AND NOT EXISTS (
@@ -126,7 +128,7 @@ impl Ledger {
         ))
     }
 
-    /// None if another process got there first.
+    /// Takes a lease on the job. Returns `None` if another process took it first.
     pub fn lease_job(&self, job: &Job, now: Timestamp, until: Timestamp) -> Result<Option<Lease>> {
         let leased = self.fetch(sql!(
             "UPDATE jobs SET attempts = attempts + 1, busy_until = $4
@@ -161,7 +163,7 @@ impl Ledger {
         self.fetch(update).map(drop)
     }
 
-    /// Whatever still waits for a worker is kept.
+    /// Deletes the jobs created before this time, except those that still wait for a worker.
     pub fn forget_jobs(&self, before: Timestamp) -> Result<()> {
         self.fetch(sql!("DELETE FROM jobs WHERE created_at < $1 AND (status IS NOT NULL OR background = 0)", before))
             .map(drop)

@@ -1,4 +1,4 @@
-//! API keys. Only their hashes are stored; a key is 256 random bits, so a plain hash cannot be guessed back.
+//! Stores API keys, as hashes only. A key is 256 random bits, so even a fast, unsalted hash cannot be brute-forced.
 
 use factwarden_core::{
     Code, Result,
@@ -80,7 +80,7 @@ impl Ledger {
             .ok_or_else(|| Code::NotFound.error(format!("there is no key named {name}")))?
     }
 
-    /// Whose key has this hash, if one has and is not revoked.
+    /// Returns the caller whose key has this hash, or `None` if the key is unknown or revoked.
     pub fn caller(&self, hash: &String) -> Result<Option<Caller>> {
         let rows = self.fetch(sql!("SELECT * FROM api_keys WHERE hash = $1 AND revoked_at IS NULL", hash))?;
         let caller = |row: &AnyRow| {

@@ -10,7 +10,7 @@ use super::{
     sql::{FAILED, sql},
 };
 
-/// Whoever needs several takes them in this order.
+/// Code that needs several locks must take them in this order, to avoid deadlock.
 #[derive(Debug, Clone, Copy)]
 pub enum Lock {
     Collection,
@@ -28,7 +28,7 @@ pub struct LockGuard<'a> {
 }
 
 impl Ledger {
-    /// Waits for it.
+    /// Blocks until the tenant's lock is free, and then takes it.
     pub fn lock(&self, tenant: &Tenant, lock: Lock) -> Result<LockGuard<'_>> {
         let name = match lock {
             Lock::Writer => tenant.to_string(),

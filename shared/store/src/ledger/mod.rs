@@ -53,20 +53,20 @@ macro_rules! migrations {
     };
 }
 
-/// For each migration: its name, its SQLite text and its PostgreSQL text. A landed migration is never edited.
+/// Each migration has a name, its SQLite text and its PostgreSQL text. An existing migration is never edited.
 const MIGRATIONS: &[(&str, &str, &str)] = migrations!("0001" "ledger", "0002" "nightly", "0003" "trust", "0004" "stack", "0005" "guard", "0006" "golden_history");
 
 /// `secure_delete` overwrites what is erased.
 const PRAGMAS: &str =
     "PRAGMA busy_timeout = 60000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON";
 
-/// Its methods block, so async code must call them from a blocking thread.
+/// A connection to the ledger. Its methods block, so async code must call them from a blocking thread.
 pub struct Ledger {
     pool: AnyPool,
     postgres: bool,
-    /// The connections that hold locks, apart from those that their holders need.
+    /// Locks have a pool of their own, so that they cannot use up the connections that their holders need for queries.
     locks: AnyPool,
-    /// Its commits do not wait for the disk.
+    /// A pool whose commits do not wait for the disk. It is used for receipts.
     hasty: AnyPool,
     /// The locks that this process holds.
     taken: Mutex<HashSet<String>>,
@@ -74,7 +74,7 @@ pub struct Ledger {
     runtime: Runtime,
 }
 
-/// Where a tenant's ledger stands.
+/// The current state of a tenant's ledger: its revisions, and the ends of its hash chain and its index change log.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Head {
     pub revision: u64,
@@ -102,7 +102,7 @@ impl Ledger {
         let options = options.after_connect(move |connection, _| Box::pin(prepare(connection, postgres)));
         let engine =
             if postgres { "cannot reach the PostgreSQL of database_url" } else { "cannot open the SQLite ledger" };
-        // A pool would retry until its timeout, and then name only that.
+        // Try one connection first, because a pool would retry until its timeout and then report only the timeout.
         let probe = async {
             let mut connection = <AnyConnection as Connection>::connect(url).await?;
             prepare(&mut connection, postgres).await?;
@@ -142,7 +142,7 @@ impl Ledger {
         Ok(Self { pool, postgres, locks, hasty, taken: Mutex::default(), freed: Condvar::new(), runtime })
     }
 
-    /// Random, and the same for as long as this ledger lasts.
+    /// Returns this ledger's name, which is chosen at random on first use and never changes.
     pub fn name(&self) -> Result<String> {
         let insert = sql!(
             "INSERT INTO installation (one, name) VALUES (1, $1) ON CONFLICT (one) DO UPDATE SET one = 1 RETURNING name",

@@ -1,4 +1,4 @@
-//! The runs of `drift`, and how far what is sent out has got.
+//! Stores the runs of `drift`, and the progress of mail and webhook deliveries.
 
 use factwarden_core::{Result, golden::Run, ids::Tenant};
 use jiff::Timestamp;
@@ -28,13 +28,13 @@ impl Channel {
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Delivery {
-    /// For mail, the scheduled second that was last served; for the webhook, a place in the hash chain.
+    /// For mail, the last scheduled time that was handled, in seconds. For the webhook, a position in the hash chain.
     pub done: u64,
     pub sent_at: Option<Timestamp>,
-    /// In a row, and the cause of the last.
+    /// The number of consecutive failures. `error` holds the cause of the last one.
     pub failures: u64,
     pub error: String,
-    /// Until then a failure is waited out, or some process is at work.
+    /// No delivery starts before this time, either to back off after a failure or because a process is sending.
     pub next_try: Timestamp,
 }
 
@@ -49,7 +49,7 @@ impl Ledger {
         .map(drop)
     }
 
-    /// Newest first.
+    /// Returns the latest runs, newest first.
     pub fn runs(&self, tenant: &Tenant, limit: u64) -> Result<Vec<Run>> {
         self.fetch(sql!("SELECT body FROM drift_runs WHERE tenant = $1 ORDER BY ran_at DESC LIMIT $2", tenant, limit))?
             .iter()
@@ -66,7 +66,7 @@ impl Ledger {
         Ok(Some(Delivery { done, sent_at: row.time("sent_at")?, failures, error: row.json("error")?, next_try }))
     }
 
-    /// False if it no longer stands at `from`: another process got there first.
+    /// Moves the delivery from `from` to `to`. Returns false if another process has already moved it.
     pub fn advance(&self, tenant: &Tenant, channel: Channel, from: &Delivery, to: &Delivery) -> Result<bool> {
         let moved = self.fetch(sql!(
             "INSERT INTO deliveries (tenant, channel, done, sent_at, failures, next_try, error) VALUES ($1, $2, $3, $4, $5, $6, $7)

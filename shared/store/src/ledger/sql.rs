@@ -1,4 +1,5 @@
-//! Statements with bound values, and typed columns. Only integers, text and bytes cross to both engines alike.
+//! SQL statements with bound values, and typed columns. Only integers, text and bytes are used, because those behave
+//! the same in SQLite and PostgreSQL.
 
 use std::{error::Error, str::FromStr};
 
@@ -71,7 +72,7 @@ impl<T: Bind> Bind for Option<T> {
     }
 }
 
-/// Its text is always written in this crate; everything else is bound.
+/// A SQL statement. Its text always comes from this crate, and all outside data is bound as values.
 pub struct Sql {
     pub text: String,
     pub values: Vec<Value>,
@@ -121,12 +122,12 @@ impl Ledger {
         self.runtime.block_on(sql.query().fetch_all(&self.pool)).context(Code::Storage, FAILED)
     }
 
-    /// The column `number` of a query with one row.
+    /// Runs a query that gives one row, and returns its column `number`.
     pub(super) fn number(&self, sql: Sql) -> Result<u64> {
         self.fetch(sql)?.first().map_or(Ok(0), |row| row.count("number"))
     }
 
-    /// A transaction that will write.
+    /// Begins a write transaction. SQLite takes its write lock at once, so that it need not upgrade a read lock later.
     pub(super) async fn begin(&self) -> sqlx::Result<Transaction<'static, Any>> {
         self.pool.begin_with(if self.postgres { "BEGIN" } else { "BEGIN IMMEDIATE" }).await
     }
@@ -143,7 +144,7 @@ impl Ledger {
     }
 }
 
-/// JSON escapes the NUL that PostgreSQL's text cannot hold.
+/// Serialises a value for a text column. JSON escapes the NUL character, which PostgreSQL's text cannot hold.
 pub fn json(value: &impl Serialize) -> Result<String> {
     serde_json::to_string(value).context(Code::Internal, "writing JSON")
 }

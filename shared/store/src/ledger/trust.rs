@@ -1,4 +1,4 @@
-//! What trust is computed from: sources' records, and what versions say of each other.
+//! The inputs to trust scores: each source's history, and which versions agree with or refute each other.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -86,7 +86,7 @@ impl Ledger {
         Ok(known)
     }
 
-    /// Each source, with its versions that are live, that an analyst approved, and that one rejected or rolled back.
+    /// Counts, for each source, the versions that are live, that were approved, and that were rejected or rolled back.
     pub fn source_counts(&self, tenant: &Tenant) -> Result<Vec<(Source, [u64; 3])>> {
         let rows = self.fetch(sql!(
             "SELECT source, COUNT(CASE WHEN state = 'live' THEN 1 END) AS live, COUNT(CASE WHEN approved = 1 THEN 1 END) AS approved,

@@ -15,7 +15,7 @@ use super::{
     sql::{Columns, Sql, json, sql},
 };
 
-/// Far below the number of values that either engine binds to one statement.
+/// The most values in one `IN` list, far below the number that either engine can bind to a statement.
 pub(super) const LIST: usize = 500;
 
 #[derive(Debug, Clone, Default)]
@@ -104,7 +104,7 @@ pub(super) fn insert_content(tenant: &Tenant, version: &VersionId, document: &Do
 }
 
 impl Ledger {
-    /// Oldest first.
+    /// Returns the versions that match the filter, oldest first.
     pub fn versions(&self, tenant: &Tenant, filter: &VersionFilter) -> Result<Vec<Version>> {
         let query = sql!("SELECT * FROM versions WHERE tenant = $1", tenant)
             .with("AND document_id =", filter.document.as_ref())
@@ -123,11 +123,11 @@ impl Ledger {
         self.fetch(query)?.first().map(version).transpose()
     }
 
-    /// In no order, and without those that do not exist.
+    /// Returns the versions with these ids in no particular order, leaving out any that do not exist.
     pub fn versions_by_id(&self, tenant: &Tenant, ids: &[VersionId]) -> Result<Vec<Version>> {
         let mut versions = Vec::new();
         for ids in ids.chunks(LIST) {
-            // With the tenant in the condition, SQLite prefers an index on it, and scans all of the tenant's rows.
+            // `|| ''` keeps SQLite from choosing the index on `tenant`, with which it would scan all the tenant's rows.
             for row in self.fetch(sql!("SELECT * FROM versions WHERE tenant || '' = $1 AND id IN", tenant).list(ids))? {
                 versions.push(version(&row)?);
             }
@@ -135,7 +135,7 @@ impl Ledger {
         Ok(versions)
     }
 
-    /// None once it is erased.
+    /// Returns the version's document, or `None` once it has been erased.
     pub fn content(&self, tenant: &Tenant, version: &Version) -> Result<Option<Document>> {
         let rows =
             self.fetch(sql!("SELECT * FROM contents WHERE version_id = $1 AND tenant = $2", version.id, tenant))?;
@@ -152,7 +152,7 @@ impl Ledger {
         rows.first().map(document).transpose()
     }
 
-    /// From the change at `place` on; the first is at 1.
+    /// Returns the index changes from `position` on. The first change has position 1.
     pub fn index_changes(&self, tenant: &Tenant, position: u64, limit: u64) -> Result<Vec<IndexChange>> {
         let query = sql!(
             "SELECT * FROM index_changes WHERE tenant = $1 AND place >= $2 ORDER BY place LIMIT $3",
@@ -191,7 +191,7 @@ impl Ledger {
             .collect()
     }
 
-    /// Which of these differences an analyst approved, in a version that was not withdrawn since.
+    /// Returns those of the claim and evidence pairs that an analyst approved, in a version not withdrawn since.
     pub fn overridden(&self, tenant: &Tenant, pairs: &[String]) -> Result<HashSet<String>> {
         let mut found = HashSet::new();
         for pairs in pairs.chunks(LIST) {
