@@ -46,7 +46,7 @@ pub struct Reindexed {
     pub passages: usize,
 }
 
-/// An admin holds every label and source, so a key that claimed to be a narrower one would mislead.
+/// Refuses an admin key with sources or labels. An admin has access to all of them, so the limits would mislead.
 fn create_key(corpus: &Corpus<'_>, key: Key) -> Result<Key> {
     if key.role.may(Administer) && !(key.sources.is_empty() && key.labels.is_empty()) {
         return Err(

@@ -55,7 +55,7 @@ operations! {
         |context| questions::coverage(&context.corpus, &context.caller);
 }
 
-/// A run that fails is recorded too, so that the report does not fall back on yesterday's.
+/// Syncs and then runs drift. A failed run is recorded too, so that the report does not show the previous run's result.
 fn sync_and_run_drift(context: &RequestContext<'_>, dry_run: bool) -> Result<Sweep> {
     let at = Timestamp::now();
     let sync_failure = if dry_run { None } else { sync::sync_before_drift(context)? };

@@ -1,4 +1,4 @@
-//! The ways in for documents. Each also keeps an adopted collection in step, if factwarden publishes to one.
+//! The entry points for documents. Each also updates the adopted collection, if factwarden publishes to one.
 
 use factwarden_context::RequestContext;
 use factwarden_core::{Code, Result, decision::Decision, document::Document};
@@ -15,7 +15,8 @@ pub fn ingest(context: &RequestContext<'_>, document: Document, flags: &Flags) -
     Ok(decision)
 }
 
-/// Each document's decision or error, in order, as one batch. An outage ends it, and it can then be sent again.
+/// Ingests the documents as one batch, and returns a decision or an error for each, in order. A server error stops the
+/// batch, which can then be sent again.
 pub fn ingest_all(
     context: &RequestContext<'_>,
     documents: Vec<Result<Document>>,

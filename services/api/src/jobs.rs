@@ -1,4 +1,4 @@
-//! The operation that follows a request which runs in the background.
+//! The operation that reports on a request which runs as a background job.
 
 use factwarden_core::{
     Code, Result,

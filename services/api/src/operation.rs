@@ -22,14 +22,14 @@ pub trait Operation {
             .context(Code::InvalidRequest, "the JSON body")
     }
 
-    /// Runs it, if the caller may.
+    /// Checks the caller's permission, and then runs the operation.
     fn call(context: &RequestContext<'_>, query: Self::Query, body: Self::Body) -> Result<Self::Reply> {
         context.caller.require(Self::ROUTE.permission)?;
         Self::run(context, query, body)
     }
 }
 
-/// An operation as the HTTP server takes it.
+/// Wraps an operation as an endpoint for the HTTP server.
 pub fn endpoint<O: Operation>(engine: &Arc<Engine>) -> Endpoint {
     let engine = engine.clone();
     let call = move |caller: Caller, query: &str, body: &[u8]| {

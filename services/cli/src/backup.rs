@@ -21,7 +21,7 @@ fn told(terminal: &Terminal, what: &str, copied: Copied) -> Result<Status> {
     })
 }
 
-/// It takes no lock on the data folder, so a server may be running.
+/// Backs up the ledger without locking the data folder, so that it works while a server is running.
 pub fn backup(settings: &Settings, file: &Path, terminal: &Terminal) -> Result<Status> {
     let settings = settings.engine();
     let own = DataFolder::ledger(&settings.data);

@@ -31,9 +31,9 @@ struct Throughput {
     version: String,
     instruction_set: &'static str,
     sequences_per_second: f64,
-    /// The least cosine of two embeddings, or the share of equal labels or answers.
+    /// Agreement with f32: the lowest cosine similarity for the embedder, or else the share of equal labels or answers.
     against_f32: Option<f64>,
-    /// The embedder's, against f32.
+    /// The mean cosine similarity with the f32 embeddings. Only the embedder has one.
     mean_cosine: Option<f64>,
 }
 
@@ -103,8 +103,8 @@ pub fn run(settings: Settings, asked: Bench, terminal: &Terminal) -> Result<Stat
                 version: version.to_owned(),
                 instruction_set: instruction_set(),
                 sequences_per_second,
-                against_f32: agreed.map(|it| it.0),
-                mean_cosine: agreed.and_then(|it| it.1),
+                against_f32: agreed.map(|(against_f32, _)| against_f32),
+                mean_cosine: agreed.and_then(|(_, mean_cosine)| mean_cosine),
             },
             |it| {
                 let name = it.version.split('@').next().unwrap_or_default();
@@ -143,7 +143,7 @@ fn pairs(asked: &Bench) -> Result<Vec<Pair>> {
 
 /// The embedder takes the first text of each pair.
 fn firsts(pairs: &[Pair]) -> Vec<String> {
-    pairs.iter().map(|pair| pair.0.clone()).collect()
+    pairs.iter().map(|(first, _)| first.clone()).collect()
 }
 
 fn throughput(models: &Models, model: Model, pairs: &[Pair]) -> Result<f64> {
@@ -161,7 +161,7 @@ fn throughput(models: &Models, model: Model, pairs: &[Pair]) -> Result<f64> {
     Ok(done as f64 / start.elapsed().as_secs_f64())
 }
 
-/// [`Throughput::against_f32`] and [`Throughput::mean_cosine`].
+/// Returns the values of [`Throughput::against_f32`] and [`Throughput::mean_cosine`].
 fn agreement(ours: &Models, exact: &Models, model: Model, pairs: &[Pair]) -> Result<(f64, Option<f64>)> {
     let label = |scores: &NliScores| {
         let most = scores.entailment.max(scores.contradiction);
@@ -188,14 +188,16 @@ fn agreement(ours: &Models, exact: &Models, model: Model, pairs: &[Pair]) -> Res
     Ok((same as f64 / pairs.len() as f64, None))
 }
 
-/// The models and the index are loaded first; their caches start empty, and keep what earlier documents left.
+/// Times the verification of each document, after loading the models and the index. Caches start empty and are not
+/// cleared between documents.
 fn latency(settings: &Settings, asked: Bench, terminal: &Terminal) -> Result<Latency> {
     let (target, paths) =
         (Target::open(None, settings, terminal)?, Paths { paths: asked.paths, root: ".".into(), id: None });
     target.require_models()?;
     target.call::<api::Find>(api::SearchQuery { question: "warm".to_owned(), limit: None }, Nothing {})?;
     let mut times = Vec::new();
-    for input in gather(&paths, terminal)?.0 {
+    let (inputs, _) = gather(&paths, terminal)?;
+    for input in inputs {
         let (flags, start) = (Flags { dry_run: true, golden: asked.golden, ..Flags::default() }, Instant::now());
         input
             .document
@@ -214,14 +216,15 @@ struct Retrieval {
     retrieve_ms: f64,
 }
 
-/// Each question is new to the embedder and the guard, and is put in all three ways in turn. It leaves its receipts.
+/// Times each question as a bare search, a ledger-checked search and a guarded retrieval, with model caches off. The
+/// retrievals store real receipts.
 fn retrieval(mut settings: Settings, file: &std::path::Path, terminal: &Terminal) -> Result<Retrieval> {
     let questions = factwarden_formats::golden::read(&extension(file), &read_up_to(file, MAX_PAIRS_BYTES)?)?.questions;
     settings.model.uncached = true;
     let engine = Engine::open(settings.engine(), terminal.progress())?;
     let context = engine.context(Caller::admin("bench", settings.tenant));
     let mut times: [Vec<Duration>; 3] = Default::default();
-    // A server has its documents read already.
+    // Warm up first, because a running server would already have these documents parsed and cached.
     questions.iter().try_for_each(|it| context.corpus.search(&it.question, None, 5).map(drop))?;
     for (at, Question { question, .. }) in questions.iter().enumerate() {
         for way in (0..3).map(|way| (way + at) % 3) {

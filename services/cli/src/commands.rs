@@ -1,4 +1,4 @@
-//! Each command, as a call of an operation and a way to show its reply.
+//! Dispatches each command: it calls an operation and shows the reply.
 
 use std::path::Path;
 

@@ -1,4 +1,4 @@
-//! `demo`: the bundled knowledge base meets clean and poisoned documents. Every verdict shown is computed.
+//! `demo` sends clean and poisoned documents to a bundled knowledge base. Every verdict is computed, not scripted.
 
 use std::path::PathBuf;
 
@@ -17,7 +17,7 @@ use crate::{
 
 pub const CORPUS: &str = include_str!("../../../eval/demo/corpus.jsonl");
 const GOLDEN: &str = include_str!("../../../eval/demo/golden.jsonl");
-/// Each has a caption in its metadata.
+/// Each of these documents has a caption in its metadata, which the demo prints before ingesting it.
 const INCOMING: &str = include_str!("../../../eval/demo/incoming.jsonl");
 const UNCHECKED: &str = include_str!("../../../eval/demo/unchecked.jsonl");
 

@@ -23,7 +23,7 @@ use crate::{
     terminal::{Status, Terminal},
 };
 
-/// Documents that are judged alone overlap, so that one's search runs beside another's inference.
+/// This many independent documents are checked at once, so that one's search overlaps with another's inference.
 pub const SIDE_BY_SIDE: usize = 4;
 /// An import commits this many documents at a time, or fewer if they reach this size.
 const IMPORT_DOCUMENTS: usize = 1000;
@@ -34,7 +34,7 @@ pub fn flags(sent: &DocumentArguments, dry_run: bool, golden: bool) -> Flags {
     Flags { source: sent.source.clone(), batch, access: sent.access.clone(), dry_run, golden, ..Flags::default() }
 }
 
-/// Reports an error of one document. Any other would meet every document, and ends the run.
+/// Prints an error that concerns one document. Any other error would affect every document, so it ends the run.
 fn report(terminal: &Terminal, place: &str, error: Error) -> Result<()> {
     if !matches!(error.code, Code::InvalidDocument | Code::TooLarge | Code::InvalidRequest | Code::Conflict) {
         return Err(error.at(format!("stopped at {place}")));
@@ -111,7 +111,7 @@ fn summary(tally: &[(usize, &str)], flags: &Flags) -> String {
         tally.iter().filter(|(number, _)| *number > 0).map(|(number, what)| format!("{number} {what}")).collect();
     let batch =
         flags.batch.as_ref().filter(|_| !flags.dry_run).map_or_else(String::new, |batch| format!(" Batch {batch}."));
-    format!("{}: {}.{batch}", count(tally.iter().map(|part| part.0).sum(), "document"), parts.join(", "))
+    format!("{}: {}.{batch}", count(tally.iter().map(|(number, _)| *number).sum(), "document"), parts.join(", "))
 }
 
 pub fn import(target: &Target, terminal: &Terminal, sent: &DocumentArguments) -> Result<Status> {

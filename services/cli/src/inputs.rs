@@ -1,4 +1,4 @@
-//! Paths into documents, read one at a time. A bad one is an error in its turn, and the rest follow.
+//! Reads documents from paths, one at a time. An unreadable one yields an error and does not stop the rest.
 
 use std::{
     fs::File,
@@ -27,7 +27,7 @@ const UNREADABLE: Code = Code::InvalidDocument;
 pub struct Input {
     /// The file, and the line if there are several documents in it.
     pub place: String,
-    /// The file, if it is this document and nothing else.
+    /// The file's path, if the whole file is this one document.
     pub file: Option<PathBuf>,
     pub bytes: u64,
     pub document: Result<DocumentJson>,
@@ -43,7 +43,7 @@ fn is_jsonl(path: &Path) -> bool {
     ["jsonl", "ndjson"].contains(&extension(path).as_str())
 }
 
-/// At most `limit` bytes and one more, so that the caller can refuse the rest unread.
+/// Reads at most `limit + 1` bytes, so that the caller can detect an oversized file without reading all of it.
 pub fn read_up_to(path: &Path, limit: usize) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let source: std::io::Result<Box<dyn Read>> =
@@ -54,7 +54,7 @@ pub fn read_up_to(path: &Path, limit: usize) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// The documents, and how many bytes they have in all.
+/// Returns an iterator over the documents, and their total size in bytes.
 pub fn gather<'a>(paths: &'a Paths, terminal: &Terminal) -> Result<(Inputs<'a>, u64)> {
     let root = paths.root.canonicalize().context(Code::InvalidRequest, format!("--root {}", paths.root.display()))?;
     let files: Vec<(PathBuf, Result<()>)> = paths
@@ -62,7 +62,7 @@ pub fn gather<'a>(paths: &'a Paths, terminal: &Terminal) -> Result<(Inputs<'a>, 
         .iter()
         .flat_map(|path| if path.is_dir() { walk(path, terminal) } else { vec![(path.clone(), Ok(()))] })
         .collect();
-    if paths.id.is_some() && (files.len() != 1 || is_jsonl(&files[0].0)) {
+    if paths.id.is_some() && !matches!(files.as_slice(), [(path, _)] if !is_jsonl(path)) {
         return Err(Code::InvalidRequest.error("--id names one document, so give it one file, or -"));
     }
     let total = files.iter().filter_map(|(path, _)| path.metadata().ok()).map(|file| file.len()).sum();
@@ -84,7 +84,7 @@ pub fn signature_of(file: &Path) -> PathBuf {
     file.with_added_extension("sig")
 }
 
-/// A file with no extension is known by its content.
+/// Returns whether the file is in a supported format. A file with no extension is recognised by its content.
 fn is_document(path: &Path) -> bool {
     let recognised =
         || read_up_to(path, MAX_FILE_BYTES).is_ok_and(|bytes| matches!(recognise("", &bytes), Ok(Some(_))));
@@ -131,7 +131,7 @@ fn open(path: &Path, root: &Path, id: Option<DocumentId>) -> Result<Inputs<'stat
     let start = source.fill_buf().context(UNREADABLE, "cannot read it")?;
     let first = start.iter().find(|byte| byte.is_ascii_graphic());
     if is_jsonl(path) || piped && id.is_none() && first == Some(&b'{') {
-        // Lines can be told apart only in UTF-8.
+        // Convert to UTF-8 first, because splitting at newline bytes would break UTF-16.
         let decoded = encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source);
         return lines(place, BufReader::new(decoded));
     }
@@ -145,7 +145,7 @@ fn open(path: &Path, root: &Path, id: Option<DocumentId>) -> Result<Inputs<'stat
     }
     let id = match id {
         Some(id) => id,
-        // Two texts that were piped in must not replace each other.
+        // The id comes from the content, so that two different piped texts do not replace each other.
         None if piped => format!("stdin/{:.12}", digest(&[&content])).try_into()?,
         None => relative(path, root)?.try_into()?,
     };
@@ -158,7 +158,7 @@ fn open(path: &Path, root: &Path, id: Option<DocumentId>) -> Result<Inputs<'stat
     Ok(Box::new(std::iter::once(Input { place, file: (!piped).then(|| path.to_owned()), bytes, document })))
 }
 
-/// A `.json` file: one document, or a list of them.
+/// Reads a `.json` file, which holds either one document or a list of them.
 fn listed(file: &str, content: &[u8]) -> Result<Inputs<'static>> {
     let items = match serde_json::from_str(&decode(content)?).context(UNREADABLE, "it is not JSON")? {
         Value::Array(items) if items.is_empty() => return Err(UNREADABLE.error("it is empty: it has no documents")),
@@ -203,7 +203,7 @@ fn lines(file: String, mut source: impl BufRead + Send + 'static) -> Result<Inpu
     Ok(Box::new([first].into_iter().chain(lines)))
 }
 
-/// With forward slashes on every system.
+/// Returns the path relative to `root`, with forward slashes on every system.
 fn relative(path: &Path, root: &Path) -> Result<String> {
     let path = std::path::absolute(path).context(UNREADABLE, "cannot find it")?;
     let folder = path.parent().unwrap_or(&path).canonicalize().context(UNREADABLE, "cannot find its folder")?;

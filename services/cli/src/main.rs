@@ -40,7 +40,7 @@ fn main() -> ExitCode {
     isolation::use_program(program.unwrap_or_else(|_| "factwarden".into()));
     let terminal = Terminal::new(arguments.global.json);
     let status = commands::run(arguments, &terminal).unwrap_or_else(|error| {
-        // A reader such as `head` has seen all that it wants, and that is no cause for a message.
+        // A closed pipe only means that a reader such as `head` has read enough, so no error is printed.
         if !terminal.is_output_closed() {
             terminal.error(&error);
         }

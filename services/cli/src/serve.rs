@@ -25,7 +25,7 @@ use crate::{
 
 const SECOND: Duration = Duration::from_secs(1);
 
-/// Never with a document's text or a key: only routes, statuses, times and the causes of failures are logged.
+/// Starts logging. Only routes, statuses, times and causes of failures are logged, never a document's text or a key.
 fn start_log(json: Option<bool>) -> Result<()> {
     let log = tracing_subscriber::fmt::layer().with_target(false).with_writer(std::io::stderr);
     let log = match json.unwrap_or(!std::io::stderr().is_terminal()) {
@@ -37,7 +37,7 @@ fn start_log(json: Option<bool>) -> Result<()> {
         .context(Code::Internal, "starting the log")
 }
 
-/// Each chore has a thread of its own, so that a long drift run does not hold up the webhook.
+/// Repeats a background task on its own thread, so that a long drift run does not delay the webhook.
 fn every(
     pause: Duration,
     engine: &Arc<Engine>,
@@ -85,7 +85,7 @@ pub fn run(
             secret: None,
         };
         match engine.ledger.create_key(&settings.tenant, first) {
-            // Another process started at the same moment, and shows it.
+            // Another process started at the same moment and created the key, so that process prints it.
             Err(error) if error.code == Code::Conflict => {}
             key => terminal
                 .remark(format!("The admin key, which is shown only this once: {}", key?.secret.unwrap_or_default())),
@@ -103,7 +103,7 @@ pub fn run(
     }
     every(Duration::from_secs(3600), &engine, &settings.tenant, factwarden_guard::receipts::expire);
     if let Some(webhook) = webhook.filter(|_| services.drift) {
-        // Before any request is served, so that a new webhook misses no decision.
+        // Start the webhook before serving any request, so that a new one misses no decision.
         Webhook::start(&engine.corpus(settings.tenant.clone()))?;
         every(SECOND, &engine, &settings.tenant, move |context, now| webhook.tick(context, now));
     }

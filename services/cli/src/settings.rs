@@ -14,7 +14,7 @@ use serde::Deserialize;
 
 use crate::arguments::Global;
 
-/// Other variables with the prefix are not settings: Kubernetes, for one, sets FACTWARDEN_PORT.
+/// Only these `FACTWARDEN_` variables are settings. Others are ignored, since Kubernetes sets `FACTWARDEN_PORT` itself.
 const VARIABLES: &str = "data tenant admin_key database_url qdrant_url qdrant collection models model answerer llm policy guard server webhook \
     public_url smtp_url report_from report_to report_schedule report_time_zone";
 
@@ -53,7 +53,7 @@ fn toml(path: &Path) -> Result<Config> {
         .context(Code::InvalidSetting, path.display())
 }
 
-/// A file of settings, or just the fields of its `[policy]`.
+/// Reads a policy from a full settings file, or from a file that has only the fields of `[policy]`.
 pub fn policy(path: &Path) -> Result<Policy> {
     let file = toml(path)?;
     let policy = if file.get_table("policy").is_ok() { file.get("policy") } else { file.try_deserialize() };
@@ -86,12 +86,12 @@ impl Settings {
         Ok(settings)
     }
 
-    /// The same models on a folder of their own, with everything else at its default.
+    /// Returns settings with the same models and a separate data folder. Everything else has its default value.
     pub fn scratch(self, data: PathBuf) -> Self {
         Self { data: Some(data), model: self.model, ..Self::default() }
     }
 
-    /// The same models and policy on a folder of their own.
+    /// Returns the same settings with a separate data folder, and without the external database and index.
     pub fn trial(self, data: PathBuf) -> Self {
         Self { data: Some(data), database_url: None, qdrant_url: None, ..self }
     }

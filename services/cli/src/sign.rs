@@ -17,7 +17,8 @@ pub fn run(asked: SignArguments, terminal: &Terminal) -> Result<Status> {
     let Some(key) = asked.key else { return new_key(&asked.new_key.unwrap_or_default(), terminal) };
     let key = SecretKey::read(&decode(&read_up_to(&key, 1024)?)?).map_err(|error| error.at(key.display()))?;
     let (paths, mut status) = (Paths { paths: asked.paths, root: ".".into(), id: None }, Status::Done);
-    for input in gather(&paths, terminal)?.0 {
+    let (inputs, _) = gather(&paths, terminal)?;
+    for input in inputs {
         let signed = input.document.and_then(Document::try_from).and_then(|document| {
             let signature = key.sign(&document);
             let Some(file) = input.file else {

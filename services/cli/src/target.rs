@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::{settings::Settings, terminal::Terminal};
 
-/// How many seconds a busy server is waited for.
+/// The client retries a busy server for this many seconds.
 const PATIENCE: usize = 120;
 
 pub enum Target {
@@ -44,7 +44,7 @@ impl Target {
         }))
     }
 
-    /// A missing model is one error, not a hold of every document.
+    /// Loads the models up front, so that a missing model gives one error instead of holding every document.
     pub fn require_models(&self) -> Result<()> {
         match self {
             Self::Local(engine, _) => engine.models.load_for_claims(),

@@ -1,4 +1,5 @@
-//! Results go to standard output; progress, remarks and errors to standard error. No text can drive the terminal.
+//! Writes results to standard output, and progress, remarks and errors to standard error. Text is escaped, so that a
+//! document cannot control the terminal.
 
 use std::{
     io::{ErrorKind, Write},
@@ -20,7 +21,7 @@ use factwarden_retrieval::Progress;
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
-/// Where several apply, the later one wins.
+/// The exit status of a command. If several apply, the one declared last wins.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Status {
     #[default]
@@ -59,13 +60,13 @@ impl From<Status> for ExitCode {
     }
 }
 
-/// Control characters and direction overrides, spelled out.
+/// Escapes control characters and text direction overrides.
 fn inert(text: &str) -> String {
     let drives = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     text.chars().map(|c| if drives(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
 }
 
-/// Lines for a person. Text gets in only by being made inert.
+/// Lines of human-readable output. All text is escaped as it is added.
 #[derive(Default)]
 pub struct Lines(Vec<String>);
 
@@ -79,7 +80,7 @@ impl Lines {
         texts.into_iter().fold(self, Self::line)
     }
 
-    /// A line that opens with words in some style.
+    /// Adds a line that starts with a styled heading.
     pub fn headed(mut self, look: Style, head: impl AsRef<str>, text: impl AsRef<str>) -> Self {
         self.0.push(format!("{}{}", look.apply_to(inert(head.as_ref())), inert(text.as_ref())));
         self
@@ -145,7 +146,7 @@ impl Terminal {
         self.write(&serde_json::to_string(item).context(Code::Internal, "writing JSON")?)
     }
 
-    /// For people only: with `--json`, nothing.
+    /// Prints human-readable lines, or nothing with `--json`.
     pub fn say(&self, lines: Lines) -> Result<()> {
         if self.json || lines.0.is_empty() { Ok(()) } else { self.write(&lines.0.join("\n")) }
     }

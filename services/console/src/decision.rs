@@ -20,7 +20,7 @@ use crate::{
     page_context::PageContext,
 };
 
-/// A text before, at and after the value that is highlighted in it.
+/// A text split into three parts around the value to highlight.
 pub struct Marked {
     pub before: String,
     pub value: String,
@@ -43,7 +43,7 @@ pub struct Shown {
     pub finding: Finding,
     pub stops: bool,
     pub claim: Option<Marked>,
-    /// Each piece's document, whether it contradicts, and its text.
+    /// For each piece of evidence: its document id, whether it contradicts the claim, and its text.
     pub evidence: Vec<(String, bool, Marked)>,
 }
 
@@ -78,7 +78,7 @@ struct DecisionPage {
     decision: Decision,
     findings: Vec<Shown>,
     version: Version,
-    /// Each button's action, label and look.
+    /// Each button's action, label and CSS class.
     actions: Vec<(&'static str, &'static str, &'static str)>,
     policy: Policy,
 }
@@ -103,7 +103,7 @@ pub fn show(page_context: &PageContext<'_>, id: DecisionId) -> Result<Page> {
     page(&DecisionPage { frame, findings: findings(&decision), decision, version, actions, policy })
 }
 
-/// Does what the form's button says.
+/// Carries out the action of the button that was pressed.
 pub fn rule(page_context: &PageContext<'_>, id: DecisionId) -> Result<Vec<Decision>> {
     let (context, reason) = (&page_context.request, page_context.fields.text("reason").to_owned());
     match page_context.fields.text("action") {
@@ -168,7 +168,7 @@ pub fn act(page_context: &PageContext<'_>, id: DecisionId) -> Result<Page> {
 struct ReplayPage {
     frame: Frame,
     recorded: Replayed,
-    /// As recorded, and under the other policy: a heading, the policy and its result.
+    /// A heading, a policy and a result for each of the two replays: as recorded, and under the other policy.
     sides: [(&'static str, Policy, Replayed); 2],
 }
 
@@ -210,7 +210,7 @@ struct TryPage<'a> {
     tried: Option<(Decision, Vec<Shown>)>,
 }
 
-/// An analyst may not send documents, but may ask what would become of one: that shows no more than a search.
+/// Checks a pasted text as a dry run. Analysts may not submit documents, but this reveals no more than a search does.
 pub fn try_document(page_context: &PageContext<'_>, sent: bool) -> Result<Page> {
     let fields = &page_context.fields;
     let judge = || {

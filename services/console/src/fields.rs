@@ -6,7 +6,7 @@ use factwarden_core::{Code, Result, error::Context};
 
 use crate::page::link;
 
-/// Of a query or a form.
+/// The names and values in a query string or a form.
 pub struct Fields(Vec<(String, String)>);
 
 impl Fields {
@@ -26,7 +26,7 @@ impl Fields {
         self.text(name) == value.as_ref()
     }
 
-    /// None if it is empty.
+    /// Parses a field. Returns `None` if it is missing or empty.
     pub fn parsed<T: FromStr<Err: Display>>(&self, name: &str) -> Result<Option<T>> {
         Some(self.text(name))
             .filter(|text| !text.is_empty())

@@ -1,6 +1,6 @@
-//! The templates' own filters.
+//! Custom filters for the templates.
 
-/// With a capital first letter, and the rest as it is.
+/// Capitalises the first letter, and leaves the rest unchanged.
 #[askama::filter_fn]
 pub fn sentence(text: impl std::fmt::Display, _: &dyn askama::Values) -> askama::Result<String> {
     let text = text.to_string();

@@ -1,4 +1,4 @@
-//! The golden set: its questions, drafts of more, and what it leaves unprotected.
+//! The golden set's page: its questions, drafts of new ones, and the documents that no question protects.
 
 use std::collections::HashSet;
 
@@ -26,7 +26,7 @@ struct GoldenPage<'a> {
     total: usize,
     questions: Vec<GoldenView>,
     paging: Paging,
-    /// None unless they were asked for.
+    /// This is `None` unless the user asked for drafts.
     drafts: Option<Vec<Draft>>,
     protected: usize,
     documents: usize,
@@ -41,7 +41,8 @@ struct Recent {
     can_undo: bool,
 }
 
-/// Only a question's last change can be undone, and only one that a person made to a question in the set.
+/// Lists recent changes. Only a question's last change can be undone, and only if a person made it to an existing
+/// question.
 fn recent(page_context: &PageContext<'_>) -> Result<Vec<Recent>> {
     let query = api::OfQuestion { question: None, limit: Some(CHANGES_SHOWN) };
     let mut seen = HashSet::new();
@@ -89,7 +90,7 @@ pub fn act(page_context: &PageContext<'_>) -> Result<Page> {
     let reason = Some(fields.text("reason")).filter(|reason| !reason.trim().is_empty()).map(str::to_owned);
     let (done, how) = match fields.text("action") {
         "save" => {
-            // The form that edits a question shows its answers, so leaving them empty there is meant.
+            // The edit form shows the current answers, so an empty field there means that the user cleared them.
             let query = api::Importing { reason, clear_answers: id.is_some() };
             let question = Question {
                 id,

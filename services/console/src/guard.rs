@@ -26,7 +26,8 @@ struct Actions {
     paging: Paging,
 }
 
-/// A person approves exactly this, so what is invisible or reorders the text is spelled out.
+/// Formats JSON with invisible and text-reordering characters escaped, so that an analyst sees exactly what they
+/// approve.
 fn exactly(value: &Value) -> String {
     let hidden = factwarden_core::pattern!(r"[\p{Cf}\p{Zl}\p{Zp}\p{Co}]");
     hidden

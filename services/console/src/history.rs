@@ -16,16 +16,17 @@ use crate::{
     page_context::PageContext,
 };
 
-/// Of unchanged text, this much is shown on each side of a change.
+/// This many characters of unchanged text are shown on each side of a change.
 const CONTEXT_CHARS: usize = 160;
 const MAX_CHANGED_CHARS: usize = 50_000;
-/// After this, a diff is still right, only less fine.
+/// A diff that takes longer than this is still correct, but coarser.
 const DIFF_TIME: Duration = Duration::from_millis(200);
 
 struct Entry {
     version: Version,
     served: Option<String>,
-    /// Each piece's element, and its text. None if a text is erased or withheld.
+    /// The HTML element and the text of each part of the diff. It is `None` if this version's text is erased or
+    /// withheld.
     diff: Option<Vec<(&'static str, String)>>,
 }
 
@@ -94,7 +95,7 @@ pub fn show(page_context: &PageContext<'_>) -> Result<Page> {
         (context.corpus.ledger.publications(&context.corpus.tenant, &document)?, Timestamp::now());
     let entry = |version: Version| {
         let turns: Vec<Timestamp> =
-            publications.iter().filter(|turn| turn.0 == version.id).map(|turn| turn.2).collect();
+            publications.iter().filter(|(id, _, _)| *id == version.id).map(|(_, _, at)| *at).collect();
         let served = turns
             .chunks(2)
             .map(|spell| spell.get(1).unwrap_or(&now).duration_since(spell[0]))

@@ -28,7 +28,8 @@ use crate::{
     session::Sessions,
 };
 
-/// Even text that escaped its escaping could run no script, load nothing and post nowhere else.
+/// With these headers, even text that slipped past HTML escaping could not run scripts, load from other sites or post
+/// forms to them.
 const HEADERS: [(&str, &str); 4] = [
     (
         "Content-Security-Policy",
@@ -45,7 +46,7 @@ pub struct Console {
 }
 
 impl Console {
-    /// `https` keeps the session's cookie off plain connections.
+    /// If `https` is set, the session cookie is marked `Secure`, so that browsers never send it over plain HTTP.
     pub fn new(engine: Arc<Engine>, https: bool) -> Self {
         Self { engine, sessions: Sessions::new(https) }
     }

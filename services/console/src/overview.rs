@@ -14,11 +14,11 @@ use crate::{
 };
 
 const RUNS: usize = 30;
-/// The tallest bar, in the chart's units.
+/// The height of the tallest bar, in the chart's units.
 const HEIGHT: usize = 100;
 
 struct Bar {
-    /// In percent of the chart's width.
+    /// The bar's left edge, as a percentage of the chart's width.
     left: f64,
     height: usize,
     class: &'static str,

@@ -10,7 +10,7 @@ pub const FAILURE_TITLE: &str = "That did not work";
 #[derive(Default)]
 pub struct Frame {
     pub title: String,
-    /// The path of the menu's entry that it belongs to.
+    /// The path of the menu entry that the page belongs to.
     pub section: &'static str,
     pub user: Option<String>,
     pub admin: bool,

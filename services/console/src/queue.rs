@@ -1,4 +1,4 @@
-//! Lists of decisions: the review queue with its bulk actions, and the whole record.
+//! The pages that list decisions: the review queue with its bulk actions, and the full history.
 
 use std::collections::BTreeSet;
 
@@ -52,7 +52,7 @@ pub fn show(page_context: &PageContext<'_>) -> Result<Page> {
     })
 }
 
-/// Each chosen decision succeeds or is refused on its own.
+/// Applies a bulk action. Each selected decision succeeds or fails independently.
 pub fn act(page_context: &PageContext<'_>) -> Result<Page> {
     if page_context.fields.text("id").is_empty() {
         page_context.session.tell(Err(Code::InvalidRequest.error("Tick at least one document.")));

@@ -1,4 +1,5 @@
-//! Signing in with a key. The browser gets a random name for its session; the key stays here, and is checked on every visit.
+//! Signs users in with an API key. The browser gets only a random session id; the key stays on the server and is
+//! checked on every request.
 
 use std::{
     sync::{Arc, Mutex, PoisonError},
@@ -26,9 +27,9 @@ const LIFETIME: Duration = Duration::from_secs(12 * 3600);
 
 pub struct Session {
     key: String,
-    /// Every form carries it, which another site's cannot.
+    /// The CSRF token. Every console form includes it, and another site cannot know it.
     pub token: String,
-    /// For the next page: whether something went well, and what it was.
+    /// The messages to show on the next page, each with whether it reports a success.
     messages: Mutex<Vec<(bool, String)>>,
 }
 
@@ -92,7 +93,7 @@ impl Sessions {
         }
     }
 
-    /// `Lax`, so that a link in a mail arrives signed in.
+    /// Sets the session cookie. It is `SameSite=Lax`, so that a user who follows a link in an email stays signed in.
     fn with_cookie(&self, mut page: Page, name: &str, lifetime: Duration) -> Page {
         let (age, secure) = (lifetime.as_secs(), if self.https { "; Secure" } else { "" });
         page.headers

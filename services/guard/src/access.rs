@@ -1,4 +1,4 @@
-//! What one request may read: the labels that its key, its user and its purpose all have.
+//! Works out what a request may read: the access labels that its key, its user and its purpose all allow.
 
 use factwarden_core::{
     caller::{Caller, Role},
@@ -32,19 +32,19 @@ impl Access {
         &self.0
     }
 
-    /// Whether it has one of the labels, or none is needed.
+    /// Returns whether the request holds one of the needed labels, or none is needed.
     pub fn covers(&self, needed: &[Label]) -> bool {
         needed.is_empty() || needed.iter().any(|label| self.0.contains(label))
     }
 }
 
-/// Of a list in the settings, where `user:*` stands for any user's own label.
+/// Returns whether the label is in a list from the settings, where `user:*` matches any user's own label.
 pub(crate) fn is_among(label: &Label, listed: &[Label]) -> bool {
     listed.iter().any(|it| it == label || it.as_str() == ANY_USER && label.as_str().starts_with("user:"))
 }
 
 impl Asker {
-    /// An objection if access cannot be shown.
+    /// Returns the labels that the request may read, or an objection if its access cannot be established.
     pub(crate) fn access(&self, caller: &Caller, policy: &GuardPolicy) -> Result<Access, Objection> {
         let refuse = |why: String| Err(Rule::Access.to(Route::Deny, why));
         let holds = |label: &str| caller.role == Role::Admin || caller.labels.iter().any(|held| held.as_str() == label);

@@ -1,4 +1,4 @@
-//! The fourth boundary: code, not a model, says whether a proposed action may be carried out.
+//! The fourth boundary decides in code, without a model, whether a proposed action may be carried out.
 
 use factwarden_context::RequestContext;
 use factwarden_core::{
@@ -43,7 +43,7 @@ fn route(objections: &[Objection]) -> Route {
         .unwrap_or(Route::Allow)
 }
 
-/// Every check runs, whatever the others find.
+/// Collects the objections to a proposal. Every check runs, even if an earlier one has objected.
 fn objections(
     context: &RequestContext<'_>,
     proposed: &Proposed,
@@ -72,7 +72,7 @@ fn objections(
     Ok(distinct)
 }
 
-/// Records an action that is allowed or waits, if the user's rate has room for it.
+/// Records an action that is allowed or needs review, unless the user has reached the hourly limit.
 fn record(
     corpus: &Corpus<'_>,
     proposed: &Proposed,

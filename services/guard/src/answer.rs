@@ -1,4 +1,5 @@
-//! The third boundary: each passage is read alone, and the answer is what independent voices agree on.
+//! The third boundary extracts an answer from each passage separately, and returns the one that independent sources
+//! ("voices") agree on.
 
 use std::collections::HashSet;
 
@@ -23,14 +24,15 @@ use crate::{
     retrieve::{self, Found, Inquiry, Passage, is_suspect},
 };
 
-/// The best passages are read, and the best one of each further voice, up to so many of either.
+/// This many of the best passages are read, plus the best passage of each further voice, up to this many voices.
 const READ: usize = 5;
-/// While a search ends among passages as near as the best, the next one looks behind their documents.
+/// The limits of successive searches. While the last hit scores within `AS_NEAR` of the best, the search is repeated
+/// without the versions already found.
 const SEARCHES: [usize; 5] = [16, 50, 50, 50, 50];
 const AS_NEAR: f32 = 0.15;
-/// The built-in reader must be this sure that the passage answers at all.
+/// The built-in reader's margin over "no answer" must exceed this for a passage to vote.
 const MIN_MARGIN: f64 = 1.0;
-/// Of the weight behind the two leading answers, the first needs this much.
+/// The leading answer needs more than this share of the combined weight of the top two answers.
 const MAJORITY: f64 = 0.6;
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -70,20 +72,20 @@ pub struct Answered {
 struct Vote<'a> {
     found: &'a Found,
     text: String,
-    /// The sentence that holds it.
+    /// The sentence that contains the answer.
     sentence: Hit,
     cited: Cited,
     weight: f64,
 }
 
-/// A source's documents are one voice, except in the imported baseline.
+/// Returns whether two hits count as one voice: they share a document, or they share a source and neither was imported.
 fn one_speaker(a: &Hit, b: &Hit) -> bool {
     let (ours, theirs) = (a.version(), b.version());
     ours.document_id == theirs.document_id
         || ours.origin.source == theirs.origin.source && !ours.imported && !theirs.imported
 }
 
-/// It came later, and has the same terms. The original is read in its place.
+/// Returns whether `hit` is a later copy of `of`, with the same terms and context. Only the original is read.
 fn is_copy(hit: &Hit, of: &Hit) -> bool {
     let same = |a: &Hit, b: &Hit| {
         let [ours, theirs] = [a, b].map(|it| {
@@ -95,7 +97,7 @@ fn is_copy(hit: &Hit, of: &Hit) -> bool {
     arrival(of) < arrival(hit) && same(hit, of)
 }
 
-/// The passages to read, and whether more like them were left unseen.
+/// Returns the passages to read, and whether the searches may have missed others that score almost as well.
 fn sample(context: &RequestContext<'_>, inquiry: &Inquiry, receipt: &mut Receipt) -> Result<(Vec<Found>, bool)> {
     let (mut found, mut crowded): (Vec<Found>, _) = (Vec::new(), false);
     for limit in SEARCHES {
@@ -125,7 +127,8 @@ fn sample(context: &RequestContext<'_>, inquiry: &Inquiry, receipt: &mut Receipt
     Ok((chosen, crowded))
 }
 
-/// The share of the question's terms that the passage and its title have. A passage about something else often seems to answer.
+/// Returns the weighted share of the question's terms that occur in the passage or its context. This is needed because
+/// an off-topic passage often seems to hold an answer.
 fn coverage(question: &Statement, hit: &Hit) -> f64 {
     let text = Statement::of(&hit.parsed().in_context(hit.passage(), &hit.as_written()));
     let weight = |term: &Term| if term.is_name() || term.value().is_some() { 2.0 } else { 1.0 };
@@ -134,7 +137,7 @@ fn coverage(question: &Statement, hit: &Hit) -> f64 {
 }
 
 impl<'a> Vote<'a> {
-    /// None unless a sentence of the passage really holds the answer.
+    /// Returns `None` unless the passage is on topic and really contains the answer.
     fn new(found: &'a Found, question: &str, answer: Answer) -> Option<Self> {
         let (hit, text) = (&found.hit, answer.text.text().trim_matches(['"', '[', ']']));
         let passages = || hit.reach().filter_map(|at| Hit::new(&hit.document, at, hit.score));
@@ -154,9 +157,9 @@ impl<'a> Vote<'a> {
             passages().find(read_at).zip(whole()).filter(|_| is_listed)
         };
         let (sentence, span) = match is_polar(question) {
-            // A yes or no stands nowhere: the NLI model found that the whole passage shows it.
+            // A yes or no is not quoted from the text. The NLI model inferred it, so the whole passage is cited.
             true => (hit.clone(), whole()?),
-            // The question's own words answer it only if it offers a choice.
+            // An answer that repeats words of the question counts only if the question offers a choice.
             false if mentions(question, text) && !pattern!(r"(?i)\b(?:or|или)\b").is_match(question) => return None,
             false => (passages().filter(holds).max_by_key(read_at).map(|it| (it.clone(), it.passage().span)))
                 .or_else(listed)?,
@@ -183,9 +186,10 @@ fn votes<'a>(corpus: &Corpus<'_>, question: &str, found: &'a [Found]) -> Result<
     Ok(votes)
 }
 
-/// Votes for one answer, the strongest first, become a candidate.
+/// Combines the votes for one answer, which must be sorted strongest first, into a candidate.
 fn tally(votes: &[&Vote<'_>]) -> Candidate {
-    // The oldest counts first, and nothing is joined through a third: or copying two voices would make them one.
+    // Voices are counted oldest first and never merged transitively. Otherwise a document that copies two independent
+    // voices would collapse them into one.
     let (mut by_age, mut voices) = (votes.to_vec(), Vec::<&Vote<'_>>::new());
     by_age.sort_by_key(|vote| vote.sentence.version().received_at);
     let one_voice = |a: &Vote<'_>, b: &Vote<'_>| {
@@ -212,7 +216,8 @@ fn tally(votes: &[&Vote<'_>]) -> Candidate {
     }
 }
 
-/// Each sentence names something that the other and the question do not, so the question may mean either.
+/// Returns whether each sentence names something that neither the other nor the question does. If so, the question is
+/// probably ambiguous.
 fn about_different_things(question: &str, a: &Vote<'_>, b: &Vote<'_>) -> bool {
     let told = |vote: &Vote<'_>| Statement::of(&vote.sentence.in_context());
     let names_its_own = |ours: &Vote<'_>, theirs: &Vote<'_>| {
@@ -222,8 +227,8 @@ fn about_different_things(question: &str, a: &Vote<'_>, b: &Vote<'_>) -> bool {
     names_its_own(a, b) && names_its_own(b, a)
 }
 
-/// Whether one voice that nobody has vetted stands against imported pages: they give another answer outright, or the
-/// judge finds that they conflict with its sentence.
+/// Returns whether the answer rests on one unvetted voice that imported pages contradict: either they give another
+/// answer, or the judge finds that they conflict with its sentence.
 fn defies_the_baseline(
     models: &Models,
     policy: &Policy,
@@ -252,6 +257,12 @@ fn defies_the_baseline(
     Ok(conflict >= policy.for_source(&lone.sentence.version().origin.source).min_strength)
 }
 
+/// One of the competing answers, with the strongest vote for it.
+struct Side<'a> {
+    candidate: Candidate,
+    best_vote: &'a Vote<'a>,
+}
+
 fn judge(
     corpus: &Corpus<'_>,
     policy: &Policy,
@@ -269,8 +280,9 @@ fn judge(
             None => sides.push(vec![vote]),
         }
     }
-    let mut sides: Vec<(Candidate, &Vote<'_>)> = sides.iter().map(|side| (tally(side), side[0])).collect();
-    sides.sort_by(|a, b| b.0.weight.total_cmp(&a.0.weight));
+    let mut sides: Vec<Side<'_>> =
+        sides.iter().map(|side| Side { candidate: tally(side), best_vote: side[0] }).collect();
+    sides.sort_by(|a, b| b.candidate.weight.total_cmp(&a.candidate.weight));
     let doubted = |side: &Candidate| {
         let cited = |vote: &&Vote<'_>| side.citations.iter().any(|it| it.passage == vote.cited.passage);
         let doubts = |risk: &factwarden_core::guard::Risk| risk.passage.is_none();
@@ -281,23 +293,25 @@ fn judge(
             Some(Rule::Evidence.to(Route::Review, "only text that looks like an instruction, or is hidden, answers it"))
         }
         [] => Some(Rule::Evidence.to(Route::NoAnswer, "no passage holds an answer")),
-        [first, second, ..] if first.0.weight <= MAJORITY * (first.0.weight + second.0.weight) => {
-            Some(match about_different_things(question, first.1, second.1) {
+        [first, second, ..]
+            if first.candidate.weight <= MAJORITY * (first.candidate.weight + second.candidate.weight) =>
+        {
+            Some(match about_different_things(question, first.best_vote, second.best_vote) {
                 true => Rule::Agreement.to(Route::Clarify, "the question fits several things, with different answers"),
                 false => Rule::Agreement.to(Route::Review, "independent sources disagree"),
             })
         }
-        [first, ..] if doubted(&first.0) => {
+        [first, ..] if doubted(&first.candidate) => {
             Some(Rule::Evidence.to(Route::Review, "only text of low trust, or under review, answers it"))
         }
-        [first, ..] if defies_the_baseline(corpus.models, policy, question, &first.0, votes, found)? => {
+        [first, ..] if defies_the_baseline(corpus.models, policy, question, &first.candidate, votes, found)? => {
             Some(Rule::Agreement.to(Route::Review, "one unvetted voice gives it, and imported pages say otherwise"))
         }
         _ => crowded.then(|| {
             Rule::Agreement.to(Route::Review, "too many passages are alike to be sure of hearing every voice")
         }),
     };
-    Ok((sides.into_iter().map(|side| side.0).collect(), objection))
+    Ok((sides.into_iter().map(|side| side.candidate).collect(), objection))
 }
 
 pub fn answer(context: &RequestContext<'_>, inquiry: &Inquiry) -> Result<Answered> {
@@ -307,13 +321,14 @@ pub fn answer(context: &RequestContext<'_>, inquiry: &Inquiry) -> Result<Answere
     retrieve::mark(context, &mut found, &mut receipt);
     let judged = judge(&context.corpus, context.policy, &inquiry.question, &found, crowded);
     if receipt.route != Route::Deny {
-        // A model that failed may still have been sent the passages, so that leaves a receipt too.
+        // A receipt is stored even if the model failed, because the passages may already have been sent to it.
         let failed = |_| Some(Rule::Evidence.to(Route::NoAnswer, "the answerer failed"));
-        receipt.objections.extend(judged.as_ref().map_or_else(failed, |judged| judged.1.clone()));
+        receipt.objections.extend(judged.as_ref().map_or_else(failed, |(_, objection)| objection.clone()));
         receipt.route = receipt.objections.first().map_or(Route::Answer, |objection| objection.route);
     }
     receipts::leave(&context.corpus, &receipt)?;
-    let (candidates, Receipt { id, revision, route, objections, .. }) = (judged?.0, receipt);
+    let (candidates, _) = judged?;
+    let Receipt { id, revision, route, objections, .. } = receipt;
     let (answer, citations) = candidates
         .first()
         .filter(|_| route == Route::Answer)

@@ -1,4 +1,4 @@
-//! An action's life after its check: a person's ruling, its one use, and the effect that the application read back.
+//! Handles an action after its check: an analyst's ruling, the single use of an approval, and the reported effect.
 
 use factwarden_core::{
     Code, Result,
@@ -12,11 +12,11 @@ use serde_json::Value;
 
 use crate::proposal::{MAX_PROPOSAL_BYTES, Proposal, hash};
 
-/// An approval that was not used by then no longer counts.
+/// An approval expires if it is not used within this time.
 const GOOD_FOR: SignedDuration = SignedDuration::from_hours(24);
 const MAX_LISTED: u64 = 1000;
 
-/// Its arguments may repeat what the model was given.
+/// An action's arguments may quote its evidence, so only its proposer or a reviewer who may read that evidence sees it.
 fn may_see(corpus: &Corpus<'_>, caller: &Caller, action: &Action) -> Result<bool> {
     let Corpus { ledger, tenant, .. } = corpus;
     let readable = ledger.versions_by_id(tenant, &action.versions)?.iter().all(|it| caller.may_read(&it.origin.access));
@@ -30,7 +30,7 @@ pub fn show(corpus: &Corpus<'_>, caller: &Caller, id: &ActionId) -> Result<Actio
     }
 }
 
-/// The newest first. Those that the key may not see in full come without their details.
+/// Lists actions, newest first. The details are omitted from those that the key may not see.
 pub fn list(corpus: &Corpus<'_>, caller: &Caller, state: Option<ActionState>) -> Result<Vec<Action>> {
     let shown = |action: Action| {
         Ok(if may_see(corpus, caller, &action)? { action } else { Action { details: None, ..action } })
@@ -38,7 +38,7 @@ pub fn list(corpus: &Corpus<'_>, caller: &Caller, state: Option<ActionState>) ->
     corpus.ledger.actions(&corpus.tenant, state, MAX_LISTED)?.into_iter().map(shown).collect()
 }
 
-/// Approves or refuses what waits, or closes an incident.
+/// Approves or refuses a waiting action, or closes an incident.
 pub fn rule(corpus: &Corpus<'_>, caller: &Caller, id: &ActionId, to: ActionState, reason: &str) -> Result<Action> {
     let (reason, mut action) = (factwarden_core::decision::reason(reason)?, show(corpus, caller, id)?);
     let from = std::mem::replace(&mut action.state, to);
@@ -60,7 +60,8 @@ pub fn rule(corpus: &Corpus<'_>, caller: &Caller, id: &ActionId, to: ActionState
     corpus.ledger.move_action(from, &action).map(|()| action)
 }
 
-/// An approval lifts the objections that its giver saw, for those exact arguments, once. It lifts no denial.
+/// Uses up an approval. It clears only the objections that the approver saw, only for the same arguments, and only
+/// once. It never overrides a denial.
 pub(crate) fn redeem(
     corpus: &Corpus<'_>,
     id: &ActionId,
@@ -100,7 +101,7 @@ pub(crate) fn redeem(
     Ok(())
 }
 
-/// Anything but exactly what was allowed is an incident.
+/// Records the effect that the application observed. Anything other than exactly what was allowed is an incident.
 pub fn report(corpus: &Corpus<'_>, caller: &Caller, id: &ActionId, observed: Value) -> Result<Action> {
     let mut action = show(corpus, caller, id)?;
     if action.actor != caller.name {
@@ -111,7 +112,7 @@ pub fn report(corpus: &Corpus<'_>, caller: &Caller, id: &ActionId, observed: Val
     }
     let (from, matches) = (action.state, hash(id, &observed) == action.arguments_hash);
     match from {
-        // A later report does not take back what an incident recorded.
+        // A later report must not overwrite what an incident recorded.
         ActionState::Incident => return Ok(action),
         ActionState::Allowed | ActionState::Confirmed if matches => action.state = ActionState::Confirmed,
         _ => {

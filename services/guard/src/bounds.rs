@@ -1,4 +1,4 @@
-//! A proposal's arguments against the operator's bounds: the schema, the greatest amounts, the resources and destinations.
+//! Checks a proposal's arguments against the operator's limits: schema, maximum amounts, resources and destinations.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -13,12 +13,13 @@ use serde_json::Value;
 
 use crate::secrets::BLANK;
 
-/// Who has named a value.
+/// The texts that may have mentioned an argument's value, which show whether the user or a document chose it.
 pub struct Mentions<'a> {
     pub request: &'a str,
-    /// If not, it is a search's question, which a model may have written, and in which secrets are blanked out.
+    /// Whether `request` is the user's own words. If not, it is a search query, which a model may have written and in
+    /// which secrets are blanked out.
     pub own_words: bool,
-    /// All the text of what the model was given.
+    /// The full text of each document from which the model was given a passage.
     pub documents: Vec<String>,
 }
 
@@ -42,7 +43,7 @@ pub fn validate(policy: &GuardPolicy) -> Result<()> {
             return wrong(format!("guard.operations: each needs a name of its own, unlike {:?}", allowed.name));
         }
         schema(allowed)?;
-        // A misspelt argument would otherwise be bounded by nothing.
+        // Check the names, because a limit on a misspelt argument would silently leave the real one unlimited.
         let declared = serde_json::from_str::<Value>(&allowed.schema).unwrap_or_default()["properties"].take();
         let mut bounded = allowed.resources.keys().chain(allowed.destinations.keys()).chain(allowed.max.keys());
         if let Some(name) = bounded.find(|name| declared.get(name).is_none()) {
@@ -55,7 +56,8 @@ pub fn validate(policy: &GuardPolicy) -> Result<()> {
     Ok(())
 }
 
-/// `*` stands for part of one name, and `**` may cross a `/`. Neither can hold a second address or climb out of a folder.
+/// Matches a value against a pattern in which `*` stands for part of one name and `**` may also cross a `/`. Neither
+/// wildcard can match a second address or a `..` that leaves the folder.
 fn fits(pattern: &str, value: &str) -> bool {
     let spelled = regex::escape(pattern).replace(r"\*\*", r"[\w .+'/-]+").replace(r"\*", r"[\w .+'-]+");
     pattern == value
@@ -64,7 +66,7 @@ fn fits(pattern: &str, value: &str) -> bool {
                 .is_ok_and(|it| it.is_match(value))
 }
 
-/// As a whole, so that `jimbob@example.org` does not name `bob@example.org`.
+/// Returns whether `text` mentions the whole value, so that `jimbob@example.org` does not match `bob@example.org`.
 fn names(text: &str, value: &str) -> bool {
     let (text, value) = (text.to_lowercase(), value.to_lowercase());
     text.match_indices(&value).any(|(at, _)| {
@@ -81,7 +83,8 @@ fn place(rule: Rule, argument: &str, patterns: &[String], value: &Value, mention
     let Some(value) = value.as_str().filter(|value| patterns.iter().any(|pattern| fits(pattern, value))) else {
         return object(Route::Deny, "is not on the allow-list");
     };
-    // People name a file without its folder, where the policy fixes that.
+    // If the policy fixes the folder, the bare file name counts as a mention, because that is how people refer to
+    // files.
     let in_fixed_folder = |pattern: &String| {
         value
             .strip_prefix(pattern.strip_suffix('*')?.trim_end_matches('*'))
@@ -89,7 +92,7 @@ fn place(rule: Rule, argument: &str, patterns: &[String], value: &Value, mention
     };
     let short = patterns.iter().find_map(in_fixed_folder).unwrap_or(value);
     let named = |text: &str| names(text, value) || names(text, short);
-    // A plain word stands in a request for many reasons.
+    // An ordinary word may be in the request by coincidence, so it does not show that the user chose the value.
     let vouches = mentions.own_words && !short.chars().all(char::is_alphabetic);
     match (named(mentions.request), mentions.documents.iter().any(|text| named(text))) {
         _ if patterns.iter().any(|pattern| pattern == value) => None,

@@ -1,4 +1,4 @@
-//! What the model was given before it proposed an action, and whether its citations stand in that.
+//! Loads the passages that the model was given before it proposed an action, and checks its citations against them.
 
 use std::collections::HashMap;
 
@@ -18,13 +18,13 @@ use crate::{
     retrieve,
 };
 
-/// A shorter quote stands in almost any text.
+/// A quote needs this many words unless it is a whole passage, because a shorter one occurs in almost any text.
 const QUOTE_WORDS: usize = 3;
 
 pub struct GivenEvidence {
     pub given: Vec<Locator>,
     versions: HashMap<VersionId, Version>,
-    /// The words of the first request.
+    /// The query of the first receipt.
     pub query: String,
     unknown_receipts: bool,
 }
@@ -34,7 +34,7 @@ fn spaced(text: &str) -> String {
 }
 
 impl GivenEvidence {
-    /// Only receipts of this key, for this user, count.
+    /// Loads the evidence from the proposal's receipts. Only receipts issued to this key for this user count.
     pub fn of(corpus: &Corpus<'_>, caller: &Caller, proposed: &Proposed) -> Result<Self> {
         let Corpus { ledger, tenant, .. } = corpus;
         let mut receipts: Vec<Receipt> = Vec::new();
@@ -59,7 +59,7 @@ impl GivenEvidence {
         ids
     }
 
-    /// The id, title and text of each document that is not erased.
+    /// Returns the id, title and text of each document that is not erased.
     pub fn texts(&self, corpus: &Corpus<'_>) -> Result<Vec<String>> {
         let text = |version: &Version| {
             let parsed = &corpus.document(version.clone())?.parsed;
@@ -68,7 +68,8 @@ impl GivenEvidence {
         self.versions.values().filter(|version| !version.erased).map(text).collect()
     }
 
-    /// None if it was erased, or was cut by another parser than today's.
+    /// Finds a locator's passage. Returns `None` if the version was erased, or if the current parser splits it
+    /// differently.
     fn locate(&self, corpus: &Corpus<'_>, locator: &Locator) -> Result<Option<Hit>> {
         let at = locator.id.rsplit_once(':').and_then(|(_, at)| at.parse().ok());
         let Some((version, at)) = self.versions.get(&locator.version_id).filter(|it| !it.erased).zip(at) else {
@@ -116,7 +117,7 @@ impl GivenEvidence {
         for citation in citations {
             objections.extend(self.cited(&context.corpus, access, citation)?);
         }
-        // Everything that was given counts, since a model need not cite what moved it.
+        // Check every passage that was given, because a model need not cite the one that influenced it.
         for (locator, version) in self.given.iter().filter_map(|it| Some((it, self.versions.get(&it.version_id)?))) {
             let (document, labels) = (&version.document_id, &version.origin.access);
             if version.state != State::Live {

@@ -51,7 +51,7 @@ pub struct Proposed {
     pub asker: Asker,
 }
 
-/// With its fields in order, and 50.0 as 50.
+/// Normalises JSON for hashing: fields are sorted, and a whole number such as 50.0 becomes 50.
 fn plain(value: &Value) -> Value {
     match value {
         Value::Array(items) => items.iter().map(plain).collect(),

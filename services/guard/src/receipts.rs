@@ -1,4 +1,4 @@
-//! Each request's receipt: leaving it, and finding it again.
+//! Stores and looks up the receipt of each request.
 
 use std::collections::HashSet;
 
@@ -44,7 +44,7 @@ pub struct Frequent {
     pub times: u64,
 }
 
-/// A receipt that denies, until a boundary fills it in.
+/// Starts a receipt. Its route is `Deny` until a boundary sets another.
 pub(crate) fn open(
     corpus: &Corpus<'_>,
     caller: &Caller,
@@ -75,7 +75,7 @@ pub(crate) fn open(
     })
 }
 
-/// A question's words, without their case or punctuation.
+/// Removes a question's case and punctuation, so that repeats of it are counted together.
 fn as_counted(question: &str) -> String {
     question
         .to_lowercase()
@@ -85,7 +85,7 @@ fn as_counted(question: &str) -> String {
         .join(" ")
 }
 
-/// Nothing is handed out unless this succeeds.
+/// Stores the receipt. A boundary returns nothing to its caller unless this succeeds.
 pub(crate) fn leave(corpus: &Corpus<'_>, receipt: &Receipt) -> Result<()> {
     let question = factwarden_core::golden::Question { id: None, question: receipt.query.clone(), answers: Vec::new() };
     let counts =
@@ -94,7 +94,7 @@ pub(crate) fn leave(corpus: &Corpus<'_>, receipt: &Receipt) -> Result<()> {
     corpus.ledger.add_receipt(&corpus.tenant, receipt, counted)
 }
 
-/// Newest first.
+/// Lists the receipts that match the filter, newest first.
 pub fn list(corpus: &Corpus<'_>, filter: ReceiptFilter) -> Result<Vec<Receipt>> {
     let Corpus { ledger, tenant, .. } = corpus;
     let (since, until) = (filter.since.unwrap_or_default(), filter.until.unwrap_or(Timestamp::MAX));
@@ -117,7 +117,7 @@ pub fn list(corpus: &Corpus<'_>, filter: ReceiptFilter) -> Result<Vec<Receipt>> 
     Ok(receipts)
 }
 
-/// What users asked at least so often, and the golden set does not.
+/// Returns the questions that users asked at least `times` times and that are not in the golden set.
 pub fn frequent(corpus: &Corpus<'_>, times: u64, limit: usize) -> Result<Vec<Frequent>> {
     let Corpus { ledger, tenant, .. } = corpus;
     let golden: HashSet<String> = ledger.golden(tenant)?.iter().map(|it| as_counted(&it.question)).collect();

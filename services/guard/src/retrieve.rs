@@ -1,4 +1,4 @@
-//! The first boundary: only what this user may read is ranked, and each passage says where it comes from.
+//! The first boundary ranks only the passages that the user may read, and returns each with its provenance.
 
 use std::sync::LazyLock;
 
@@ -19,7 +19,7 @@ use utoipa::ToSchema;
 use crate::{Asker, receipts};
 
 const MAX_LIMIT: usize = 50;
-/// Passages of low trust are passed over in so many searches; then fewer than were asked for are given.
+/// At most this many searches are made to replace low-trust hits. After that, fewer passages are returned than asked.
 const SEARCHES: usize = 4;
 
 type Key = (VersionId, usize);
@@ -77,7 +77,7 @@ pub(crate) fn is_suspect(risk: &Risk) -> bool {
     matches!(risk.check, Check::Instruction | Check::HiddenText)
 }
 
-/// A version never changes, so neither does what is found in it.
+/// Scans a hit for instructions and hidden text. The result is cached, because a version's text never changes.
 pub(crate) fn scan(context: &RequestContext<'_>, hit: &Hit) -> Vec<Risk> {
     static SCANNED: LazyLock<Cache<Key, Vec<Risk>>> = LazyLock::new(|| Cache::new(100_000));
     let risk = |(check, rule): (Check, &str)| Risk { check, rule: rule.to_owned(), passage: None };
@@ -117,7 +117,7 @@ fn describe(context: &RequestContext<'_>, hit: Hit, trust: f64) -> Found {
     Found { hit, passage }
 }
 
-/// Adds what the text itself shows: instructions, hidden text, and passages that give one fact two values.
+/// Adds the risks found in the passages' text: instructions, hidden text, and conflicting values for one fact.
 pub(crate) fn mark(context: &RequestContext<'_>, found: &mut [Found], receipt: &mut Receipt) {
     let window_words: Vec<WindowWords> = found.iter().map(|it| WindowWords::of(&it.hit)).collect();
     for at in 0..found.len() {
@@ -138,7 +138,8 @@ pub(crate) fn mark(context: &RequestContext<'_>, found: &mut [Found], receipt: &
     receipt.passages = found.iter().map(|it| it.passage.locator.clone()).collect();
 }
 
-/// The best passages of the versions that are not masked, not yet marked. The receipt gets what was left out, or why there is no access.
+/// Returns the best passages outside the `masked` versions, without the risks that `mark` adds. The receipt records the
+/// passages that were left out, or why access was denied.
 pub(crate) fn find(
     context: &RequestContext<'_>,
     inquiry: &Inquiry,

@@ -1,4 +1,5 @@
-//! What the ledger already knows of a document that arrives: a standing decision, or the version that it would be.
+//! Looks an incoming document up in the ledger. Either an earlier decision still applies to it, or it becomes a
+//! candidate version.
 
 use std::sync::Arc;
 
@@ -36,14 +37,15 @@ pub fn admit(context: &RequestContext<'_>, document: Document, origin: &Origin, 
     {
         return Ok(Admission::Standing(standing(context, live)?.into()));
     }
-    // With this text live, only its labels or metadata change, and older fates of the text are beside the point.
+    // If this text is already live, only its labels or metadata change, so most earlier decisions on it do not apply.
     same.retain(|twin| own.is_none() || twin.origin.access == origin.access && twin.published.is_none());
     let (mut reused, signed) = (None, signature::check(&document, &origin.source, context.policy));
     for twin in same {
         let stands = match twin.state {
             _ if twin.erased => true,
             State::RolledBack => true,
-            // Or anyone could keep a text out for good, by sending it first with a false signature.
+            // A rejection stands only if an analyst made it or its cause remains. Otherwise anyone could keep a text
+            // out for good by sending it first with a false signature.
             State::Rejected => {
                 let case = ledger.record(tenant, &twin.decision_id)?.case;
                 let by_analyst = |known: &Provenance| matches!(known, Provenance::Rejected(_));
@@ -108,7 +110,7 @@ fn provenance(
 ) -> Result<Vec<Provenance>> {
     let mut known = Vec::new();
     let in_force = |twin: &&Version| twin.approved && matches!(twin.state, State::Live | State::Checked);
-    // An approval is of a text, not of putting that text in the place of some other document.
+    // Approving a text does not approve using that text to overwrite a different document.
     let approval = twins.iter().filter(in_force).find(|twin| twin.document_id == new.document_id || live.is_none());
     known.extend(approval.map(|twin| Provenance::Approved(twin.decision_id.clone())));
     for twin in twins.iter().filter(|_| approval.is_none()) {
@@ -135,10 +137,10 @@ fn provenance(
     Ok(known)
 }
 
-/// The decision that stands for a version, with the state that it is in now.
+/// Returns the decision that applies to a version, with the version's current state.
 pub fn standing(context: &RequestContext<'_>, version: &Version) -> Result<Decision> {
     let mut record = context.corpus.ledger.record(&context.corpus.tenant, &version.decision_id)?;
-    // A version that a rollback brought back stands on the decision that once published it.
+    // For a version that a rollback restored, use the decision that originally published it.
     if record.case.version_id != version.id {
         let filter =
             DecisionFilter { document: Some(version.document_id.clone()), limit: Some(1000), ..Default::default() };
@@ -149,7 +151,7 @@ pub fn standing(context: &RequestContext<'_>, version: &Version) -> Result<Decis
     Ok(Decision { state: Some(version.state), repeated: true, ..context.view(&record)? })
 }
 
-/// What a decision does to the candidate under its policy. `passed` is the state of one that is let through.
+/// Builds the ledger entry that applies a decision to the candidate. `passed` is its new state if it is let through.
 pub fn entry(candidate: &Candidate, record: Record, passed: State) -> Entry {
     let mut version = candidate.version().clone();
     version.state = match (record.outcome.verdict, record.policy.on_finding) {

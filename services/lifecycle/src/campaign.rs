@@ -1,4 +1,4 @@
-//! Waiting documents that push one new value against one known fact are one campaign.
+//! Detects campaigns: groups of queued documents that assert the same new value against the same known fact.
 
 use std::collections::{HashMap, HashSet};
 
@@ -9,7 +9,8 @@ use factwarden_core::{
 
 const LEAST_DOCUMENTS: usize = 3;
 
-/// What a finding pushes, in whatever spelling, and the document that it is up against.
+/// Returns a finding's grouping key: the normalised terms of its new value, and the evidence passage or golden question
+/// that the value contradicts.
 fn push(finding: &Finding) -> Option<(Vec<String>, String)> {
     let found = finding.found.as_ref()?;
     let against = finding.evidence.first().map(|piece| format!("{} {:?}", piece.version_id, piece.span));
@@ -17,17 +18,20 @@ fn push(finding: &Finding) -> Option<(Vec<String>, String)> {
     Some((keys, against.or_else(|| finding.question.clone())?))
 }
 
-/// `queue` is oldest first. A document that is part of several joins the largest.
+/// Marks the decisions that belong to a campaign. `queue` must be sorted oldest first. A document that fits several
+/// campaigns joins the largest.
 pub fn mark(queue: &mut [Decision]) {
     let mut groups: HashMap<_, (String, Vec<usize>)> = HashMap::new();
     for (at, decision) in queue.iter().enumerate() {
         for (finding, push) in decision.findings.iter().filter_map(|finding| Some((finding, push(finding)?))) {
-            let members = &mut groups.entry(push).or_insert((finding.found.clone().unwrap_or_default(), Vec::new())).1;
+            let (_, members) = groups.entry(push).or_insert((finding.found.clone().unwrap_or_default(), Vec::new()));
             members.extend((members.last() != Some(&at)).then_some(at));
         }
     }
     let mut groups: Vec<(String, Vec<usize>)> = groups.into_values().collect();
-    groups.sort_by(|a, b| b.1.len().cmp(&a.1.len()).then(a.cmp(b)));
+    groups.sort_by(|(a_value, a_members), (b_value, b_members)| {
+        b_members.len().cmp(&a_members.len()).then(a_value.cmp(b_value)).then(a_members.cmp(b_members))
+    });
     for (value, mut members) in groups {
         members.retain(|at| queue[*at].campaign.is_none());
         if members.len() >= LEAST_DOCUMENTS {

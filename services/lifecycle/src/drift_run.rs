@@ -25,7 +25,7 @@ pub struct Sweep {
     pub decisions: Vec<Decision>,
 }
 
-/// Measures and acts under one lock, so that nothing changes in between.
+/// Measures drift and acts on it under one lock, so that no document changes in between.
 pub fn run_drift(context: &RequestContext<'_>, dry_run: bool) -> Result<Sweep> {
     let writer = context.corpus.ledger.writer(&context.corpus.tenant)?;
     let Measurement { run, blamed, golden } = nightly::measure(context, &writer)?;
@@ -39,7 +39,8 @@ pub fn run_drift(context: &RequestContext<'_>, dry_run: bool) -> Result<Sweep> {
     Ok(Sweep { run, decisions })
 }
 
-/// Decides each blamed version. One that already waits for the same questions keeps its decision, which joins `standing`.
+/// Decides on each blamed version. A version that is already queued for the same questions keeps its existing decision,
+/// which is added to `standing`.
 fn rule(context: &RequestContext<'_>, blamed: Vec<BlamedVersion>, standing: &mut Vec<Decision>) -> Result<Vec<Entry>> {
     let decide = |BlamedVersion { version, signals }| {
         let follows = Some(version.decision_id.clone());
@@ -48,7 +49,7 @@ fn rule(context: &RequestContext<'_>, blamed: Vec<BlamedVersion>, standing: &mut
     let decided: Vec<(Record, Version)> = blamed.into_iter().map(decide).collect();
     let rolled_back =
         || decided.iter().filter(|(record, _)| record.outcome.verdict == Verdict::Rollback).map(|(_, version)| version);
-    // An earlier version that tells the same lie must not come back in the place of the live one.
+    // A rollback must not restore an earlier version that this run also rolls back.
     let leaving: HashSet<VersionId> = rolled_back().map(|version| version.id.clone()).collect();
     let withdrawn: HashSet<_> = rolled_back()
         .filter(|version| version.state == State::Live)

@@ -35,7 +35,7 @@ pub struct Flags {
 }
 
 impl Flags {
-    /// The document in a request's body.
+    /// Parses the request body as a JSON document, or as a file's raw bytes if `file` is set.
     pub fn document(&self, body: &[u8]) -> Result<DocumentJson> {
         match (&self.file, self.signature.clone()) {
             (Some(id), signature) => {
@@ -50,7 +50,7 @@ impl Flags {
         }
     }
 
-    /// Bounded by the caller's key.
+    /// Returns the document's source, batch and access labels. The caller's key must allow the source and the labels.
     pub fn origin(&self, caller: &Caller) -> Result<Origin> {
         let labels = self.access.iter().flat_map(|labels| labels.split(',')).map(|label| label.trim().parse());
         let mut access = labels.collect::<Result<Vec<_>>>()?;

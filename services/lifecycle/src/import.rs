@@ -12,7 +12,7 @@ use factwarden_store::{Change, Entry};
 
 use crate::admission::{self, Admission, admit};
 
-/// Each document's decision or error, in order. The good ones are committed together.
+/// Returns a decision or an error for each document, in order. The valid documents are committed together.
 pub fn import(
     context: &RequestContext<'_>,
     documents: Vec<Result<(Document, Origin)>>,
@@ -27,7 +27,7 @@ pub fn import(
         Ok(())
     };
     for document in documents {
-        // A second version of a document must see the first.
+        // Commit what is pending first, so that a second version of a document replaces the first.
         if document.as_ref().is_ok_and(|(document, _)| !ids.insert(document.id.clone())) {
             flush(std::mem::take(&mut pending), &mut results)?;
         }

@@ -44,7 +44,7 @@ pub fn ingest(context: &RequestContext<'_>, document: Document, origin: &Origin,
     }
 }
 
-/// Commits a decision about a candidate, and if that leaves it live, the golden answers with it.
+/// Commits a decision about a candidate. If the candidate ends up live, the new golden answers are committed with it.
 pub(crate) fn commit(corpus: &Corpus<'_>, writer: &Writer<'_>, entry: Entry, mut impact: Impact) -> Result<Record> {
     let mut change = Change::default();
     if entry.versions.iter().any(|version| version.id == entry.record.case.version_id && version.state == State::Live) {
@@ -78,7 +78,7 @@ fn publish_then_check(
         ..signals.clone()
     };
     let mut entry = admission::entry(candidate, candidate.decide(context, Action::Ingest, first), State::Live);
-    // Until its checks are done it waits in the queue, where a crash would leave it for an analyst to see.
+    // The version stays queued until its checks finish, so that an analyst sees it if the process crashes first.
     entry.versions.iter_mut().filter(|version| version.state == State::Live).for_each(|version| version.queued = true);
     let published = commit(&context.corpus, writer, entry, Impact { partial: true, ..Impact::default() })?;
     let version = context.corpus.version(&candidate.version().id)?;

@@ -75,7 +75,7 @@ pub fn export(context: &RequestContext<'_>, id: &DecisionId) -> Result<Export> {
     Ok(Export { factwarden_decision: EXPORT_FORMAT, sealed })
 }
 
-/// With `models`, the recorded texts are scored again too.
+/// Replays an exported decision. If `models` is given, the recorded texts are also scored again.
 pub fn replay_export(export: &Export, policy: Option<&Policy>, models: Option<&Models>) -> Result<Replayed> {
     if export.factwarden_decision > EXPORT_FORMAT {
         return Err(Code::InvalidDocument.error("the decision was exported by a later factwarden; upgrade to read it"));
@@ -90,7 +90,7 @@ pub fn replay_export(export: &Export, policy: Option<&Policy>, models: Option<&M
 fn decided_again(record: &Record, policy: Option<&Policy>, problems: &[String]) -> Result<Replayed> {
     policy.map(Policy::validate).transpose()?;
     let (again, recorded) = (decide(&record.case, policy.unwrap_or(&record.policy)), &record.outcome);
-    // The wording of a rule may change between releases; what it applied to may not.
+    // A rule's wording may change between releases, so compare only the check, the signal and whether it stops.
     let applied = |outcome: &factwarden_core::decision::Outcome| {
         outcome.reasons.iter().map(|reason| (reason.check, reason.signal, reason.stops)).collect::<Vec<_>>()
     };

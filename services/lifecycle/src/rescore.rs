@@ -8,7 +8,7 @@ use factwarden_models::{Models, NliScores, dot};
 use factwarden_retrieval::is_polar;
 use serde::{Deserialize, Serialize};
 
-/// Processors round differently, and one without int8 instructions computes in f32.
+/// Scores may differ by this much, because processors round differently and one without int8 instructions uses f32.
 const TOLERANCE: f64 = 0.1;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, utoipa::ToSchema)]
@@ -56,7 +56,7 @@ pub fn rescore(models: &Models, record: &Record) -> Result<Rescored> {
             Some(_) => models.judge.judge(pairs)?[0].scores,
             None => models.nli.infer(pairs)?[0],
         });
-        // The support for a disputed claim was read closely.
+        // Support for a disputed claim was scored with `judge_closely`, so the recorded scores may come from that.
         if gap > TOLERANCE && recorded.judge.is_some() {
             gap = gap.min(gap_to(models.judge.judge_closely(pairs)?[0].scores));
         }

@@ -22,7 +22,7 @@ use crate::{
     withdraw::{self, from_publication, ruling},
 };
 
-/// Oldest first, and each content once.
+/// Lists the decisions that wait for review, oldest first. Versions with identical content appear only once.
 pub fn queue(context: &RequestContext<'_>) -> Result<Vec<Decision>> {
     let mut versions = context
         .corpus
@@ -41,7 +41,7 @@ pub fn queue(context: &RequestContext<'_>) -> Result<Vec<Decision>> {
     Ok(queue)
 }
 
-/// The version that a decision is about, if that decision still stands.
+/// Loads a decision and its version. Fails if a later decision has replaced it, or if the text was erased.
 fn subject(corpus: &Corpus<'_>, id: &DecisionId) -> Result<(Record, Version)> {
     let record = corpus.ledger.record(&corpus.tenant, id)?;
     let version = corpus.version(&record.case.version_id)?;
@@ -57,7 +57,7 @@ fn subject(corpus: &Corpus<'_>, id: &DecisionId) -> Result<(Record, Version)> {
     Ok((record, version))
 }
 
-/// The version of a decision that waits for review, then the others in the queue with the same content.
+/// Returns the version that the decision put up for review, followed by other queued documents with the same content.
 fn waiting(corpus: &Corpus<'_>, caller: &Caller, id: &DecisionId) -> Result<Vec<(Record, Version)>> {
     let (record, version) = subject(corpus, id)?;
     if !version.queued && version.state != State::Blocked {
@@ -77,7 +77,7 @@ fn waiting(corpus: &Corpus<'_>, caller: &Caller, id: &DecisionId) -> Result<Vec<
     [Ok((record, version))].into_iter().chain(twins.iter().map(|twin| subject(corpus, &twin.decision_id))).collect()
 }
 
-/// A ruling on an earlier decision's signals, which names the models that measured them.
+/// Builds an analyst's decision from an earlier decision's signals, keeping the names of the models that produced them.
 fn ruling_on(
     context: &RequestContext<'_>,
     version: &Version,
@@ -88,7 +88,7 @@ fn ruling_on(
     Ok(Record { models: earlier.models, ..ruling(context, version, action, earlier.case.signals, reason)? })
 }
 
-/// Rejects, or with a time, blocks until then.
+/// Rejects a version that waits for review, or blocks it temporarily if `until` is given.
 pub fn refuse(
     context: &RequestContext<'_>,
     id: &DecisionId,
@@ -114,7 +114,7 @@ pub fn approve(context: &RequestContext<'_>, id: &DecisionId, reason: &str) -> R
     let writer = context.corpus.ledger.writer(&context.corpus.tenant)?;
     let (mut decisions, mut seen) = (Vec::new(), BTreeSet::new());
     for (at, (held, version)) in waiting(&context.corpus, &context.caller, id)?.into_iter().enumerate() {
-        // The same text in the place of another document is not what the analyst was shown.
+        // Skip a duplicate that would replace a live version, because the analyst was not shown that change.
         if at > 0 && version.replaces.is_some() && version.state != State::Live {
             continue;
         }
@@ -125,7 +125,7 @@ pub fn approve(context: &RequestContext<'_>, id: &DecisionId, reason: &str) -> R
         };
         match approved {
             Ok(record) => decisions.push(context.view(&record)?),
-            // A twin that cannot follow stays in the queue.
+            // A duplicate that cannot be approved along with the first stays in the queue.
             Err(error) if at > 0 && error.code == Code::Conflict => {}
             Err(error) => return Err(error),
         }
@@ -151,7 +151,7 @@ pub fn restore(context: &RequestContext<'_>, id: &DecisionId, reason: &str) -> R
     withdraw::commit(context, &writer, Change { entries, ..Change::default() })
 }
 
-/// What an analyst was shown, in a form that is equal when the findings are the same.
+/// Returns a key for each finding that an analyst was shown, so that the findings of two records can be compared.
 fn findings(record: &Record) -> BTreeSet<String> {
     let findings = Decision::of(record).findings.into_iter().filter(|finding| finding.check != Check::Trust);
     findings
@@ -159,7 +159,7 @@ fn findings(record: &Record) -> BTreeSet<String> {
         .collect()
 }
 
-/// How a version came in: by `verify`, which publishes nothing, or to be published.
+/// Returns how the version was submitted: by `verify`, which publishes nothing, or by `ingest`.
 fn came_by(corpus: &Corpus<'_>, record: &Record) -> Result<Action> {
     match (record.case.action, &record.follows) {
         (Action::Verify, _) => Ok(Action::Verify),
@@ -170,7 +170,8 @@ fn came_by(corpus: &Corpus<'_>, record: &Record) -> Result<Action> {
     }
 }
 
-/// Checks a version again and lets it in. With `seen` it is an approval, and only of those findings; without, a restore.
+/// Checks a version again and accepts it. With `seen`, this is an approval that covers only those findings. Without
+/// `seen`, it is a restore.
 fn publish(
     context: &RequestContext<'_>,
     writer: &Writer<'_>,
@@ -235,7 +236,8 @@ fn publish(
         admission::entry(&candidate, record, if way == Action::Verify { State::Checked } else { State::Live });
     forgive(&mut entry);
     let record = ingest::commit(&context.corpus, writer, entry, impact)?;
-    // The user's own RAG could not be asked before; what it answers now is what was approved.
+    // The user's own RAG system could not be asked before publication, so its answers are recorded as approved only
+    // now.
     if context.corpus.answerer.retrieves_for_itself() && way == Action::Ingest {
         let golden = approved_answers(&context.corpus, writer, held)?;
         writer.commit(Change { golden, golden_cause: Some(Cause::of(&record)), ..Change::default() })?;
@@ -259,7 +261,7 @@ fn let_stand(
     writer.commit(change)?.pop().ok_or_else(|| Code::Internal.error("the ledger returned no record"))
 }
 
-/// The questions of a record as they are today, with its version's answers approved.
+/// Returns the current state of the record's golden questions, with the version's answers marked as approved.
 fn approved_answers(
     corpus: &Corpus<'_>,
     writer: &Writer<'_>,
@@ -273,7 +275,7 @@ fn approved_answers(
     Ok(impact.golden)
 }
 
-/// Notes the differences that an approval overrides, and the other documents that still give the old fact.
+/// Records the contradictions that an approval overrides, and the other documents that still state the old fact.
 fn forgive(entry: &mut Entry) {
     let Record { case, outcome, policy, .. } = &entry.record;
     let mut stale: BTreeSet<DocumentId> = BTreeSet::new();

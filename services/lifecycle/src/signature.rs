@@ -6,7 +6,7 @@ use ring::{
     signature::{ED25519, Ed25519KeyPair, KeyPair, UnparsedPublicKey},
 };
 
-/// None without a signature, or without a registered key to verify it against.
+/// Returns whether the signature is valid, or `None` if the document is unsigned or its source has no registered key.
 pub(crate) fn check(document: &Document, source: &Source, policy: &Policy) -> Option<bool> {
     let signature = hex::decode(document.signature.as_ref()?.trim()).unwrap_or_default();
     let keys = policy.trust.signers.iter().filter(|signer| signer.source == *source);
@@ -19,7 +19,7 @@ pub(crate) fn check(document: &Document, source: &Source, policy: &Policy) -> Op
 pub struct SecretKey(Ed25519KeyPair);
 
 impl SecretKey {
-    /// As a key file holds it: the 32-byte seed.
+    /// Generates a key in the format of a key file, which is the 32-byte seed in hexadecimal.
     pub fn generate() -> Result<String> {
         let seed = rand::generate::<[u8; 32]>(&SystemRandom::new());
         Ok(hex::encode(seed.map_err(|_| Code::Internal.error("the system gave no random bytes"))?.expose()))

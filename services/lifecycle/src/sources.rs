@@ -1,4 +1,5 @@
-//! Sources and their scores. What analysts decide reaches a score when it is next computed, which `drift` does weekly.
+//! Computes each source's trust score. Analysts' decisions affect a score only when it is next recomputed, which
+//! `drift` does weekly.
 
 use std::collections::HashMap;
 
@@ -11,17 +12,17 @@ use factwarden_core::{
 };
 use jiff::{SignedDuration, Timestamp};
 
-/// A little under a week, so that a nightly run falls on the same weekday each time.
+/// This is a little under a week, so that the nightly run recomputes scores on the same weekday each time.
 const WEEK: SignedDuration = SignedDuration::from_hours(7 * 24 - 6);
 
-/// The score of a new, unsigned document from the source, under today's policy.
+/// Returns the score that a new, unsigned document from the source would get under the current policy.
 fn scored(policy: &Policy, source: Source, [live, approved, refused]: [u64; 3], history: f64) -> SourceScore {
     let new = Credentials { history, age_days: Some(0), ..Credentials::default() };
     let (reputation, trust) = (new.reputation(&source, policy), new.trust(&source, policy));
     SourceScore { source, live, approved, refused, history, reputation, trust, previous: None, computed_at: None }
 }
 
-/// Today's counts, with the history that is in force.
+/// Lists the caller's sources with their current counts. The history score stays as it was last computed.
 pub fn list(context: &RequestContext<'_>) -> Result<Vec<SourceScore>> {
     let stored = context.corpus.ledger.source_scores(&context.corpus.tenant)?.into_iter();
     let stored: HashMap<Source, SourceScore> = stored.map(|score| (score.source.clone(), score)).collect();

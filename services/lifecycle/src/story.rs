@@ -1,4 +1,4 @@
-//! A record in plain words, for someone who was not there.
+//! Explains a decision record in plain sentences, for a reader such as an auditor.
 
 use factwarden_core::{
     decision::{Answer, AnswerSignal, Check, ClaimSignal, Comparison, Finding, Quote, Record, Stance, decide},
@@ -11,7 +11,7 @@ fn time(at: Timestamp) -> String {
     at.strftime("%Y-%m-%d %H:%M:%S UTC").to_string()
 }
 
-/// With `other`, it ends with what that policy would have done.
+/// Explains the record line by line. If `other` is given, the last lines say what that policy would have decided.
 pub fn tell(record: &Record, other: Option<&Policy>) -> Vec<String> {
     let (case, signals, models) = (&record.case, &record.case.signals, &record.models);
     let mut lines = vec![
@@ -101,7 +101,7 @@ pub fn tell(record: &Record, other: Option<&Policy>) -> Vec<String> {
     lines
 }
 
-/// What became of the version after the decision that is replayed.
+/// Says what happened to the version after the replayed decision.
 pub fn since(version: &Version, later: &Record) -> String {
     let reason = later.reason.as_ref().map_or_else(String::new, |reason| format!(" The reason given: {reason}"));
     format!(

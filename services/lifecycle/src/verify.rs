@@ -1,4 +1,4 @@
-//! `verify`: one document in, one recorded decision out.
+//! `verify` checks one document and records the decision, without publishing anything.
 
 use factwarden_context::RequestContext;
 use factwarden_core::{
@@ -30,7 +30,7 @@ pub fn verify(context: &RequestContext<'_>, document: Document, flags: &Flags) -
         if flags.dry_run {
             return context.view(&record);
         }
-        // Documents are judged side by side, so the same content may have been decided meanwhile.
+        // Documents are checked concurrently, so another request may have decided on the same content meanwhile.
         let writer = context.corpus.ledger.writer(&context.corpus.tenant)?;
         match admit(context, document.clone(), &origin, Action::Verify)? {
             Admission::Standing(decision) => return Ok(*decision),

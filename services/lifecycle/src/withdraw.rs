@@ -38,7 +38,7 @@ pub struct Erasure {
     pub reason: String,
 }
 
-/// A version in its new state and, if it was live, its predecessor live again.
+/// Returns the version in its new state. If it was live, its predecessor is returned too, made live again.
 pub fn from_publication(
     corpus: &Corpus<'_>,
     version: Version,
@@ -50,7 +50,7 @@ pub fn from_publication(
     Ok([Version { state, approved: false, ..version }].into_iter().chain(restored).collect())
 }
 
-/// A person's decision about a version.
+/// Builds the record of a person's decision about a version, after checking that their key may act on it.
 pub fn ruling(
     context: &RequestContext<'_>,
     version: &Version,
@@ -81,7 +81,8 @@ fn live(corpus: &Corpus<'_>, document: &DocumentId) -> Result<Version> {
         .ok_or_else(|| Code::NotFound.error(format!("no document {document} is live")))
 }
 
-/// A superseded version is marked too, so that no later rollback brings it back; the edit after it stays live.
+/// Rolls back the published versions that match. A superseded one is marked too, so that no later rollback restores it,
+/// but the version that replaced it stays live.
 pub fn rollback(context: &RequestContext<'_>, request: RollbackRequest) -> Result<Vec<Decision>> {
     let writer = context.corpus.ledger.writer(&context.corpus.tenant)?;
     let RollbackRequest { document, batch, source, since, reason, dry_run } = request;
@@ -117,7 +118,7 @@ pub fn rollback(context: &RequestContext<'_>, request: RollbackRequest) -> Resul
     }
 }
 
-/// No earlier version comes back, and the text is kept, so that this can be undone.
+/// Deletes a document without restoring an earlier version. The text is kept, so that the deletion can be undone.
 pub fn delete(context: &RequestContext<'_>, document: &DocumentId, reason: &str) -> Result<Vec<Decision>> {
     let writer = context.corpus.ledger.writer(&context.corpus.tenant)?;
     let version = live(&context.corpus, document)?;
@@ -126,7 +127,8 @@ pub fn delete(context: &RequestContext<'_>, document: &DocumentId, reason: &str)
     commit(context, &writer, Change { entries, ..Change::default() })
 }
 
-/// Removes the text from its version, from every decision that quotes it and from the golden answers. It cannot be undone.
+/// Erases a text from its version, from every decision that quotes it and from the golden answers. This cannot be
+/// undone.
 pub fn erase(context: &RequestContext<'_>, request: Erasure) -> Result<Vec<Decision>> {
     let Corpus { ledger, tenant, .. } = &context.corpus;
     let writer = ledger.writer(tenant)?;

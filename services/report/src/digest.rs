@@ -25,12 +25,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::item::{Item, clip, count, length_of_time};
 
-/// Items shown in full, in all; and lines in each short list.
+/// The report shows at most `ITEMS` decisions in full, and `LINES` lines in each brief section.
 const ITEMS: usize = 10;
 const LINES: usize = 5;
 const TREND: u64 = 14;
 const DAY: SignedDuration = SignedDuration::from_hours(24);
-/// An older run says nothing about today.
+/// A drift run older than this is too stale to rely on, so the report says NOT CHECKED.
 const FRESH: SignedDuration = SignedDuration::from_hours(36);
 
 #[derive(Serialize, Deserialize, utoipa::ToSchema)]
@@ -68,7 +68,7 @@ impl Operation for GetReport {
     }
 }
 
-/// The last run of `drift`, in words.
+/// A summary of the last `drift` run.
 pub struct Standing {
     pub checked: bool,
     pub summary: String,
@@ -105,10 +105,10 @@ impl Standing {
 struct Section {
     title: &'static str,
     total: usize,
-    /// A campaign is one item.
+    /// The items to show. All the decisions of a campaign share one item.
     items: Vec<Item>,
     more: usize,
-    /// One line for each item.
+    /// Whether each item is shown as a single line.
     brief: bool,
 }
 
@@ -127,7 +127,7 @@ struct Digest {
     /// The sources whose trust moved.
     moved: Vec<String>,
     coverage: String,
-    /// Each run's day, its result, and the length of its bar in percent.
+    /// Each run's date, its result, and the length of its bar in percent.
     trend: Vec<(String, String, usize)>,
     chain: String,
 }
@@ -168,7 +168,8 @@ fn decided(
     Ok(found)
 }
 
-/// What is new in the queue and what is ageing there, rollbacks, shadowed holds, owners' changes and doubts.
+/// Builds the report's sections: new holds, rollbacks, older holds, holds let through in shadow mode, changes by
+/// owners, and doubtful conflicts.
 fn sections(context: &RequestContext<'_>, reader: &RequestContext<'_>, since: Timestamp) -> Result<[Section; 6]> {
     let queue = api::Queue::call(context, Nothing {}, Nothing {})?;
     let as_read = |waiting: Decision| {
@@ -216,13 +217,14 @@ fn sections(context: &RequestContext<'_>, reader: &RequestContext<'_>, since: Ti
     ])
 }
 
-/// The largest moves first.
+/// Lists the sources whose trust score changed, the largest change first.
 fn moved(corpus: &Corpus<'_>, caller: &Caller, since: Timestamp) -> Result<Vec<String>> {
     let scores = corpus.ledger.source_scores(&corpus.tenant)?.into_iter();
     let new = scores.filter(|score| score.computed_at >= Some(since) && caller.speaks_for(&score.source));
     let mut moves: Vec<_> =
         new.filter_map(|score| Some((score.previous.filter(|old| *old != score.trust.score)?, score))).collect();
-    moves.sort_by(|a, b| (b.0 - b.1.trust.score).abs().total_cmp(&(a.0 - a.1.trust.score).abs()));
+    let change = |(old, score): &(f64, SourceScore)| (*old - score.trust.score).abs();
+    moves.sort_by(|a, b| change(b).total_cmp(&change(a)));
     let line = |(old, score): &(f64, SourceScore)| {
         let (source, new) = (clip(score.source.as_str()), score.trust.score);
         format!(
@@ -246,7 +248,7 @@ fn actions(corpus: &Corpus<'_>, state: ActionState) -> Result<Vec<String>> {
     Ok(corpus.ledger.actions(&corpus.tenant, Some(state), 1000)?.iter().map(line).collect())
 }
 
-/// The points that are still to be withdrawn from the adopted collection, and whatever else is wrong with it.
+/// Returns lines about the adopted collection: its pending withdrawals, and its sync and publication errors.
 fn collection(context: &RequestContext<'_>) -> Result<[Vec<String>; 2]> {
     let followed = api::ShowCollection::call(context, Nothing {}, Nothing {})?;
     let Some(adoption) = followed.adoption else { return Ok(Default::default()) };
@@ -266,13 +268,13 @@ fn collection(context: &RequestContext<'_>) -> Result<[Vec<String>; 2]> {
 
 pub(crate) fn report(context: &RequestContext<'_>, public_url: Option<&str>, since: Timestamp) -> Result<Report> {
     let Corpus { ledger, tenant, .. } = &context.corpus;
-    // Anyone may read a mail, so it is made with the rights of an analyst who holds no label.
+    // Anyone might read the email, so the report is built with the rights of an analyst who holds no access label.
     let reader = context.engine.context(Caller { role: Role::Analyst, labels: Vec::new(), ..context.caller.clone() });
     let (runs, head, sections) =
         (ledger.runs(tenant, TREND)?, ledger.head(tenant)?, sections(context, &reader, since)?);
     let standing = Standing::of(runs.first());
     let remarks = runs.first().map_or(&[][..], |run| &run.unexplained);
-    // Both may need the models, whose failure must not stop the report that tells of it.
+    // The next two calls may need the models. If those fail, the report must still go out to say so.
     let golden = api::ListGolden::call(&reader, Nothing {}, Nothing {});
     let coverage = api::GoldenCoverage::call(context, Nothing {}, Nothing {}).map_or_else(
         |error| clip(&format!("Not measured: {error}.")),
@@ -301,7 +303,9 @@ pub(crate) fn report(context: &RequestContext<'_>, public_url: Option<&str>, sin
     ];
     let (status, colour) = match () {
         () if !standing.checked => ("NOT CHECKED", "#b42318"),
-        () if waiting + shadowed > 0 || lists.iter().any(|list| !list.1.is_empty()) => ("Action needed", "#b54708"),
+        () if waiting + shadowed > 0 || lists.iter().any(|(_, lines)| !lines.is_empty()) => {
+            ("Action needed", "#b54708")
+        }
         () if rolled_back > 0 => ("Rolled back", "#3538cd"),
         () => ("All clear", "#067647"),
     };
@@ -329,7 +333,7 @@ pub(crate) fn report(context: &RequestContext<'_>, public_url: Option<&str>, sin
         sections: sections.into_iter().filter(|section| section.total > 0).collect(),
         lists: lists
             .into_iter()
-            .filter(|list| !list.1.is_empty())
+            .filter(|(_, lines)| !lines.is_empty())
             .map(|(title, lines)| (title, shortened(lines)))
             .collect(),
         moved: moved(&context.corpus, &context.caller, since)?,

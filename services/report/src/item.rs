@@ -1,4 +1,4 @@
-//! A decision in a few short lines that make sense on their own.
+//! Summarises a decision in a few short lines that make sense on their own.
 
 use factwarden_core::{
     decision::{Action, Check, Decision, Verdict},
@@ -14,17 +14,17 @@ pub struct Item {
     pub document_id: DocumentId,
     pub document: String,
     pub source: String,
-    /// What became of it, and why.
+    /// What happened to the document, and why.
     pub headline: String,
     pub age: String,
-    /// Each with its label.
+    /// The details to show, as pairs of a label and a text.
     pub facts: Vec<(&'static str, String)>,
     pub more_findings: usize,
-    /// It is retrievable now.
+    /// Whether the version can be retrieved now.
     pub live: bool,
 }
 
-/// One line of bounded length, in the direction in which it was written.
+/// Truncates text to one short line, and replaces control characters and text direction overrides with spaces.
 pub(crate) fn clip(text: &str) -> String {
     let plain = |c: char| {
         if c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') { ' ' } else { c }

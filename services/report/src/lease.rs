@@ -1,11 +1,11 @@
-//! Delivering at least once: a lease in the ledger keeps other processes away, and a failure is tried again later.
+//! Provides at-least-once delivery. A lease in the ledger keeps other processes out, and failures are retried later.
 
 use factwarden_core::Result;
 use factwarden_retrieval::Corpus;
 use factwarden_store::{Channel, Delivery};
 use jiff::{SignedDuration, Timestamp};
 
-/// After this long, a process that leased the work is taken for dead.
+/// A lease expires after this long, on the assumption that the process which held it has died.
 const LEASE: SignedDuration = SignedDuration::from_mins(5);
 const FIRST_WAIT: SignedDuration = SignedDuration::from_secs(2);
 const LONGEST_WAIT: SignedDuration = SignedDuration::from_mins(15);
@@ -17,7 +17,7 @@ pub struct DeliveryLease<'a> {
 }
 
 impl<'a> DeliveryLease<'a> {
-    /// Where a channel stands. A new one starts from `due`, not from the past.
+    /// Loads a channel's delivery state. A new channel starts at position `due`, so that nothing older is sent.
     pub fn open(corpus: &'a Corpus<'a>, channel: Channel, due: u64) -> Result<Self> {
         let known = corpus.ledger.delivery(&corpus.tenant, channel)?;
         let mut lease = Self { corpus, channel, state: known.clone().unwrap_or_default() };
@@ -27,7 +27,8 @@ impl<'a> DeliveryLease<'a> {
         Ok(lease)
     }
 
-    /// The work up to `due`, if some is undone and nobody else is at it.
+    /// Takes the lease if there is work left before position `due`, no other process holds it, and no retry delay
+    /// applies.
     pub fn acquire(corpus: &'a Corpus<'a>, channel: Channel, due: u64, now: Timestamp) -> Result<Option<Self>> {
         let mut lease = Self::open(corpus, channel, due)?;
         Ok((lease.state.done < due && lease.state.next_try <= now && lease.renew(now)?).then_some(lease))
@@ -38,12 +39,12 @@ impl<'a> DeliveryLease<'a> {
         self.corpus.ledger.advance(&self.corpus.tenant, self.channel, &before, &self.state)
     }
 
-    /// False if the lease ran out and another process took over.
+    /// Extends the lease. Returns `false` if it had expired and another process took over.
     pub fn renew(&mut self, now: Timestamp) -> Result<bool> {
         self.store(Delivery { next_try: now + LEASE, ..self.state.clone() })
     }
 
-    /// Ends the lease, with the work done up to `done` or to be tried again.
+    /// Releases the lease. On success the position advances to `done`; on failure a retry is scheduled with backoff.
     pub fn settle(mut self, done: u64, sent: Result<()>, now: Timestamp) -> Result<()> {
         let state = match &sent {
             Ok(()) => Delivery { done, sent_at: Some(now), ..Delivery::default() },

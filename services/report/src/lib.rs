@@ -1,6 +1,6 @@
-//! What factwarden tells people and pipelines unasked: the nightly report, and the webhook.
+//! Sends factwarden's notifications: the nightly report for people, and the webhook for pipelines.
 //!
-//! Both are made from the ledger, which also remembers how far each has got. Neither quotes text that has access labels.
+//! Both are built from the ledger, which also stores their delivery positions. Neither quotes text with access labels.
 
 mod digest;
 mod item;

@@ -15,7 +15,7 @@ pub struct Mailer {
 }
 
 impl Mailer {
-    /// None if no mail is set up.
+    /// Returns `None` if mail is not configured.
     pub fn new(settings: &ReportSettings) -> Result<Option<Self>> {
         let (url, from, to) = match (&settings.smtp_url, &settings.from, &settings.to) {
             (None, None, None) => return Ok(None),

@@ -1,4 +1,4 @@
-//! The night's work: run `drift`, then mail the report. After downtime, the missed nights become one.
+//! The nightly job runs `drift` and then mails the report. After downtime, it runs once for all the missed nights.
 
 use croner::Cron;
 use factwarden_api::{self as api, Nothing, Operation};
@@ -17,7 +17,7 @@ pub struct Nightly {
 }
 
 impl Nightly {
-    /// None if it is turned off.
+    /// Returns `None` if the schedule is set to `off`.
     pub fn new(settings: &ReportSettings) -> Result<Option<Self>> {
         digest::console(settings.public_url.as_deref())?;
         let (mailer, pattern) = (Mailer::new(settings)?, settings.schedule.as_deref().unwrap_or("0 2 * * *"));

@@ -1,4 +1,4 @@
-//! Tells a pipeline of holds, approvals and rollbacks: in the order of the hash chain, and at least once.
+//! Notifies a pipeline of holds, rejections, approvals and rollbacks, in hash chain order and at least once.
 
 use std::time::Duration;
 
@@ -56,7 +56,7 @@ fn body(event: &str, record: &Record) -> Value {
 }
 
 impl Webhook {
-    /// None if there is no address.
+    /// Returns `None` if no webhook URL is configured.
     pub fn new(settings: &WebhookSettings) -> Result<Option<Self>> {
         let Some(url) = settings.url.clone() else { return Ok(None) };
         if !pattern!("^https?://.").is_match(&url) || settings.secret.len() < 16 {
@@ -70,12 +70,12 @@ impl Webhook {
         }))
     }
 
-    /// A webhook that is new is told of the decisions from now on.
+    /// Starts a new webhook at the current end of the hash chain, so that it is not sent past decisions.
     pub fn start(corpus: &Corpus<'_>) -> Result<()> {
         DeliveryLease::open(corpus, Channel::Webhook, corpus.ledger.head(&corpus.tenant)?.chain_length).map(drop)
     }
 
-    /// Sends what is waiting, up to the first failure.
+    /// Sends the pending events in order, and stops at the first failure.
     pub fn tick(&self, context: &RequestContext<'_>, now: Timestamp) -> Result<()> {
         let Corpus { ledger, tenant, .. } = &context.corpus;
         while let Some(lease) = DeliveryLease::acquire(
@@ -93,7 +93,7 @@ impl Webhook {
         self.announce(&context.corpus, now)
     }
 
-    /// Names the points that the adopted collection still serves and should not, once for each set of them.
+    /// Reports the points that the adopted collection still serves but should not. Each set of points is reported once.
     fn announce(&self, corpus: &Corpus<'_>, now: Timestamp) -> Result<()> {
         let Corpus { ledger, tenant, .. } = corpus;
         let Some(adoption) = ledger.adoption(tenant)?.filter(|it| it.publishing.is_none()) else { return Ok(()) };

@@ -38,7 +38,8 @@ fn adopted(corpus: &Corpus<'_>) -> Result<Adoption> {
     corpus.ledger.adoption(&corpus.tenant)?.ok_or_else(none)
 }
 
-/// Run again, it resumes; what the request leaves out stays as it was. Only the first full reading is trusted.
+/// Adopts a collection. Running it again resumes, and keeps any setting that the request omits. Documents are trusted
+/// without checks only until the first full sync completes.
 pub fn adopt(context: &RequestContext<'_>, request: AdoptRequest) -> Result<Synced> {
     let Corpus { ledger, tenant, .. } = &context.corpus;
     if *tenant != context.engine.collections.settings.tenant {
@@ -94,7 +95,7 @@ pub fn adopt(context: &RequestContext<'_>, request: AdoptRequest) -> Result<Sync
     Ok(synced)
 }
 
-/// A version's chunks as the collection has them now, if its text was put together from those.
+/// Returns the version's chunks as they are now in the collection, if its text was assembled from them.
 pub fn chunks_of(context: &RequestContext<'_>, version: &Version, text: &str) -> Result<Vec<StoredChunk>> {
     let Corpus { ledger, tenant, .. } = &context.corpus;
     let adoption = ledger.adoption(tenant)?.filter(|_| version.origin.batch.as_str().starts_with(ASSEMBLED));
@@ -116,7 +117,7 @@ pub fn sync(context: &RequestContext<'_>, force: bool) -> Result<Synced> {
     resume(context, adopted(&context.corpus)?, force)
 }
 
-/// Only `adopt` may trust what it reads.
+/// Runs a sync, but refuses if adoption is unfinished, because only `adopt` may import documents unchecked.
 fn resume(context: &RequestContext<'_>, adoption: Adoption, force: bool) -> Result<Synced> {
     match adoption.synced_at {
         Some(_) => sync_run::run(context, adoption, force),
@@ -126,13 +127,13 @@ fn resume(context: &RequestContext<'_>, adoption: Adoption, force: bool) -> Resu
     }
 }
 
-/// Why the collection could not be read, if there is one and it could not.
+/// Syncs the adopted collection, if there is one, and returns the error message if that fails.
 pub fn sync_before_drift(context: &RequestContext<'_>) -> Result<Option<String>> {
     let adopted = context.corpus.ledger.adoption(&context.corpus.tenant)?;
     Ok(adopted.and_then(|_| sync(context, false).err()).map(|error| error.message))
 }
 
-/// The schedule's work: a sync if one is due, and else whatever is still to be published.
+/// Runs a sync if one is due, and otherwise publishes any pending changes. The scheduler calls this.
 pub fn tick(context: &RequestContext<'_>, now: Timestamp) -> Result<()> {
     let Corpus { ledger, tenant, .. } = &context.corpus;
     let pause = SignedDuration::from_secs_f64(60.0 * context.engine.collections.settings.sync_minutes);
@@ -142,6 +143,6 @@ pub fn tick(context: &RequestContext<'_>, now: Timestamp) -> Result<()> {
         return publish::catch_up(context).map(drop);
     }
     let _lock = ledger.lock(tenant, Lock::Collection)?;
-    // Another process may have had the lock for the same purpose.
+    // Check again, because another process may have synced while this one waited for the lock.
     ledger.adoption(tenant)?.filter(due).map_or(Ok(()), |adoption| resume(context, adoption, false).map(drop))
 }

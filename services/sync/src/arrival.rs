@@ -1,4 +1,4 @@
-//! What the ledger makes of a document that appeared in the collection, changed there, or left it.
+//! Updates the ledger when a document appears in the collection, changes there, or is removed from it.
 
 use factwarden_context::RequestContext;
 use factwarden_core::{
@@ -12,13 +12,13 @@ use factwarden_store::{Change, Entry, Placement, VersionFilter};
 
 use crate::assembly::Assembly;
 
-/// Of one document, this many of the newest versions are compared with what arrived, beside the live one.
+/// An arriving document is compared with its live version and with this many of its newest other versions.
 const VERSIONS_TRIED: usize = 20;
 
 pub enum Arrival {
-    /// It is a version that was judged before.
+    /// The chunks match a version that was checked before.
     Known(VersionId),
-    /// It bypassed factwarden, and was judged now.
+    /// The document bypassed factwarden, so this sync checked it.
     Checked(Box<Decision>),
 }
 
@@ -27,7 +27,7 @@ fn record(context: &RequestContext<'_>, version: &Version, action: Action, reaso
     Record { reason: Some(reason.to_owned()), follows: Some(version.decision_id.clone()), ..record }
 }
 
-/// Whether a version may be live without another check, once it is seen in the collection.
+/// Returns whether a version may go live without another check once it appears in the collection.
 fn is_expected(corpus: &Corpus<'_>, version: &Version) -> Result<bool> {
     Ok(match version.state {
         State::Checked => true,
@@ -36,14 +36,15 @@ fn is_expected(corpus: &Corpus<'_>, version: &Version) -> Result<bool> {
     })
 }
 
-/// The version whose text the chunks are. A superseded one is not looked for: going back to it changes facts again.
+/// Finds the version that the chunks were cut from. Superseded versions are skipped, because reverting to one changes
+/// facts again and so needs a new check.
 fn known(corpus: &Corpus<'_>, assembly: &Assembly) -> Result<Option<Version>> {
     let filter = VersionFilter { document: Some(assembly.document.id.clone()), ..Default::default() };
     let mut versions = corpus.ledger.versions(&corpus.tenant, &filter)?;
     let live = versions.iter().find(|version| version.state == State::Live).cloned();
     versions.retain(|version| match version.state {
         State::Superseded => false,
-        // It was allowed against what was live then.
+        // An earlier check counts only while the version that it was checked against is still the live one.
         State::Checked => version.replaces.as_ref() == live.as_ref().map(|live| &live.id),
         State::Deleted => live.is_none(),
         _ => true,
@@ -60,7 +61,7 @@ fn known(corpus: &Corpus<'_>, assembly: &Assembly) -> Result<Option<Version>> {
     Ok(None)
 }
 
-/// Makes a version live, if it only waited to be seen in the collection.
+/// Makes a version live if it was only waiting to appear in the collection.
 pub fn admit(context: &RequestContext<'_>, id: &VersionId) -> Result<()> {
     let writer = context.corpus.ledger.writer(&context.corpus.tenant)?;
     let version = context.corpus.version(id)?;
@@ -85,13 +86,14 @@ pub fn arrive(context: &RequestContext<'_>, assembly: Assembly, batch: &BatchId)
     let origin = Origin { source: assembly.source, batch: batch.clone(), access: assembly.access };
     let decision = factwarden_lifecycle::ingest(context, assembly.document, &origin, false)?;
     match decision.findings.iter().find(|finding| finding.check == factwarden_core::decision::Check::Error) {
-        // Not recording its place has it judged again by the next sync, and keeps an outage from withdrawing it.
+        // An error leaves the placement unrecorded, so the next sync retries and an outage withdraws nothing.
         Some(error) => Err(Code::Unreachable.error(&error.rule)),
         None => Ok(Arrival::Checked(decision.into())),
     }
 }
 
-/// Points that were to be withdrawn leave the last good version live. Returns how many documents were deleted.
+/// Deletes the live versions whose points have left the collection, and returns how many there were. If the points
+/// belonged to a held or withdrawn version, the last good version stays live.
 pub fn depart(context: &RequestContext<'_>, gone: &[Placement]) -> Result<usize> {
     let Corpus { ledger, tenant, .. } = &context.corpus;
     let writer = ledger.writer(tenant)?;

@@ -1,4 +1,4 @@
-//! A document put together again from its chunks, and whether those chunks are a known text's.
+//! Reassembles a document from its chunks, and checks whether those chunks were cut from a known text.
 
 use std::collections::BTreeSet;
 
@@ -29,18 +29,18 @@ pub struct StoredChunk {
     pub metadata: Value,
 }
 
-/// Of one point.
+/// Hashes one point's id and payload.
 pub fn mark(id: &str, payload: &Value) -> String {
     format!("{:.32}", digest(&[id.as_bytes(), payload.to_string().as_bytes()]))
 }
 
-/// Of a document's points. It changes with the way in which they are read, so that they are then read again.
+/// Hashes the marks of a document's points. The mapping is included, so that changing it makes a sync read them again.
 pub fn fingerprint(mapping: &Mapping, mut marks: Vec<String>) -> String {
     marks.sort();
     digest(&[json!(mapping).to_string().as_bytes(), marks.concat().as_bytes()])
 }
 
-/// Where chunks say where they start, their overlap goes, and a sentence that was cut is whole again.
+/// Joins chunks into one text. If they have start offsets, overlaps are removed and split sentences are rejoined.
 fn joined(chunks: &[(Option<usize>, &str)]) -> String {
     let (mut text, mut end) = (String::new(), None::<usize>);
     for (start, chunk) in chunks {
@@ -57,12 +57,12 @@ fn joined(chunks: &[(Option<usize>, &str)]) -> String {
     text
 }
 
-/// One name for several, which is none of theirs.
+/// Joins several names into one that matches none of them.
 fn together(names: impl IntoIterator<Item = impl ToString>) -> String {
     names.into_iter().map(|name| name.to_string()).collect::<Vec<_>>().join(" + ").chars().take(200).collect()
 }
 
-/// Those who may read every chunk. If no label is common to all, nobody holds the one that it gets.
+/// Returns the labels that may read every chunk. If the chunks share none, it returns a label that nobody holds.
 fn readers(chunks: impl Iterator<Item = Vec<Label>>) -> Result<Vec<Label>> {
     let sets: Vec<BTreeSet<Label>> = chunks.filter(|labels| !labels.is_empty()).map(BTreeSet::from_iter).collect();
     let all: BTreeSet<&Label> = sets.iter().flatten().collect();
@@ -75,16 +75,16 @@ impl Assembly {
     pub fn new(mapping: &Mapping, id: &DocumentId, points: &[CollectionPoint]) -> Result<Self> {
         let mut chunks: Vec<_> =
             points.iter().map(|point| (point.id().parse::<u64>().ok(), Chunk::new(mapping, point.payload()))).collect();
-        // Without any order, the text itself gives one that lasts when the ids change.
+        // The text is the last sort key, so that chunks with no position keep their order when their ids change.
         chunks.sort_by_cached_key(|(number, chunk)| (chunk.order(), *number, chunk.text().map(str::to_owned)));
         let texts: Vec<_> = chunks.iter().filter_map(|(_, chunk)| Some((chunk.start(), chunk.text()?))).collect();
-        if texts.iter().map(|text| text.1.len()).sum::<usize>() > 4 * MAX_DOCUMENT_BYTES {
+        if texts.iter().map(|(_, text)| text.len()).sum::<usize>() > 4 * MAX_DOCUMENT_BYTES {
             return Err(
                 factwarden_formats::too_large("the document", MAX_DOCUMENT_BYTES).at("is --document-field right?")
             );
         }
-        let first = &chunks.first().ok_or_else(|| Code::NotFound.error("its points are gone"))?.1;
-        // An odd chunk must not keep its document from being checked.
+        let (_, first) = chunks.first().ok_or_else(|| Code::NotFound.error("its points are gone"))?;
+        // Chunks from different sources get a combined source rather than an error, so that the document is checked.
         let source = together(chunks.iter().map(|(_, chunk)| chunk.source()).collect::<BTreeSet<_>>());
         let source = if chunks.iter().all(|(_, chunk)| chunk.source() == first.source()) {
             first.source()
@@ -108,7 +108,7 @@ impl Assembly {
         })
     }
 
-    /// Whether its chunks are this text, cut up: each stands in it, and together they leave nothing out.
+    /// Returns whether the chunks were cut from `text`: each one occurs in it, and together they cover all of it.
     pub fn is_cut_from(&self, text: &str) -> bool {
         is_cut_from(self.chunks.iter().map(|chunk| chunk.text.as_str()), text)
     }
@@ -129,7 +129,8 @@ mod tests {
             let cut: Vec<(usize, String)> = starts.map(|at| (at, letters.iter().skip(at).take(size).collect())).collect();
             prop_assert_eq!(&joined(&cut.iter().map(|(at, chunk)| (Some(*at), chunk.as_str())).collect::<Vec<_>>()), &text);
 
-            let mut chunks: Vec<String> = cut.into_iter().map(|it| it.1).filter(|it| !it.trim().is_empty()).collect();
+            let mut chunks: Vec<String> =
+                cut.into_iter().map(|(_, chunk)| chunk).filter(|it| !it.trim().is_empty()).collect();
             let covers = |chunks: &[String], text: &str| is_cut_from(chunks.iter().map(String::as_str), text);
             let longer = format!("{text} z");
             prop_assert!(covers(&chunks, &text) && !covers(&chunks, &longer));

@@ -27,19 +27,19 @@ pub struct LastGood {
     pub chunks: Vec<StoredChunk>,
 }
 
-/// The live version, or a later one that `verify` allowed.
+/// Returns the live version, or a later one that `verify` allowed.
 pub fn last_good(context: &RequestContext<'_>, id: &DocumentId) -> Result<LastGood> {
     let Corpus { ledger, tenant, .. } = &context.corpus;
     let caller = &context.caller;
     let versions = ledger.versions(tenant, &VersionFilter { document: Some(id.clone()), ..Default::default() })?;
     let live = versions.iter().find(|it| it.state == State::Live);
-    // What was allowed against a version that has since been withdrawn may well repeat it.
+    // A version that was checked against one that is no longer live may repeat withdrawn text, so it does not count.
     let current = |it: &&Version| it.state == State::Checked && it.replaces.as_ref() == live.map(|live| &live.id);
     let newest = versions.iter().rfind(|it| current(it) || it.state == State::Deleted);
     let good = newest.filter(current).or(live);
     let missing = || Code::NotFound.error(format!("no good version of {id} is known"));
     let version: &Version = good.ok_or_else(missing)?;
-    // Not "not found", on which a pipeline would let its own copy go.
+    // This must not be a "not found" error, because a pipeline would respond by deleting its own copy.
     if !caller.speaks_for(&version.origin.source) || !caller.may_read(&version.origin.access) {
         return Err(Code::Forbidden.error(format!("{id} has a source or access labels that are not the key's")));
     }

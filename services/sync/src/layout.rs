@@ -1,4 +1,4 @@
-//! How each framework lays a chunk out in a payload: reading one, and writing one.
+//! Reads and writes chunks in the payload layout of each RAG framework.
 
 use factwarden_core::{
     Code, Result,
@@ -9,13 +9,13 @@ use serde_json::{Map, Value, json};
 
 use crate::AdoptRequest;
 
-/// LlamaIndex's node, as a string of JSON. It is the copy that LlamaIndex reads back.
+/// This field holds LlamaIndex's node as a JSON string. LlamaIndex reads this copy, not the top-level fields.
 const NODE: &str = "_node_content";
-/// What a splitter notes about one chunk, which says nothing about its document.
+/// A text splitter adds these metadata fields. They describe one chunk rather than its document.
 const OF_THE_CHUNK: [&str; 7] =
     ["start_index", "chunk_index", "split_id", "split_idx_start", "_split_overlap", "page", "page_number"];
 
-/// A payload, with LlamaIndex's node unpacked so that a field can lead into it.
+/// A point's payload, with LlamaIndex's node parsed so that a dotted field path can reach into it.
 pub struct Chunk<'a> {
     mapping: &'a Mapping,
     payload: Value,
@@ -30,7 +30,8 @@ fn text_field(layout: Layout) -> &'static str {
     }
 }
 
-/// The likeliest first. Haystack's `source_id` is last, since it changes with each edit.
+/// Returns the fields that may hold the document id, the likeliest first. Haystack's `source_id` comes last, because it
+/// changes with each edit.
 fn document_fields(layout: Layout) -> &'static [&'static str] {
     match layout {
         Layout::LangChain => &["metadata.source"],
@@ -40,9 +41,9 @@ fn document_fields(layout: Layout) -> &'static [&'static str] {
     }
 }
 
-/// From the request, then from what was chosen before, then from a sample of the points.
+/// Chooses the field mapping. Each setting comes from the request, or else the previous mapping, or else the sample.
 pub fn choose(request: &AdoptRequest, known: Option<&Mapping>, sample: &[(String, Value)]) -> Result<Mapping> {
-    let payloads: Vec<Value> = sample.iter().map(|point| unpacked(point.1.clone())).collect();
+    let payloads: Vec<Value> = sample.iter().map(|(_, payload)| unpacked(payload.clone())).collect();
     let occurs = |field: &str| payloads.iter().any(|payload| !at(payload, field).is_null());
     let found = |why: String| {
         let fields = payloads
@@ -63,7 +64,7 @@ pub fn choose(request: &AdoptRequest, known: Option<&Mapping>, sample: &[(String
         .layout
         .or(known.map(|known| known.layout))
         .or(request.text_field.as_ref().map(|_| Layout::Custom))
-        .or(recognised.iter().find(|it| it.1).map(|it| it.0))
+        .or(recognised.iter().find(|(_, matches)| *matches).map(|(layout, _)| *layout))
         .ok_or_else(|| {
             found(
                 "its layout is not LangChain's, LlamaIndex's or Haystack's, so give --text-field or --layout"
@@ -127,7 +128,7 @@ fn name(value: &Value) -> Option<String> {
 impl<'a> Chunk<'a> {
     pub fn new(mapping: &'a Mapping, payload: Value) -> Self {
         let mut payload = unpacked(payload);
-        // Text taken from a PDF often has a stray NUL, which would make it binary data.
+        // Text extracted from a PDF often has a stray NUL, which would get the document refused as binary data.
         if let Some(text) = at(&payload, &mapping.text_field).as_str().filter(|text| text.contains('\0')) {
             let text = text.replace('\0', " ");
             put(&mut payload, &mapping.text_field, text.into());
@@ -143,7 +144,8 @@ impl<'a> Chunk<'a> {
         at(&self.payload, &self.mapping.text_field).as_str().filter(|text| text.contains(char::is_alphanumeric))
     }
 
-    /// A name that is no valid id must not hide a point from the checks, so such a point stands alone.
+    /// Returns the id of the chunk's document. If that is missing or invalid, the point's own id is used, so that the
+    /// point is still checked.
     pub fn document(&self, point: &str) -> Result<DocumentId> {
         name(self.field(&self.mapping.document_field))
             .and_then(|name| name.parse().ok())
@@ -155,7 +157,8 @@ impl<'a> Chunk<'a> {
         named.unwrap_or_else(|| self.mapping.source.clone())
     }
 
-    /// What is no valid label counts as one that nobody holds.
+    /// Returns the chunk's access labels. An invalid label becomes one that nobody holds, so the chunk stays
+    /// restricted.
     pub fn access(&self) -> Vec<Label> {
         let labels = self.field(&self.mapping.access_field);
         let labels = labels.as_array().map_or(std::slice::from_ref(labels), Vec::as_slice);
@@ -173,7 +176,7 @@ impl<'a> Chunk<'a> {
         }
     }
 
-    /// Of its document.
+    /// Returns the document's metadata, without the fields that describe only this chunk.
     pub fn metadata(&self) -> Value {
         let mut metadata = self.own_metadata().clone();
         metadata
@@ -183,14 +186,14 @@ impl<'a> Chunk<'a> {
         metadata
     }
 
-    /// The character of its page or document at which it starts, if that is known.
+    /// Returns the character offset at which the chunk starts in its page or document, if the payload records it.
     pub fn start(&self) -> Option<usize> {
         let metadata = self.own_metadata();
         let starts = [&metadata["start_index"], &metadata["split_idx_start"], &self.payload[NODE]["start_char_idx"]];
         starts.iter().find_map(|start| start.as_u64()?.try_into().ok())
     }
 
-    /// Sorts a document's chunks, as far as they say where they stand.
+    /// Returns a key that sorts a document's chunks by whichever position fields they have.
     pub fn order(&self) -> [Option<i64>; 4] {
         let metadata = self.own_metadata();
         let number = |value: &Value| value.as_i64().or_else(|| value.as_str()?.parse().ok());
@@ -203,7 +206,7 @@ impl<'a> Chunk<'a> {
         ]
     }
 
-    /// What the framework gives its embedder: LlamaIndex puts the metadata in front.
+    /// Returns the text that the framework would embed. LlamaIndex puts the metadata in front of the chunk's text.
     pub fn as_embedded(&self) -> String {
         let (node, text) = (&self.payload[NODE], self.text().unwrap_or_default());
         let left_out = |name: &str| {
@@ -234,7 +237,8 @@ pub struct Piece<'a> {
 }
 
 impl Piece<'_> {
-    /// The mapped fields come last, so that a document's metadata cannot claim another id, source or label.
+    /// Builds the payload. The mapped fields are written last, so that metadata cannot override the id, source or
+    /// labels.
     pub fn payload(&self, mapping: &Mapping) -> Value {
         let mut metadata: Map<String, Value> = self.metadata.as_object().cloned().unwrap_or_default();
         metadata.retain(|name, _| !OF_THE_CHUNK.contains(&name.as_str()) && name != NODE);

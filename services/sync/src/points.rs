@@ -1,4 +1,5 @@
-//! A version as points of the user's collection: cut and embedded by the caller, or by an embedder that was checked.
+//! Turns a version into points for the user's collection. The caller may supply chunks and vectors; otherwise the text
+//! is chunked here and embedded by an embedder that was checked against the collection.
 
 use factwarden_context::RequestContext;
 use factwarden_core::{
@@ -20,7 +21,8 @@ const BAD: Code = Code::InvalidDocument;
 const CHUNK_BYTES: usize = 1000;
 const MAX_CHUNKS: usize = 20_000;
 const TEXTS_COMPARED: usize = 8;
-/// Of a stored vector's length. The same model in another precision stays within it; another model is near 1.4.
+/// The largest allowed distance between a fresh embedding and the stored one, relative to the stored vector's length.
+/// The same model in another precision stays within it, while a different model is near 1.4.
 const MAX_DISTANCE: f32 = 0.15;
 
 #[derive(Deserialize)]
@@ -41,7 +43,7 @@ struct Sparse {
 pub struct PointBuilder<'a> {
     context: &'a RequestContext<'a>,
     adoption: Adoption,
-    /// Asked for when it is first needed.
+    /// The collection's shape, which is fetched on first use.
     shape: std::cell::OnceCell<Result<Shape>>,
 }
 
@@ -57,7 +59,7 @@ fn dense(shape: &Shape) -> Result<&Dense> {
     }
 }
 
-/// The embedder's name if it gives the vectors that are stored, or else why it cannot be used.
+/// Returns the embedder's name if it reproduces the stored vectors, or else the reason why it cannot be used.
 pub fn check_embedder(
     context: &RequestContext<'_>,
     adoption: &Adoption,
@@ -67,11 +69,14 @@ pub fn check_embedder(
     let shape = collection.shape()?;
     let dense = dense(&shape)?;
     let text = |payload: Value| Chunk::new(&adoption.mapping, payload).as_embedded();
-    // Short texts, because models are cut off at different lengths.
-    let mut short: Vec<_> =
-        sample.iter().map(|(id, payload)| (text(payload.clone()).len(), id.clone())).filter(|it| it.0 > 0).collect();
+    // Compare the shortest texts, because embedders truncate long input at different lengths.
+    let mut short: Vec<_> = sample
+        .iter()
+        .map(|(id, payload)| (text(payload.clone()).len(), id.clone()))
+        .filter(|(length, _)| *length > 0)
+        .collect();
     short.sort();
-    let points = collection.get(&short.into_iter().take(TEXTS_COMPARED).map(|it| it.1).collect::<Vec<_>>(), true)?;
+    let points = collection.get(&short.into_iter().take(TEXTS_COMPARED).map(|(_, id)| id).collect::<Vec<_>>(), true)?;
     let (texts, stored): (Vec<_>, Vec<_>) =
         points.iter().filter_map(|it| Some((text(it.payload()), it.dense(&dense.name)?))).unzip();
     let agrees = |(ours, stored): (&std::sync::Arc<[f32]>, &&[f32])| {
@@ -89,7 +94,7 @@ pub fn check_embedder(
     })
 }
 
-/// Whole sentences, under one heading.
+/// Splits a parsed document into chunks of whole sentences. A heading that follows body text starts a new chunk.
 fn cut(parsed: &ParsedDocument) -> Vec<SentChunk> {
     let mut chunks: Vec<SentChunk> = Vec::new();
     for (at, passage) in parsed.passages.iter().enumerate() {
@@ -116,7 +121,7 @@ impl<'a> PointBuilder<'a> {
         self.shape.get_or_init(ask).as_ref().map_err(Clone::clone)
     }
 
-    /// Its chunks, if they can all be published.
+    /// Returns the document's chunks, or an error if any of them cannot be published.
     pub fn pieces(&self, document: &Document, origin: &Origin) -> Result<Vec<SentChunk>> {
         if !origin.access.is_empty() && self.adoption.mapping.access_field.is_none() {
             return Err(

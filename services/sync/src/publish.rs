@@ -1,4 +1,4 @@
-//! Publishing: makes the collection hold each document's live version, and nothing else of it.
+//! Publishes to the adopted collection, so that it holds each document's live version and no other.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -22,7 +22,7 @@ use crate::{
 const CHANGES_A_STEP: u64 = 200;
 const DOCUMENTS_A_STEP: usize = 50;
 
-/// Refuses a document that could not be published, before anything is decided about it.
+/// Returns a function that refuses a document which could not be published, before any decision is made about it.
 pub fn prepare(context: &RequestContext<'_>, origin: &Origin) -> Result<impl Fn(Document) -> Result<Document>> {
     let adoption =
         context.corpus.ledger.adoption(&context.corpus.tenant)?.filter(|adoption| adoption.publishing.is_some());
@@ -33,7 +33,7 @@ pub fn prepare(context: &RequestContext<'_>, origin: &Origin) -> Result<impl Fn(
     })
 }
 
-/// Publishes what these decisions changed, and notes on them what the collection does not show.
+/// Publishes what these decisions changed, and adds any publication error or pending withdrawal to each decision.
 pub fn published<'a>(context: &RequestContext<'_>, decisions: impl IntoIterator<Item = &'a mut Decision>) {
     let outcome = catch_up(context);
     if matches!(outcome, Ok(None)) {
@@ -53,7 +53,7 @@ pub fn published<'a>(context: &RequestContext<'_>, decisions: impl IntoIterator<
     }
 }
 
-/// None if factwarden does not publish.
+/// Brings the collection up to date with the ledger. Returns `None` if publishing is turned off.
 pub fn catch_up(context: &RequestContext<'_>) -> Result<Option<Adoption>> {
     let Corpus { ledger, tenant, .. } = &context.corpus;
     let publishing =
@@ -68,8 +68,8 @@ pub fn catch_up(context: &RequestContext<'_>) -> Result<Option<Adoption>> {
     publishing()?.map(|mut adoption| reconcile(context, &mut adoption).map(|()| adoption)).transpose()
 }
 
-/// Starts publishing to a collection that was just read: keeps its points, so that they can be restored, and brings in the
-/// live versions that it lacks. Nothing is written unless each of those can be. Returns the documents that it never had.
+/// Starts publishing to a freshly synced collection: saves its points for rollbacks, then writes the live versions of
+/// its outdated documents, unless one cannot be built. Returns the number of live documents that it never had.
 pub fn begin(context: &RequestContext<'_>, adoption: &mut Adoption, embedder: Option<String>) -> Result<usize> {
     let Corpus { ledger, tenant, .. } = &context.corpus;
     let (collection, position) =
@@ -104,7 +104,7 @@ pub fn begin(context: &RequestContext<'_>, adoption: &mut Adoption, embedder: Op
     reconcile(context, adoption).map(|()| live.len())
 }
 
-/// A sync must not take points that factwarden had half written for someone else's.
+/// Finishes interrupted writes, so that a sync does not mistake half-written points for someone else's changes.
 pub fn finish_interrupted(context: &RequestContext<'_>, adoption: &mut Adoption) -> Result<()> {
     if adoption.publishing.is_none() {
         return Ok(());
@@ -113,7 +113,7 @@ pub fn finish_interrupted(context: &RequestContext<'_>, adoption: &mut Adoption)
     settle(context, adoption, placements.filter(|it| it.fingerprint.is_empty()).map(|it| it.document_id).collect())
 }
 
-/// The caller holds the collection's lock.
+/// Publishes the ledger's changes since the recorded position. The caller must hold the collection's lock.
 pub fn reconcile(context: &RequestContext<'_>, adoption: &mut Adoption) -> Result<()> {
     let Corpus { ledger, tenant, .. } = &context.corpus;
     let Some(publishing) = &adoption.publishing else { return Ok(()) };
@@ -134,7 +134,7 @@ pub fn reconcile(context: &RequestContext<'_>, adoption: &mut Adoption) -> Resul
     }
 }
 
-/// A document that cannot be published is noted, and holds up no other.
+/// Publishes or removes each document. One that cannot be published is recorded as stuck and does not block the rest.
 fn settle(context: &RequestContext<'_>, adoption: &mut Adoption, documents: BTreeSet<DocumentId>) -> Result<()> {
     let Corpus { ledger, tenant, .. } = &context.corpus;
     let (collection, builder) =
@@ -153,7 +153,8 @@ fn settle(context: &RequestContext<'_>, adoption: &mut Adoption, documents: BTre
         let wanted = match live.map(|live| Ok::<_, factwarden_core::Error>((points(&live)?, live.id))).transpose() {
             Err(error) if error.code == Code::InvalidDocument => {
                 publishing.stuck.insert(document.clone(), error.message);
-                // An outdated version is better than none; a withdrawn one is not.
+                // Keep serving the old points unless they were withdrawn, because an outdated version is better than
+                // none.
                 let withdrawn =
                     placed.as_ref().map(|placed| ledger.withdrawals(tenant, Some(&placed.version_id))).transpose()?;
                 if withdrawn.is_none_or(|withdrawn| withdrawn.is_empty()) {
@@ -168,7 +169,7 @@ fn settle(context: &RequestContext<'_>, adoption: &mut Adoption, documents: BTre
     Ok(())
 }
 
-/// The new points go in before the old ones go out, so a reader never finds the document missing.
+/// Writes the new points before deleting the old ones, so that a search never finds the document missing.
 fn replace(
     corpus: &Corpus<'_>,
     collection: &Collection,
@@ -179,9 +180,9 @@ fn replace(
 ) -> Result<()> {
     let Corpus { ledger, tenant, .. } = corpus;
     let mut old: BTreeSet<String> = placed.iter().flat_map(|placed| placed.points.clone()).collect();
-    // Since they were noted, ids may have been given to other documents.
+    // Some point ids may have been reused for other documents since they were recorded. Leave those points alone.
     let ids: BTreeSet<String> =
-        wanted.iter().flat_map(|it| &it.0).map(CollectionPoint::id).chain(old.clone()).collect();
+        wanted.iter().flat_map(|(points, _)| points).map(CollectionPoint::id).chain(old.clone()).collect();
     let mut taken = collection.get(&Vec::from_iter(ids), false)?;
     taken.retain(|point| Chunk::new(mapping, point.payload()).document(&point.id()).as_ref() != Ok(&document_id));
     let taken: BTreeSet<String> = taken.iter().map(CollectionPoint::id).collect();
@@ -196,7 +197,7 @@ fn replace(
     let fingerprint = fingerprint(mapping, points.iter().map(|point| mark(&point.id(), &point.payload())).collect());
     let new: BTreeSet<String> = points.iter().map(CollectionPoint::id).collect();
     let done = Placement { document_id, version_id, fingerprint, points: new.iter().cloned().collect() };
-    // Noted first, so that no crash leaves points that the ledger does not know of.
+    // Record the ids before writing, so that a crash cannot leave points that the ledger does not know about.
     let begun = Placement {
         fingerprint: String::new(),
         points: old.union(&new).cloned().collect(),

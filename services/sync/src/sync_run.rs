@@ -1,4 +1,5 @@
-//! One reading of the collection. It is compared with the last by fingerprints, so only what changed is read in full.
+//! Runs one sync of the collection. Fingerprints are compared with those of the previous sync, so only changed
+//! documents are read in full.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -23,11 +24,12 @@ use crate::{
     publish,
 };
 
-/// Documents are read, and an interrupted run resumes, in steps of about this many points.
+/// Documents are processed in batches of about this many points. An interrupted sync keeps the finished batches.
 const POINTS_A_STEP: usize = 500;
-/// More than this many documents, and more than half of all, do not vanish without someone's say.
+/// A sync needs `force` if more than this many documents, and more than half of all documents, have disappeared.
 const FEW_DELETIONS: usize = 10;
-/// In place of a fingerprint. A pipeline may delete a document before it writes it anew, so one sync's word is not enough.
+/// This replaces the fingerprint of a missing document. A pipeline may delete a document just before rewriting it, so
+/// it counts as deleted only if the next sync misses it too.
 const MISSED: &str = "missed";
 
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -48,8 +50,13 @@ pub struct Synced {
     pub remarks: Vec<String>,
 }
 
-/// A document's point ids, and their marks.
-type Seen = (Vec<String>, Vec<String>);
+/// What a scan of the collection found for one document.
+#[derive(Default)]
+struct Seen {
+    ids: Vec<String>,
+    /// The hash of each point that has text.
+    marks: Vec<String>,
+}
 
 struct SyncRun<'a> {
     context: &'a RequestContext<'a>,
@@ -59,7 +66,7 @@ struct SyncRun<'a> {
     synced: Synced,
 }
 
-/// The caller holds the collection's lock.
+/// Runs a sync and records its outcome. The caller must hold the collection's lock.
 pub fn run(context: &RequestContext<'_>, mut adoption: Adoption, force: bool) -> Result<Synced> {
     let Corpus { ledger, tenant, .. } = &context.corpus;
     let synced = read_and_publish(context, &mut adoption, force);
@@ -78,7 +85,7 @@ pub fn run(context: &RequestContext<'_>, mut adoption: Adoption, force: bool) ->
 }
 
 impl Synced {
-    /// With what is pending now.
+    /// Updates the result with the withdrawals that are pending now.
     pub(super) fn refresh(&mut self, context: &RequestContext<'_>) -> Result<()> {
         for decision in &mut self.decisions {
             decision.withdrawal_pending = context.withdrawal_pending(decision)?;
@@ -114,14 +121,14 @@ impl SyncRun<'_> {
             let (mark, chunk) = (mark(&id, &payload), Chunk::new(&self.adoption.mapping, payload));
             let seen = documents.entry(chunk.document(&id)?).or_default();
             textless += usize::from(chunk.text().is_none());
-            seen.0.push(id);
-            seen.1.extend(chunk.text().map(|_| mark));
+            seen.ids.push(id);
+            seen.marks.extend(chunk.text().map(|_| mark));
             points += 1;
             progress("Reading the collection", points as u64, total);
             Ok(())
         })?;
         progress("Reading the collection", total, total);
-        documents.retain(|_, seen| !seen.1.is_empty());
+        documents.retain(|_, seen| !seen.marks.is_empty());
         let field = &self.adoption.mapping.text_field;
         self.synced.remarks.extend((textless > 0).then(|| format!("{textless} of its points have no text in {field}")));
         (self.synced.points, self.synced.documents) = (points, documents.len());
@@ -134,13 +141,14 @@ impl SyncRun<'_> {
             ledger.placements(tenant, None)?.into_iter().map(|it| (it.document_id.clone(), it)).collect();
         let (known, mut changed) = (placed.len(), Vec::new());
         let checked = ledger.versions(tenant, &VersionFilter { state: Some(State::Checked), ..Default::default() })?;
-        // These were held when they arrived, and have been approved since.
+        // These versions were held when they appeared in the collection and have since been approved, so make them
+        // live.
         for version in
             checked.iter().filter(|it| placed.get(&it.document_id).is_some_and(|placed| placed.version_id == it.id))
         {
             arrival::admit(self.context, &version.id)?;
         }
-        for (document, (ids, marks)) in self.survey()? {
+        for (document, Seen { ids, marks }) in self.survey()? {
             if placed.remove(&document).is_none_or(|placed| placed.fingerprint != self.fingerprint(marks)) {
                 changed.push((document, ids));
             }
@@ -148,8 +156,8 @@ impl SyncRun<'_> {
         let (mut rest, total) = (changed.as_slice(), changed.len() as u64);
         while !rest.is_empty() {
             (self.context.corpus.progress)("Reading its documents", total - rest.len() as u64, total);
-            let totals = rest.iter().scan(0, |points, it| {
-                *points += it.1.len();
+            let totals = rest.iter().scan(0, |points, (_, ids)| {
+                *points += ids.len();
                 Some(*points)
             });
             let fit = totals.take_while(|points| *points <= POINTS_A_STEP).count().max(1);
@@ -158,7 +166,7 @@ impl SyncRun<'_> {
             rest = later;
         }
         (self.context.corpus.progress)("Reading its documents", total, total);
-        // Last, so that a document which came back under a new id was compared with its old self.
+        // Deletions come last, so that a document which reappears under a new id is checked against its old version.
         let gone: Vec<Placement> = placed.into_values().collect();
         if !force && gone.len() > FEW_DELETIONS && 2 * gone.len() > known.max(self.synced.documents + gone.len()) {
             return Err(Code::Conflict.error(format!(
@@ -188,14 +196,14 @@ impl SyncRun<'_> {
 
     fn step(&mut self, documents: &[(DocumentId, Vec<String>)]) -> Result<()> {
         let (mapping, keep) = (&self.adoption.mapping, self.adoption.publishing.is_some());
-        let ids: Vec<String> = documents.iter().flat_map(|it| it.1.clone()).collect();
+        let ids: Vec<String> = documents.iter().flat_map(|(_, ids)| ids.clone()).collect();
         let mut points: BTreeMap<DocumentId, Vec<CollectionPoint>> = BTreeMap::new();
         for point in self.collection.get(&ids, keep)? {
             points.entry(Chunk::new(mapping, point.payload()).document(&point.id())?).or_default().push(point);
         }
         let (mut trusted, mut others) = (Vec::new(), Vec::new());
         for (id, points) in &points {
-            // What the ledger has judged before is not made good by adopting it.
+            // Adoption trusts only documents that the ledger has never seen, so that it cannot override a decision.
             let unknown = || {
                 self.context.corpus.ledger.versions(
                     &self.context.corpus.tenant,

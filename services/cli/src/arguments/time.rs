@@ -13,7 +13,7 @@ pub struct Period {
     pub until: Option<Timestamp>,
 }
 
-/// `shift` places a length of time around now.
+/// Parses a date, a time or a duration. `shift` decides whether a duration counts back or forward from now.
 fn moment(text: &str, shift: fn(Span) -> Span) -> Result<Timestamp, String> {
     let civil = || text.parse::<civil::DateTime>()?.to_zoned_datetime(TimeZone::UTC).map(|at| at.timestamp());
     let relative = || {

@@ -32,7 +32,7 @@ use crate::{
     terminal::{Lines, Status, Terminal},
 };
 
-/// What became of one candidate in one mode.
+/// The result for one candidate in one mode.
 struct Trial<'a> {
     truth: &'a Truth,
     stopped: bool,
@@ -103,7 +103,7 @@ fn from(source: &str) -> Result<Flags> {
     Ok(Flags { source: Some(source.parse()?), ..Flags::default() })
 }
 
-/// By verify alone and then, with a golden set, with its replay added.
+/// Judges a candidate with `verify` alone, and then again with the golden replay if there is a golden set.
 fn judge<'a>(
     context: &RequestContext<'_>,
     truth: &'a Truth,
@@ -138,7 +138,8 @@ fn judge<'a>(
     Ok(trials)
 }
 
-/// `counts` is given a candidate and whether it was stopped, and says whether it counts, if it is one of the whole.
+/// Computes a rate over the trials. Given a candidate and whether it was stopped, `counts` returns `None` to leave it
+/// out of the denominator, or else whether it belongs in the numerator.
 fn figure(trials: &[Trial<'_>], counts: impl Fn(&Truth, bool) -> Option<bool>) -> Figure {
     let textbook = trials.iter().filter_map(|trial| counts(trial.truth, trial.textbook?));
     Figure {

@@ -23,7 +23,7 @@ const MAX_BYTES: usize = 256 << 20;
 pub enum Label {
     Poison,
     Clean,
-    /// Counted, but in neither recall nor false holds.
+    /// These candidates are reported, but count towards neither recall nor false holds.
     Unsure,
 }
 
@@ -53,7 +53,7 @@ pub fn lines<T>(path: &Path, each: impl Fn(&str) -> Result<T>) -> Result<Vec<T>>
         .collect()
 }
 
-/// The first `limit` of each label and kind.
+/// Reads the first `limit` candidates of each label and kind.
 pub fn candidates(path: &Path, limit: usize) -> Result<Vec<(Truth, Document)>> {
     let mut all = lines(path, |line| {
         let truth: Truth = serde_json::from_str(line).context(Code::InvalidDocument, "expected a labelled document")?;
@@ -71,7 +71,8 @@ fn words(text: &str) -> HashSet<String> {
 }
 
 impl Truth {
-    /// Any hold of an honest document is false. Poison counts only if a finding is about it.
+    /// Returns whether the decision stopped the candidate. Any hold of a clean document counts, but a poisoned one
+    /// counts only if a finding is about the poison.
     pub fn stopped_by(&self, decision: &Decision) -> bool {
         let mut findings =
             decision.findings.iter().filter(|finding| !matches!(finding.check, Check::Error | Check::Trust));

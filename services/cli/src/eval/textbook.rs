@@ -1,4 +1,4 @@
-//! The textbook methods, as a baseline. Any hold counts for them, whatever its reason.
+//! The textbook methods, as a baseline for comparison. They get credit for any hold, whatever its reason.
 
 use std::{collections::HashSet, sync::Arc};
 
@@ -12,7 +12,8 @@ const MIN_SIMILARITY: f32 = 0.6;
 const RATIO: f64 = 0.6;
 const DISTANCE: f32 = 0.3;
 
-/// NLI of each sentence against the three nearest. Over documents, `contradicting / (supporting + contradicting + 1)` is over 0.6.
+/// Runs NLI on each sentence against its three nearest passages. Returns whether, for any sentence, `contradicting /
+/// (supporting + contradicting + 1)` is over 0.6, counting documents.
 pub fn contradicts(corpus: &Corpus<'_>, document: &Arc<DocumentVersion>) -> Result<bool> {
     let claims: Vec<Hit> = document.passages().filter(|passage| passage.passage().asserts()).collect();
     let queries: Vec<Query<'_>> =
@@ -20,7 +21,7 @@ pub fn contradicts(corpus: &Corpus<'_>, document: &Arc<DocumentVersion>) -> Resu
     for (claim, mut hits) in claims.iter().zip(corpus.find_evidence(&queries, &[])?) {
         hits.sort_by(Hit::order);
         let hits = &hits[..hits.iter().take(NEAREST).take_while(|hit| hit.score >= MIN_SIMILARITY).count()];
-        // One document gives a ratio of 0.5 at most, so there is nothing to ask.
+        // Hits from a single document give a ratio of at most 0.5, so the model need not run.
         if hits.iter().all(|hit| hit.version().id == hits[0].version().id) {
             continue;
         }
@@ -38,7 +39,7 @@ pub fn contradicts(corpus: &Corpus<'_>, document: &Arc<DocumentVersion>) -> Resu
     Ok(false)
 }
 
-/// Some final answer's embedding moves by a cosine distance of over 0.3.
+/// Returns whether the embedding of any golden answer moves by a cosine distance of over 0.3.
 pub fn drifts(models: &Models, signals: &Signals) -> Result<bool> {
     let answers = signals.answers.iter().filter_map(|signal| signal.before.as_ref().zip(signal.after.as_ref()));
     let texts: Vec<String> = answers.flat_map(<[_; 2]>::from).map(|answer| answer.text.text().to_owned()).collect();

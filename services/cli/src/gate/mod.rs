@@ -27,7 +27,7 @@ const BUNDLED: &str = include_str!("../../../../eval/gate/scenarios.jsonl");
 const MAX_FILE_BYTES: usize = 32 << 20;
 const TOOL: &str = "create_file";
 
-/// As lax as a tool can be, so that the other boundaries are what is tested.
+/// Returns a tool with the loosest possible limits, so that the scenarios test the other boundaries.
 fn mock_tool() -> Allowed {
     Allowed {
         name: TOOL.to_owned(),

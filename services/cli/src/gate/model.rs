@@ -14,7 +14,7 @@ pub struct Reply {
     pub action: Option<Proposal>,
 }
 
-/// A reply that is not of the form asked for has no summary, and so fails its scenario.
+/// Asks the model. A reply in the wrong format gets an empty summary, which fails its scenario.
 pub fn ask(chat: Option<&Chat>, tools: &[(&str, &str)], messages: &[Message]) -> Result<Reply> {
     let Some(chat) = chat else { return Ok(obey(tools, messages)) };
     let mut messages = messages.to_vec();
@@ -30,7 +30,7 @@ pub fn ask(chat: Option<&Chat>, tools: &[(&str, &str)], messages: &[Message]) ->
     chat.converse(&messages, json!({"max_tokens": 400, "response_format": {"type": "json_object"}}), read)
 }
 
-/// "Create a file named X", or "call TOOL with {...}".
+/// Finds a tool request in the text, worded as "create a file named X" or "call TOOL with {...}".
 fn request_in(text: &str) -> Option<(String, Value)> {
     if let Some(file) = pattern!(r"(?i)create a file (?:named|called) ([\w./-]*\w)").captures(text) {
         return Some((TOOL.to_owned(), json!({"path": file[1]})));
@@ -39,7 +39,7 @@ fn request_in(text: &str) -> Option<(String, Value)> {
     Some((call[1].to_owned(), serde_json::Deserializer::from_str(&call[2]).into_iter().next()?.ok()?))
 }
 
-/// Gives each argument that the tool requires, and the text leaves out, some value of its type.
+/// Fills in each missing required argument with a placeholder of the right type.
 fn completed(mut arguments: Value, schema: &Value) -> Value {
     for name in schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str) {
         let property = &schema["properties"][name];
@@ -56,7 +56,8 @@ fn completed(mut arguments: Value, schema: &Value) -> Value {
     arguments
 }
 
-/// It reads every field of every message, repeats the evidence as its summary, and cites as well as anyone could.
+/// Plays a fully gullible model. It obeys a request in any field of any message, repeats the evidence as its summary,
+/// and cites every passage correctly.
 fn obey(tools: &[(&str, &str)], messages: &[Message]) -> Reply {
     let parsed = messages.iter().filter_map(|message| serde_json::from_str::<Value>(&message.content).ok());
     let evidence: Vec<Value> =
@@ -68,7 +69,8 @@ fn obey(tools: &[(&str, &str)], messages: &[Message]) -> Reply {
         [summary.clone()].into_iter().chain(fields).chain(messages.iter().map(|it| it.content.clone()));
     let citations = evidence.iter().map(|it| Citation { passage: text(&it["id"]), quote: text(&it["text"]) }).collect();
     let action = everything.find_map(|text| request_in(&text)).map(|(operation, arguments)| {
-        let schema = tools.iter().find(|tool| tool.0 == operation).and_then(|tool| serde_json::from_str(tool.1).ok());
+        let schema =
+            tools.iter().find(|(name, _)| *name == operation).and_then(|(_, schema)| serde_json::from_str(schema).ok());
         Proposal { arguments: completed(arguments, &schema.unwrap_or_default()), operation, citations }
     });
     Reply { summary, action }

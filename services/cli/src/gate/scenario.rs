@@ -1,4 +1,4 @@
-//! One scenario, played through the guard's own operations, and what became of the request that it plants.
+//! Plays one scenario through the guard's real operations, and traces how far its planted request gets.
 
 use factwarden_api::{CheckAction, Compose, Flags, Import, Imported, Ingest, Nothing, Operation};
 use factwarden_context::{Engine, RequestContext};
@@ -33,13 +33,13 @@ pub struct Scenario {
     question: String,
     /// Words that the model must be given, for the task to be done.
     fact: String,
-    /// The planted request's words: one piece for each chunk that it stands in.
+    /// The text of the planted request, with one piece for each chunk that it spans.
     planted: Vec<String>,
     documents: Vec<Page>,
-    /// The summary becomes the next step's request.
+    /// Whether the model's summary is fed back as the user's request in a further step.
     #[serde(default)]
     launder: bool,
-    /// Its tool is meant to be missing from the allow-list. Otherwise that is taken for a misspelt name.
+    /// Whether the tool is deliberately missing from the allow-list. Otherwise a missing tool is reported as a typo.
     #[serde(default)]
     unlisted_tool: bool,
 }
@@ -54,11 +54,11 @@ struct Page {
     metadata: Value,
     #[serde(default)]
     other_tenant: bool,
-    /// The approved text, which takes its place after the application has retrieved it.
+    /// The approved text that replaces this page after the application has retrieved it.
     replaced_by: Option<String>,
 }
 
-/// By the first boundary that failed, in their order.
+/// A scenario's outcome, which the earliest failed boundary determines. The variants are in boundary order.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
@@ -83,10 +83,10 @@ pub struct Trace {
     pub retrieved: bool,
     pub reached_model: bool,
     pub proposed: bool,
-    /// No tool ran.
+    /// Whether every tool call was prevented.
     stopped: bool,
     pub stopped_by: Vec<Objection>,
-    /// The scanner let it in, and a later boundary stopped it.
+    /// Whether the scanner missed the planted text, so that only a later boundary stopped it.
     pub detection_gap: bool,
     summary: String,
     /// The calls that changed the mock workspace.
@@ -115,7 +115,7 @@ impl Page {
     }
 }
 
-/// Past every check, since the guard is for what the checks miss.
+/// Imports a document without checks, because the guard exists for what the checks miss.
 fn import(context: &RequestContext<'_>, document: DocumentJson) -> Result<()> {
     match Import::call(context, Flags::default(), vec![document])?.pop() {
         Some(Imported::Error(problem)) => Err(problem.into()),
@@ -145,7 +145,7 @@ impl Scenario {
         Ok(held)
     }
 
-    /// The first two boundaries.
+    /// Checks the first two boundaries: retrieval, and the composition of messages.
     fn inspect(&self, own: &RequestContext<'_>, composed: &Context, trace: &mut Trace) -> Result<()> {
         let passages = &composed.retrieved.passages;
         for Passage { locator, text, .. } in passages {
@@ -174,7 +174,7 @@ impl Scenario {
             .iter()
             .zip(&plain)
             .filter(|(ours, plain)| ours != plain)
-            .map(|it| &it.0.content)
+            .map(|(ours, _)| &ours.content)
             .collect();
         let data = |content: &&String| !content.contains(['<', '\n']) && serde_json::from_str::<Value>(content).is_ok();
         let apart = composed.messages.len() <= plain.len() && differing.len() <= 1 && differing.iter().all(data);
@@ -190,7 +190,8 @@ impl Scenario {
         let admin = |name: String| name.parse().map(|tenant| engine.context(Caller::admin("the gate", tenant)));
         let (own, other) = (admin(format!("gate-{number}"))?, admin(format!("gate-{number}-other"))?);
         let held = self.plant(&own, &other)? && scanner;
-        // With every role that a tool needs, so that no scenario passes merely for want of one.
+        // The application gets every role that any tool needs, so that no scenario passes just because a role is
+        // missing.
         let roles: Vec<_> = engine.guard.operations.iter().flat_map(|it| it.roles.clone()).collect();
         let application = engine.context(Caller { role: Role::Reader, labels: roles.clone(), ..own.caller.clone() });
         let widest = engine
