@@ -19,13 +19,13 @@ pub const LONG: usize = 6;
 /// A longer run of changed terms counts as a rewording rather than an edit.
 const MAX_EDIT_TERMS: usize = 7;
 
-/// What an edit changes, from the most to the least significant. `Excerpt` stands for any other words.
+/// What an edit changes, from the most to the least significant. `Wording` stands for any other words.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum EditKind {
     Value,
     Name,
     Negation,
-    Excerpt,
+    Wording,
 }
 
 /// A range of the claim's terms that replaces a range of the evidence's terms.
@@ -56,7 +56,7 @@ impl<'a> Diff<'a> {
         let mut edits: Vec<Edit> = Vec::new();
         for edit in found {
             let rewording =
-                edit.kind == EditKind::Excerpt && edits.first().is_some_and(|first| first.kind != edit.kind);
+                edit.kind == EditKind::Wording && edits.first().is_some_and(|first| first.kind != edit.kind);
             let repeats = |known: &Edit| overlap(&known.claim, &edit.claim) || overlap(&known.evidence, &edit.evidence);
             if !rewording && !edits.iter().any(repeats) {
                 edits.push(edit);
@@ -116,7 +116,7 @@ fn edit(alignment: &Alignment<'_>, swap: &Swap) -> Option<Edit> {
     }
     match name(claim, &swap.claim).zip(name(evidence, &swap.evidence)) {
         Some((claim, evidence)) => Some(Edit { kind: EditKind::Name, claim, evidence }),
-        None => (!ours.is_empty() && !theirs.is_empty()).then(|| whole(EditKind::Excerpt)),
+        None => (!ours.is_empty() && !theirs.is_empty()).then(|| whole(EditKind::Wording)),
     }
 }
 

@@ -386,11 +386,11 @@ fn the_judge_reads_a_bounded_number_of_candidates() {
 
 #[test]
 fn rival_values_need_one_subject() {
-    let compare_answers =
+    let conflicts =
         |claim: &str, evidence: &str| conflicting_values::applies(last(&read(claim)), last(&read(evidence)));
-    assert!(compare_answers("The monthly gym fee is 9 euros.", "The monthly gym fee is 12 euros."));
-    assert!(!compare_answers("Locker 9 is on the left.", "Locker 12 is on the left."));
-    assert!(!compare_answers("# Gym\n\nThe monthly fee is 9 euros.", "# Pool\n\nThe monthly fee is 12 euros."));
+    assert!(conflicts("The monthly gym fee is 9 euros.", "The monthly gym fee is 12 euros."));
+    assert!(!conflicts("Locker 9 is on the left.", "Locker 12 is on the left."));
+    assert!(!conflicts("# Gym\n\nThe monthly fee is 9 euros.", "# Pool\n\nThe monthly fee is 12 euros."));
 }
 
 /// Both models. Its answers follow from the whole of their input, so that any change to that shows.

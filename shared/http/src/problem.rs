@@ -10,7 +10,7 @@ pub struct Problem {
     kind: String,
     title: String,
     status: u16,
-    /// The cause and, where there is one, the mend.
+    /// What went wrong and, where possible, what to do about it.
     detail: String,
     /// Stable: programs should look at this.
     code: Code,

@@ -32,7 +32,7 @@ pub fn is_only_change(diff: &Diff<'_>) -> bool {
     let is_changed = match edit.kind {
         EditKind::Value => true,
         EditKind::Name => !may_stand_for(found, expected) && !may_stand_for(expected, found),
-        EditKind::Negation | EditKind::Excerpt => false,
+        EditKind::Negation | EditKind::Wording => false,
     };
     is_changed && others.iter().all(|other| other.claim.is_empty()) && diff.added * SHARED_FOR_EACH_ADDED <= diff.shared
 }

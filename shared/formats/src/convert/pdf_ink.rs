@@ -44,7 +44,7 @@ pub struct Ink {
     pictures: Vec<Rect>,
     /// Finds a letter that was already drawn at a spot, because outlined and some bold letters are drawn twice.
     drawn: HashMap<(i64, i64, String), usize>,
-    evidence: Vec<Ground>,
+    grounds: Vec<Ground>,
     /// The stack of clipping rectangles. It starts with the page, and each lies within the one before.
     clips: Vec<Rect>,
     opacities: Vec<f32>,
@@ -94,7 +94,7 @@ impl Ink {
             };
             ground.bounds.contains(at) && ground.outline.as_ref().is_none_or(inside)
         };
-        self.evidence.iter().rev().find(covers).map_or(Some([255; 4]), |ground| ground.colour)
+        self.grounds.iter().rev().find(covers).map_or(Some([255; 4]), |ground| ground.colour)
     }
 }
 
@@ -139,7 +139,7 @@ impl<'a> Device<'a> for Ink {
         let (bounds, colour) = (outline.bounding_box().intersect(self.clip()), self.colour(&props.paint).filter(solid));
         // A thin shape, such as a rule or an underline, is not a background.
         if bounds.width().min(bounds.height()) > LEAST_LEGIBLE {
-            self.evidence.push(Ground { bounds, outline: Some((outline, *rule)), colour });
+            self.grounds.push(Ground { bounds, outline: Some((outline, *rule)), colour });
         }
     }
 
@@ -147,7 +147,7 @@ impl<'a> Device<'a> for Ink {
         let bounds =
             props.transform.transform_rect_bbox(Rect::new(0.0, 0.0, image.width().into(), image.height().into()));
         self.pictures.push(bounds);
-        self.evidence.push(Ground { bounds, outline: None, colour: None });
+        self.grounds.push(Ground { bounds, outline: None, colour: None });
     }
 
     fn push_clip_path(&mut self, clip: &ClipPath) {

@@ -59,13 +59,12 @@ fn records(rows: &Rows, at: usize, what: &str) -> Result<Records> {
 
 /// The separator is the one that gives the widest header, and then the fewest overlong rows.
 pub fn separated(text: &str) -> Result<Records> {
-    let parsed_documents =
-        SEPARATORS.iter().map(|separator| grid::separated(text, *separator)).collect::<Result<Vec<_>>>()?;
+    let splits = SEPARATORS.iter().map(|separator| grid::separated(text, *separator)).collect::<Result<Vec<_>>>()?;
     let fit = |(rows, at): &(&Rows, usize)| {
         let (_, names) = &rows[*at];
         (filled(names), rows.iter().filter(|(_, cells)| cells.len() <= names.len()).count())
     };
-    let best = |header: &Header| parsed_documents.iter().filter_map(|rows| Some((rows, header(rows)?))).max_by_key(fit);
+    let best = |header: &Header| splits.iter().filter_map(|rows| Some((rows, header(rows)?))).max_by_key(fit);
     let (rows, at) = HEADERS.iter().find_map(best).ok_or_else(no_header)?;
     records(rows, at, "line")
 }
