@@ -4,7 +4,10 @@ use super::lanes::softmax;
 
 /// Scores and outputs are computed in blocks that stay in registers.
 const ROWS: usize = 4;
-pub const LANES: usize = 32;
+/// A block has at most this many columns. It takes eight AVX-512 registers.
+pub const WIDE: usize = 32;
+/// With AVX2 a wide block would take all sixteen registers, and so spill to memory. The results are the same.
+pub const NARROW: usize = 16;
 
 /// One layer's projections of the relative positions: for each dimension, a row over all distances.
 pub struct Positions {
@@ -17,7 +20,7 @@ pub struct Positions {
 impl Positions {
     /// The length of a row. It has room for the padding, and avoids lengths that would map rows to the same cache sets.
     pub fn stride(reach: usize) -> usize {
-        2 * reach + LANES + 16
+        2 * reach + WIDE + 16
     }
 
     /// The position of distance 0 in a row. A key `d` tokens after the query is `d` positions further on.
@@ -28,7 +31,13 @@ impl Positions {
 
 /// `qkv` holds each token's query, key and value, side by side. `out` has a row for each token that is wanted.
 #[inline(always)]
-pub fn attend(qkv: &[f32], width: usize, heads: usize, positions: Option<&Positions>, out: &mut [f32]) {
+pub fn attend<const LANES: usize>(
+    qkv: &[f32],
+    width: usize,
+    heads: usize,
+    positions: Option<&Positions>,
+    out: &mut [f32],
+) {
     let (length, wanted, size) = (qkv.len() / (3 * width), out.len() / width, width / heads);
     let padded = length.next_multiple_of(LANES);
     let scale = 1.0 / (size as f32 * if positions.is_some() { 3.0 } else { 1.0 }).sqrt();
@@ -51,7 +60,7 @@ pub fn attend(qkv: &[f32], width: usize, heads: usize, positions: Option<&Positi
                 }
             }
             for column in (0..padded).step_by(LANES) {
-                let block = match positions {
+                let block: Block<LANES> = match positions {
                     None => content_scores(&queries, &keys[column..], padded),
                     Some(positions) => {
                         let from = head * size * Positions::stride(positions.reach)
@@ -72,7 +81,7 @@ pub fn attend(qkv: &[f32], width: usize, heads: usize, positions: Option<&Positi
                 softmax(row);
             }
             for column in (0..size).step_by(LANES) {
-                let block = mix(&scores, padded, &values[column..], size);
+                let block = mix::<LANES>(&scores, padded, &values[column..], size);
                 for (row, block) in out[first * width..].chunks_exact_mut(width).zip(&block) {
                     row[head * size + column..][..LANES].copy_from_slice(block);
                 }
@@ -81,10 +90,10 @@ pub fn attend(qkv: &[f32], width: usize, heads: usize, positions: Option<&Positi
     }
 }
 
-type Block = [[f32; LANES]; ROWS];
+type Block<const LANES: usize> = [[f32; LANES]; ROWS];
 
 #[inline(always)]
-fn add_scaled(sum: &mut [f32; LANES], factor: f32, values: &[f32]) {
+fn add_scaled<const LANES: usize>(sum: &mut [f32; LANES], factor: f32, values: &[f32]) {
     let values = &values[..LANES];
     for lane in 0..LANES {
         sum[lane] = factor.mul_add(values[lane], sum[lane]);
@@ -92,7 +101,7 @@ fn add_scaled(sum: &mut [f32; LANES], factor: f32, values: &[f32]) {
 }
 
 #[inline(always)]
-fn content_scores(queries: &[[f32; ROWS]], keys: &[f32], stride: usize) -> Block {
+fn content_scores<const LANES: usize>(queries: &[[f32; ROWS]], keys: &[f32], stride: usize) -> Block<LANES> {
     let [mut a, mut b, mut c, mut d] = [[0.0; LANES]; ROWS];
     for (query, keys) in queries.iter().zip(keys.chunks(stride)) {
         add_scaled(&mut a, query[0], keys);
@@ -105,9 +114,21 @@ fn content_scores(queries: &[[f32; ROWS]], keys: &[f32], stride: usize) -> Block
 
 /// Sums DeBERTa's three attention terms: content to content, content to position, and position to content.
 #[inline(always)]
-fn relative_scores(queries: &[[f32; ROWS]], keys: &[f32], stride: usize, positions: &Positions, from: usize) -> Block {
+fn relative_scores<const LANES: usize>(
+    queries: &[[f32; ROWS]],
+    keys: &[f32],
+    stride: usize,
+    positions: &Positions,
+    from: usize,
+) -> Block<LANES> {
     #[inline(always)]
-    fn add(sum: &mut [f32; LANES], query: f32, keys: &[f32], key_positions: &[f32], query_positions: &[f32]) {
+    fn add<const LANES: usize>(
+        sum: &mut [f32; LANES],
+        query: f32,
+        keys: &[f32],
+        key_positions: &[f32],
+        query_positions: &[f32],
+    ) {
         for lane in 0..LANES {
             sum[lane] =
                 query.mul_add(keys[lane] + key_positions[lane], keys[lane].mul_add(query_positions[lane], sum[lane]));
@@ -128,7 +149,7 @@ fn relative_scores(queries: &[[f32; ROWS]], keys: &[f32], stride: usize, positio
 }
 
 #[inline(always)]
-fn mix(weights: &[f32], stride: usize, values: &[f32], size: usize) -> Block {
+fn mix<const LANES: usize>(weights: &[f32], stride: usize, values: &[f32], size: usize) -> Block<LANES> {
     let [mut a, mut b, mut c, mut d] = [[0.0; LANES]; ROWS];
     for (token, values) in values.chunks(size).enumerate() {
         add_scaled(&mut a, weights[token], values);
@@ -137,4 +158,24 @@ fn mix(weights: &[f32], stride: usize, values: &[f32], size: usize) -> Block {
         add_scaled(&mut d, weights[3 * stride + token], values);
     }
     [a, b, c, d]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{NARROW, Positions, WIDE, attend};
+
+    #[test]
+    fn narrow_and_wide_blocks_give_the_same_bits() {
+        let (width, heads, reach) = (64, 2, 70);
+        let numbers = |count: usize, step: f32| -> Vec<f32> { (0..count).map(|at| (at as f32 * step).sin()).collect() };
+        let rows = width * Positions::stride(reach);
+        let relative = Positions { keys: numbers(rows, 0.7), queries: numbers(rows, 1.3), reach };
+        for (length, positions) in (1..=reach).flat_map(|length| [(length, None), (length, Some(&relative))]) {
+            let qkv = numbers(length * 3 * width, 2.1);
+            let (mut narrow, mut wide) = (vec![0.0; length * width], vec![1.0; length * width]);
+            attend::<NARROW>(&qkv, width, heads, positions, &mut narrow);
+            attend::<WIDE>(&qkv, width, heads, positions, &mut wide);
+            assert_eq!(narrow, wide, "{length} tokens");
+        }
+    }
 }

@@ -3,15 +3,13 @@
 use std::{collections::BTreeMap, fs, ops::Range, path::Path};
 
 use candle_core::{DType, Device, Tensor};
-use factwarden_core::{Code, Result, error::Context};
+use factwarden_core::{Result, error::Context};
 use memmap2::Mmap;
 use safetensors::{SafeTensors, tensor::Metadata};
 use serde::Deserialize;
 
-use super::{attention::LANES, cpu, delta::Delta, lanes::Norm};
+use super::{BROKEN, attention::WIDE, cpu, delta::Delta, lanes::Norm};
 use crate::hub::Location;
-
-pub const BROKEN: Code = Code::ModelUnavailable;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 pub enum Family {
@@ -81,7 +79,7 @@ impl Checkpoint {
         let v3 = config.share_att_key && config.position_buckets > 0 && config.conv_kernel_size == 0;
         if config.hidden_act != "gelu"
             || head_size == 0
-            || !head_size.is_multiple_of(LANES)
+            || !head_size.is_multiple_of(WIDE)
             || config.model_type == Family::Deberta && !v3
         {
             return Err(BROKEN

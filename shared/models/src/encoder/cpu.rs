@@ -76,6 +76,10 @@ impl Cpu {
         self.0 != Level::Portable
     }
 
+    pub fn has_wide_registers(self) -> bool {
+        self.0 >= Level::Avx512
+    }
+
     pub fn name(self) -> &'static str {
         match self.0 {
             Level::Portable => "portable",

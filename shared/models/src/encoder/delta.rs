@@ -4,7 +4,7 @@ use candle_core::{DType, Device, Tensor, safetensors::Load};
 use factwarden_core::{Result, error::Context};
 use safetensors::SafeTensors;
 
-use super::checkpoint::BROKEN;
+use super::BROKEN;
 
 pub struct Delta(SafeTensors<'static>);
 

@@ -3,7 +3,8 @@
 use factwarden_core::Result;
 
 use super::{
-    checkpoint::{BROKEN, Checkpoint, Family},
+    BROKEN,
+    checkpoint::{Checkpoint, Family},
     lanes::gelu,
 };
 use crate::{catalog::Task, dot};

@@ -8,8 +8,9 @@ use rayon::prelude::*;
 use safetensors::{Dtype, tensor::TensorView};
 
 use super::{
+    BROKEN,
     attention::Positions,
-    checkpoint::{BROKEN, Checkpoint, Family, Tensors, floats},
+    checkpoint::{Checkpoint, Family, Tensors, floats},
     lanes::Norm,
     linear::Linear,
 };

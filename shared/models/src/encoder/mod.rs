@@ -14,6 +14,7 @@ mod linear;
 
 use std::sync::{Arc, LazyLock};
 
+use attention::{NARROW, WIDE, attend};
 pub use checkpoint::Checkpoint;
 use checkpoint::{Family, floats};
 use cpu::{Cpu, ROWS};
@@ -29,6 +30,8 @@ use crate::{Precision, catalog::Task, hub::Location};
 
 /// The most tokens that a core takes at a time, chosen so that their activations fit its second-level cache.
 const MAX_BLOCK: usize = 16 * ROWS;
+
+const BROKEN: Code = Code::ModelUnavailable;
 
 pub fn instruction_set() -> &'static str {
     Cpu::best().name()
@@ -123,7 +126,10 @@ impl Encoder {
             sequences.with_max_len(1).for_each(|(qkv, out)| {
                 cpu.vectorised(
                     #[inline(always)]
-                    || attention::attend(qkv, width, heads, layer.positions.as_ref(), out),
+                    || match cpu.has_wide_registers() {
+                        true => attend::<WIDE>(qkv, width, heads, layer.positions.as_ref(), out),
+                        false => attend::<NARROW>(qkv, width, heads, layer.positions.as_ref(), out),
+                    },
                 );
             });
             let block = block_size(x.len() / width) * width;
