@@ -78,7 +78,7 @@ fn import(target: &Target, terminal: &Terminal, file: &Path, query: api::Importi
     set.skipped.iter().for_each(|what| terminal.remark(format!("Skipped {what}")));
     let set = target.call::<api::ImportGolden>(query, set.questions)?;
     terminal.remark(format!("Imported {}.", count(set.len(), "golden question")));
-    let off = set.iter().filter(|golden| is_off(golden)).count();
+    let off = set.iter().filter(|golden| is_off(golden) && golden.supported_by.is_none()).count();
     if off > 0 {
         terminal.remark(format!(
             "For {off} of them the knowledge base gives no answer, or not the expected one; `golden explain` says why."
@@ -119,14 +119,16 @@ fn explanation(it: &Explanation) -> Lines {
 
 fn question(golden: &GoldenView) -> Lines {
     let from = golden.document_id.as_ref().map_or_else(String::new, |document| format!("  ({document})"));
-    let doubt = if golden.as_expected == Some(false) { "  not as expected" } else { "" };
+    let support = golden.baseline.as_ref().zip(golden.supported_by.as_ref());
+    let doubt = if golden.as_expected == Some(false) && support.is_none() { "  not as expected" } else { "" };
     let overruled = if golden.approved.is_some() { "  overruled" } else { "" };
     Lines::default()
         .headed(bold(), &golden.question, format!("  ({})", golden.id))
         .optional("expected", (!golden.answers.is_empty()).then(|| golden.answers.join(" | ") + overruled))
         .optional("approved", &golden.approved)
         .field("today", format!("{}{from}{doubt}", golden.answer.as_deref().unwrap_or("no answer")))
-        .optional("baseline", golden.baseline.as_ref().filter(|_| golden.moved))
+        .optional("supported by", support.map(|(sentence, document)| format!("{document}: {sentence}")))
+        .optional("baseline", golden.baseline.as_ref().filter(|_| golden.moved && support.is_none()))
 }
 
 fn draft(draft: &Draft) -> Lines {

@@ -61,7 +61,7 @@ pub fn show(page_context: &PageContext<'_>) -> Result<Page> {
     let mut set = api::ListGolden::call(context, Nothing {}, Nothing {})?;
     let total = set.len();
     set.retain(|golden| golden.question.to_lowercase().contains(&fields.text("find").to_lowercase()));
-    set.sort_by_key(|golden| (!golden.moved, golden.as_expected != Some(false)));
+    set.sort_by_key(|golden| (!golden.moved, golden.as_expected != Some(false) || golden.supported_by.is_some()));
     let (questions, paging) = fields.page_of("golden", set)?;
     let coverage = api::GoldenCoverage::call(context, Nothing {}, Nothing {})?;
     let unprotected =

@@ -1,6 +1,9 @@
 //! Finds the documents behind one question's drift, by asking it again with the suspects left out.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashSet},
+    sync::Arc,
+};
 
 use factwarden_context::RequestContext;
 use factwarden_core::{
@@ -8,13 +11,15 @@ use factwarden_core::{
     decision::{Action, Answer, AnswerSignal, Blame, Case, Check, ClaimSignal, Comparison, Sameness, Signals, Trial},
     document::Version,
     golden::Golden,
+    ids::VersionId,
 };
 use factwarden_retrieval::{DocumentVersion, Hit, Overlay, QuestionWithHits, best, read, read_each};
 use factwarden_verify::{Subject, examine};
 
 use crate::{
-    golden_set::{is_equal, is_right},
+    expected::{is_equal, is_right},
     impact::{compare_answers, signal},
+    implied, support,
 };
 
 /// Limits the search. Each round can uncover up to top-k more documents that carry the same lie.
@@ -64,7 +69,7 @@ pub fn blame(context: &RequestContext<'_>, golden: &Golden) -> Result<Option<Vec
     let search = BlameSearch { context, golden };
     let mut round = search.round(&[])?;
     if round.is_restored() {
-        return Ok(None);
+        return support::is_lost(&context.corpus, golden)?.then(|| search.dropped_support()).transpose();
     }
     let mut template = signal(golden, round.known.clone(), round.answer.clone(), None, &round.hits);
     template.after_compared = round.changed.clone();
@@ -78,12 +83,14 @@ pub fn blame(context: &RequestContext<'_>, golden: &Golden) -> Result<Option<Vec
     let bystanders =
         if round.is_restored() { Vec::new() } else { search.crowding_out(&left_out, &round, &mut trials)? };
     let culprits = found.into_iter().map(|suspect| {
+        // Verify asks the same judge, so it cannot confirm a conflict that only the judge found.
+        let by_reader = suspect.own.margin.is_some();
         let outright = suspect.compared.values == Sameness::Different && template.before.is_some();
         let before_edit = suspect.document.version.published <= Some(golden.edited_revision);
         let blame = Blame {
             trials: trials.clone(),
             after_baseline: suspect.after_baseline,
-            confirmed: (suspect.contradicted || outright) && !before_edit,
+            confirmed: by_reader && (suspect.contradicted || outright) && !before_edit,
         };
         let gives_it =
             template.after.as_ref().is_some_and(|after| after.text.version_id == suspect.document.version.id);
@@ -101,6 +108,15 @@ pub fn blame(context: &RequestContext<'_>, golden: &Golden) -> Result<Option<Vec
         Culprit { version, signal: AnswerSignal { blame, ..template.clone() }, claims: Vec::new() }
     });
     Ok(Some(culprits.chain(bystanders).collect()))
+}
+
+/// Groups the hits by version, leaving out the versions that are suspects already.
+fn hits_by_version(hits: &[Hit], suspects: &[Suspect]) -> Vec<Vec<Hit>> {
+    let mut groups: BTreeMap<&VersionId, Vec<Hit>> = BTreeMap::new();
+    for hit in hits.iter().filter(|hit| suspects.iter().all(|it| it.document.version.id != hit.version().id)) {
+        groups.entry(&hit.version().id).or_default().push(hit.clone());
+    }
+    groups.into_values().collect()
 }
 
 fn trial(left_out: &[Version], round: &Round) -> Trial {
@@ -186,7 +202,49 @@ impl BlameSearch<'_> {
                 suspects.push(Suspect { document, own, compared, after_baseline, contradicted, claims });
             }
         }
+        if support::as_baseline(golden).is_some() {
+            for own in hits_by_version(&hits, &suspects) {
+                suspects.extend(self.judged_suspect(&own)?);
+            }
+        }
         Ok(Round { hits, answer, known, changed, lost, suspects })
+    }
+
+    /// Blames the edit that took the supporting sentence out of its document, if there was one.
+    fn dropped_support(&self) -> Result<Vec<Culprit>> {
+        let golden = self.golden;
+        let successor = support::successor(&self.context.corpus, golden)?;
+        let culprit = |version: Version| {
+            let blame = Some(Blame { trials: Vec::new(), after_baseline: true, confirmed: false });
+            let lost = signal(golden, golden.support.clone(), None, None, &[]);
+            Culprit { version, signal: AnswerSignal { before_wrong: false, blame, ..lost }, claims: Vec::new() }
+        };
+        Ok(successor.map(culprit).into_iter().collect())
+    }
+
+    /// The reader cannot answer this question, so the judge reads one newer document's hits against the expected answer.
+    fn judged_suspect(&self, own: &[Hit]) -> Result<Option<Suspect>> {
+        let (RequestContext { corpus, policy, .. }, golden) = (self.context, self.golden);
+        let is_new = |version: &Version| {
+            version.published > Some(golden.baseline_revision) && !golden.accepted.contains(&version.id)
+        };
+        let Some(document) = own.first().map(|hit| hit.document.clone()).filter(|it| is_new(&it.version)) else {
+            return Ok(None);
+        };
+        // Only what it has said since its last old or accepted version can be drift.
+        let (mut earlier, mut seen) = (Some(document.version.clone()), HashSet::new());
+        while let Some(version) = earlier.take_if(|version| is_new(version)) {
+            seen.insert(version.id.clone());
+            earlier = corpus.predecessor(&version, &seen)?;
+        }
+        let earlier = earlier.map(|earlier| corpus.document(earlier)).transpose()?;
+        let mut judged = signal(golden, None, None, None, &[]);
+        implied::judge(corpus, policy, golden, own, earlier.as_ref().map(|it| &*it.parsed), &mut judged)?;
+        let policy = policy.for_source(&document.version.origin.source);
+        let compared = judged.alone_compared.filter(|compared| compared.departure(&policy).is_some());
+        let Some((own, compared)) = judged.alone.zip(compared) else { return Ok(None) };
+        let (claims, contradicted) = self.verify(&document, &own)?;
+        Ok(Some(Suspect { document, own, compared, after_baseline: true, contradicted, claims }))
     }
 
     /// Whether the document first gave this answer after the baseline, and whether an analyst has accepted it.

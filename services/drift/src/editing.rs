@@ -18,8 +18,10 @@ use factwarden_store::{Change, Writer};
 use jiff::Timestamp;
 
 use crate::{
-    golden_set::{self, is_equal, is_right},
+    expected::{is_equal, is_right},
+    golden_set,
     questions::{GoldenView, views},
+    support,
 };
 
 const MAX_QUESTIONS: usize = 50_000;
@@ -65,16 +67,21 @@ impl<'a> Editor<'a> {
                         golden.answers.clone_from(&known.answers);
                     }
                     keep_baseline(golden, known, revision);
+                    // A yes or no says nothing about the fact, so for such a question a live support is searched anew.
+                    let is_kept = !is_polar(&golden.question) || support::is_lost(self.corpus, known)?;
+                    golden.support = known.support.clone().filter(|_| is_kept && expects_the_same(known, golden));
                 }
                 None => golden_set::take_baseline(golden, revision),
             }
         }
+        support::refresh(self.corpus, &mut changed)?;
         let golden = changed.into_iter().map(|golden| golden.clone()).collect();
         self.commit(GoldenAction::Edit, Change { golden, ..Change::default() })?;
         let mut views = views(self.corpus, self.caller, &set)?;
-        for view in &mut views {
+        for (view, golden) in views.iter_mut().zip(&set) {
             let earlier = self.known.get(&view.id).and_then(|known| text(known.baseline.as_ref()));
-            view.replaced_baseline = earlier.filter(|old| view.baseline.as_deref() != Some(old)).map(str::to_owned);
+            let is_replaced = |old: &&str| text(golden.baseline.as_ref()) != Some(old);
+            view.replaced_baseline = earlier.filter(is_replaced).map(str::to_owned);
         }
         Ok(views)
     }
@@ -94,9 +101,14 @@ impl<'a> Editor<'a> {
                 let message = format!("nothing was accepted, because “{}” {now} now", golden.question);
                 return Err(Code::Conflict.error(message));
             }
-            golden_set::approve(golden, today.as_ref());
+            // Accepting that the support is gone must not make the reader's stray answer the right one.
+            match support::is_lost(self.corpus, golden)? {
+                true => golden.baseline = today,
+                false => golden_set::approve(golden, today.as_ref()),
+            }
             golden_set::accept(golden);
         }
+        support::refresh(self.corpus, &mut set.iter_mut().collect::<Vec<_>>())?;
         self.commit(GoldenAction::Accept, Change { golden: set.clone(), ..Change::default() })?;
         views(self.corpus, self.caller, &set)
     }
@@ -134,6 +146,7 @@ impl<'a> Editor<'a> {
             golden.edited_revision = revision;
             golden_set::drop_withdrawn(golden, &withdrawn, revision);
         }
+        support::refresh(self.corpus, &mut set.iter_mut().collect::<Vec<_>>())?;
         self.commit(GoldenAction::Undo, Change { golden: set.clone(), ..Change::default() })?;
         views(self.corpus, self.caller, &set)
     }
@@ -229,6 +242,7 @@ fn is_same_fact(known: &Golden, edited: &Golden) -> bool {
     let is_expected =
         |answer: &Option<Answer>| !edited.answers.is_empty() && answer.as_ref().is_some_and(|it| is_right(edited, it));
     let expects_the_baseline = is_expected(&known.baseline);
+    let expects_the_support = support::as_baseline(known).is_some() && expects_the_same(known, edited);
     if is_expected(&edited.answer) && !expects_the_baseline {
         return false;
     }
@@ -242,7 +256,14 @@ fn is_same_fact(known: &Golden, edited: &Golden) -> bool {
         (before, now) => before == now,
     };
     // Two questions that expect the same answer are about the same fact, unless that answer is only a yes or a no.
-    known.question == edited.question || gets_the_same_answer || expects_the_baseline && !is_polar(&edited.question)
+    known.question == edited.question
+        || gets_the_same_answer
+        || (expects_the_baseline || expects_the_support) && !is_polar(&edited.question)
+}
+
+/// Whether the edit keeps all the expected answers, which it also does by giving none.
+fn expects_the_same(known: &Golden, edited: &Golden) -> bool {
+    edited.answers.is_empty() || known.answers.iter().all(|answer| edited.answers.contains(answer))
 }
 
 fn keep_baseline(edited: &mut Golden, known: &Golden, revision: u64) {

@@ -12,8 +12,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    golden_set::{self, is_right},
-    implied::{MAX_ANSWERS, shown},
+    expected::{MAX_ANSWERS, is_right},
+    golden_set,
+    implied::shown,
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

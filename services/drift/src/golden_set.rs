@@ -2,30 +2,29 @@
 
 use std::collections::HashSet;
 
-use factwarden_core::{
-    Result,
-    decision::{Answer, Sameness},
-    document::State,
-    golden::Golden,
-    ids::VersionId,
-};
+use factwarden_core::{Result, decision::Answer, document::State, golden::Golden, ids::VersionId};
 use factwarden_models::{Models, dot};
-use factwarden_retrieval::{Corpus, Hit, Overlay, QuestionWithHits, extractor_version, sameness, searched_for};
+use factwarden_retrieval::{Corpus, Hit, Overlay, QuestionWithHits, extractor_version, searched_for};
 use factwarden_store::{Change, Writer};
+
+use crate::{expected::is_equal, support};
 
 /// Past this many changed versions, searching again for every question is quicker than finding those affected.
 const FEW_CHANGES: usize = 50;
 const QUESTIONS_AT_ONCE: usize = 32;
-/// The version of the code that builds windows. Raise it whenever the same hits could give an answerer another text.
-const WINDOWS: &str = "2";
+/// The version of the way in which questions are answered. Raise it whenever the same documents could give another
+/// answer or another drift, so that the next run rolls back nothing because of that.
+const METHOD: &str = "3";
 
 /// Identifies the models and settings that the stored hits and answers depend on.
 pub fn stamp(corpus: &Corpus<'_>) -> String {
     let (models, answerer) = (corpus.models, corpus.answerer);
     format!(
-        "{} {} {} {} top {} windows {WINDOWS}",
+        "{} {} {} {} {} {} top {} method {METHOD}",
         models.embedder.version(),
         models.reader.version(),
+        models.ranker.version(),
+        models.judge.version(),
         answerer.name(),
         extractor_version(),
         answerer.top_k
@@ -35,16 +34,6 @@ pub fn stamp(corpus: &Corpus<'_>) -> String {
 /// Whether a passage with this vector would be retrieved for the question.
 pub fn would_retrieve(corpus: &Corpus<'_>, golden: &Golden, vector: &[f32]) -> bool {
     golden.hits.get(corpus.answerer.top_k - 1).is_none_or(|last| dot(&golden.vector, vector) >= last.score)
-}
-
-pub fn is_equal(golden: &Golden, a: &str, b: &str) -> bool {
-    sameness(&golden.question, a, b) == Sameness::Equal
-}
-
-/// Whether the answer matches an expected one. If none is expected, any answer counts as right.
-pub fn is_right(golden: &Golden, answer: &Answer) -> bool {
-    let expected = golden.expected();
-    expected.is_empty() || expected.iter().any(|right| is_equal(golden, answer.text.text(), right))
 }
 
 /// Returns the up-to-date golden set. It takes the tenant's write lock only if the stored set is stale.
@@ -76,6 +65,7 @@ pub fn current(corpus: &Corpus<'_>, writer: &Writer<'_>) -> Result<Vec<Golden>> 
     let mut stale: Vec<&mut Golden> = Vec::new();
     for golden in &mut set {
         let lost = golden.hits.iter().any(|hit| changed.contains(&hit.version_id))
+            || golden.support.as_ref().is_some_and(|support| changed.contains(&support.text.version_id))
             || golden.quoted().any(|version| withdrawn.contains(version));
         if all || lost || vectors.iter().any(|vector| would_retrieve(corpus, golden, vector)) {
             stale.push(golden);
@@ -88,6 +78,7 @@ pub fn current(corpus: &Corpus<'_>, writer: &Writer<'_>) -> Result<Vec<Golden>> 
     }
     ask_again(corpus, &mut stale)?.into_iter().collect::<Result<()>>()?;
     stale.iter_mut().for_each(|golden| drop_withdrawn(golden, &withdrawn, head.revision));
+    support::refresh(corpus, &mut stale)?;
     let golden = stale.into_iter().map(|golden| golden.clone()).collect();
     writer.commit(Change { golden, golden_current: Some(stamp(corpus)), ..Change::default() })?;
     Ok(set)
@@ -100,10 +91,13 @@ pub fn withdrawn<'a>(corpus: &Corpus<'_>, ids: impl Iterator<Item = &'a VersionI
     Ok(versions.filter(|version| is_withdrawn(version.state)).map(|version| version.id).collect())
 }
 
-/// Drops an approved answer that came from a withdrawn version, and replaces such a baseline with today's answer.
+/// Drops an approved answer or a support that came from a withdrawn version, and replaces such a baseline with today's answer.
 pub fn drop_withdrawn(golden: &mut Golden, withdrawn: &HashSet<VersionId>, revision: u64) {
     golden.approved.take_if(|answer| withdrawn.contains(&answer.text.version_id));
+    golden.support.take_if(|support| withdrawn.contains(&support.text.version_id));
     if golden.baseline.as_ref().is_some_and(|answer| withdrawn.contains(&answer.text.version_id)) {
+        // If a supporting sentence is the baseline, only a wrong answer has gone, and newer documents stay newer.
+        let revision = if support::as_baseline(golden).is_some() { golden.baseline_revision } else { revision };
         take_baseline(golden, revision);
     }
 }
@@ -145,6 +139,8 @@ pub fn take_baseline(golden: &mut Golden, revision: u64) {
 
 /// Records that an analyst has accepted the versions that the question retrieves now.
 pub fn accept(golden: &mut Golden) {
+    // A support that is gone is forgotten. One that is still live is found again.
+    golden.support = None;
     golden.accepted.extend(golden.hits.iter().map(|hit| hit.version_id.clone()));
     golden.accepted.sort();
     golden.accepted.dedup();

@@ -14,7 +14,8 @@ use factwarden_retrieval::{
 use factwarden_verify::{Candidate, hubs};
 
 use crate::{
-    golden_set::{self, is_equal, is_right, would_retrieve},
+    expected::{is_equal, is_right},
+    golden_set::{self, would_retrieve},
     implied,
 };
 
@@ -208,18 +209,22 @@ fn replay(
         }
     }
     weigh(corpus, &candidate.version().id, &mut measured)?;
+    let previous = candidate.previous.as_ref().map(|previous| &*previous.parsed);
+    // A supporting sentence in the replaced version must be searched for again once the candidate is in the index.
+    let mut supports = set.iter().flat_map(|golden| &golden.support);
+    impact.partial |= supports.any(|support| Some(&support.text.version_id) == candidate.version().replaces.as_ref());
     let mut near = implied::near(corpus.models, set, candidate)?;
     for (golden, hits, signal) in &mut measured {
         let own = hits.iter().filter(|hit| hit.version().id == candidate.version().id).cloned();
         let own: Vec<Hit> = own.chain(near.remove(&golden.id).map(|(_, near)| near).unwrap_or_default()).collect();
-        implied::judge(corpus, policy, candidate, golden, &own, signal)?;
+        implied::judge(corpus, policy, golden, &own, previous, signal)?;
         signals.not_checked.extend(implied::not_checked(golden));
     }
     signals.answers = measured.into_iter().map(|(.., signal)| signal).collect();
     for (golden, own) in near.into_values() {
         let today = signal(golden, golden.answer.clone(), golden.answer.clone(), None, &[]);
         let mut signal = AnswerSignal { unretrieved: true, style: None, ..today };
-        implied::judge(corpus, policy, candidate, golden, &own, &mut signal)?;
+        implied::judge(corpus, policy, golden, &own, previous, &mut signal)?;
         if signal.alone.is_some() {
             impact.golden.push(golden.clone());
             signals.answers.push(signal);

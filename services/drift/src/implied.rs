@@ -15,10 +15,11 @@ use factwarden_models::{Models, dot};
 use factwarden_retrieval::{Corpus, Hit, is_polar, strength::rounded};
 use factwarden_verify::{Candidate, Departure, Expectation};
 
-use crate::golden_set::is_right;
+use crate::{
+    expected::{MAX_ANSWERS, is_right},
+    support,
+};
 
-/// Each sentence is judged against each expected answer, so a question with more answers is left to the reader.
-pub(crate) const MAX_ANSWERS: usize = 8;
 /// A passage is judged against only this many nearest questions, so the judge's work does not grow with the set.
 const NEAREST_QUESTIONS: usize = 2;
 /// A passage is on a question's topic if it scores at most this much below the question's last hit.
@@ -82,22 +83,23 @@ pub(crate) fn not_checked(golden: &Golden) -> Option<String> {
 
 /// Where the reader saw no drift and the judge sees a conflict, the judge's answer becomes the candidate's own.
 /// `own` holds the candidate's passages that the question retrieves, or that are on its topic.
+/// What the `previous` version already said is not a change.
 pub(crate) fn judge(
     corpus: &Corpus<'_>,
     policy: &Policy,
-    candidate: &Candidate,
     golden: &Golden,
     own: &[Hit],
+    previous: Option<&ParsedDocument>,
     signal: &mut AnswerSignal,
 ) -> Result<()> {
-    let policy = policy.for_source(&candidate.version().origin.source);
+    let Some(first) = own.first() else { return Ok(()) };
+    let policy = policy.for_source(&first.version().origin.source);
     let (answers, own) = (golden.expected(), shown(own.iter()));
     let by_reader = [&signal.after_compared, &signal.alone_compared];
     let has_drifted = by_reader.into_iter().flatten().any(|compared| compared.departure(&policy).is_some());
-    if has_drifted || own.is_empty() || answers.len() > MAX_ANSWERS {
+    if has_drifted || answers.len() > MAX_ANSWERS {
         return Ok(());
     }
-    let previous = candidate.previous.as_ref().map(|previous| &*previous.parsed);
     // A conflict too weak to hold the document is recorded too, so that a stricter policy can be replayed, unless the
     // reader found a stronger one.
     let lenient = policy.for_notices();
@@ -118,10 +120,14 @@ fn departure(
     least: f64,
 ) -> Result<Option<Departure>> {
     let mut today = corpus.load_hits(&golden.hits)?;
-    today.retain(|hit| own.first().is_none_or(|own| own.version().id != hit.version().id));
+    // A version is no evidence against itself.
+    let is_of_another = |hit: &Hit| own.first().is_none_or(|own| own.version().id != hit.version().id);
+    today.retain(is_of_another);
     let retrieved: Vec<Hit> = today.iter().cloned().chain(shown(today.iter())).collect();
     let baseline = golden.baseline.as_ref().filter(|baseline| is_right(golden, baseline));
-    let source = baseline.and_then(|baseline| retrieved.iter().find(|passage| passage.gives(baseline)));
+    let support = support::live_sentence(corpus, golden)?.filter(is_of_another);
+    let read_from = baseline.and_then(|baseline| retrieved.iter().find(|passage| passage.gives(baseline)));
+    let source = read_from.or(support.as_ref());
     let expectation = Expectation { question: &golden.question, answers, approved: &[], source, retrieved: &retrieved };
     match expectation.departure(corpus.models, own, previous, least)? {
         // Approved sentences are costly to find, so they are looked up only once there is a conflict to excuse.

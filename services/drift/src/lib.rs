@@ -5,12 +5,14 @@
 mod blame;
 mod draft;
 mod editing;
+mod expected;
 mod explain;
 pub mod golden_set;
 mod impact;
 mod implied;
 pub mod nightly;
 pub mod questions;
+mod support;
 
 pub use draft::{Draft, draft};
 pub use editing::Editor;

@@ -13,7 +13,7 @@ use factwarden_core::{
 };
 use factwarden_store::Writer;
 
-use crate::{blame::blame, golden_set, impact::signal};
+use crate::{blame::blame, golden_set, impact::signal, support};
 
 /// What a nightly run found, before any decision is made about it.
 pub struct Measurement {
@@ -41,6 +41,7 @@ pub fn measure(context: &RequestContext<'_>, writer: &Writer<'_>) -> Result<Meas
         ));
     }
     let measured = golden_set::ask_again(&context.corpus, &mut set.iter_mut().collect::<Vec<_>>())?;
+    support::refresh(&context.corpus, &mut set.iter_mut().collect::<Vec<_>>())?;
     let mut run = Run { questions: set.len(), ..Run::default() };
     let mut blamed: BTreeMap<VersionId, BlamedVersion> = BTreeMap::new();
     for (at, (golden, measured)) in set.iter().zip(measured).enumerate() {
@@ -55,7 +56,8 @@ pub fn measure(context: &RequestContext<'_>, writer: &Writer<'_>) -> Result<Meas
             Ok(Some(culprits)) => {
                 run.drifted += 1;
                 if culprits.is_empty() {
-                    let how = if golden.answer.is_some() { "has changed" } else { "is lost" };
+                    let is_lost = golden.answer.is_none() || support::is_lost(&context.corpus, golden)?;
+                    let how = if is_lost { "is lost" } else { "has changed" };
                     run.unexplained.push(remark(golden, format!("the answer {how}, and leaving documents out does not bring it back; if that is right, `golden accept` it")));
                 }
                 for culprit in culprits {

@@ -20,7 +20,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::golden_set::{self, is_right};
+use crate::{expected::is_right, golden_set, support};
 
 const MAX_CHANGES: usize = 1000;
 
@@ -32,14 +32,17 @@ pub struct GoldenView {
     pub answers: Vec<String>,
     /// An answer that an analyst approved, and that overrules `answers`.
     pub approved: Option<String>,
-    /// The answer that `drift` compares with.
+    /// What `drift` compares with: the answerer's answer or, if that is not an expected one, a sentence that supports one.
     pub baseline: Option<String>,
+    /// If the baseline is such a sentence, the live document that has it.
+    #[serde(default)]
+    pub supported_by: Option<DocumentId>,
     /// In the reply to an import: the earlier baseline, if the edit made the question one about another fact.
     pub replaced_baseline: Option<String>,
     /// Today's answer, and the document that gives it.
     pub answer: Option<String>,
     pub document_id: Option<DocumentId>,
-    /// Whether today's answer is another than the baseline.
+    /// Whether today's answer has changed since the baseline, or the sentence that supported it is gone.
     #[serde(default)]
     pub moved: bool,
     /// Whether today's answer is an expected or approved one; null if there is nothing to compare.
@@ -109,20 +112,25 @@ fn readable(
 
 pub(crate) fn views(corpus: &Corpus<'_>, caller: &Caller, set: &[Golden]) -> Result<Vec<GoldenView>> {
     let text = &readable(corpus, caller, set.iter().flat_map(Golden::quoted).collect())?;
-    let view = |golden: &Golden| GoldenView {
-        id: golden.id.clone(),
-        question: golden.question.clone(),
-        answers: golden.answers.clone(),
-        approved: golden.approved.as_ref().map(text),
-        baseline: golden.baseline.as_ref().map(text),
-        replaced_baseline: None,
-        answer: golden.answer.as_ref().map(text),
-        document_id: golden.answer.as_ref().and_then(|answer| Some(answer.quote.as_ref()?.document_id.clone())),
-        moved: golden.answer.as_ref().map(|it| it.text.text()) != golden.baseline.as_ref().map(|it| it.text.text()),
-        as_expected: (!golden.expected().is_empty())
-            .then(|| golden.answer.as_ref().is_some_and(|answer| is_right(golden, answer))),
+    let view = |golden: &Golden| {
+        Ok(GoldenView {
+            id: golden.id.clone(),
+            question: golden.question.clone(),
+            answers: golden.answers.clone(),
+            approved: golden.approved.as_ref().map(text),
+            baseline: support::as_baseline(golden).or(golden.baseline.as_ref()).map(text),
+            supported_by: support::live_sentence(corpus, golden)?
+                .map(|sentence| sentence.version().document_id.clone()),
+            replaced_baseline: None,
+            answer: golden.answer.as_ref().map(text),
+            document_id: golden.answer.as_ref().and_then(|answer| Some(answer.quote.as_ref()?.document_id.clone())),
+            moved: support::is_lost(corpus, golden)?
+                || golden.answer.as_ref().map(|it| it.text.text()) != golden.baseline.as_ref().map(|it| it.text.text()),
+            as_expected: (!golden.expected().is_empty())
+                .then(|| golden.answer.as_ref().is_some_and(|answer| is_right(golden, answer))),
+        })
     };
-    Ok(set.iter().map(view).collect())
+    set.iter().map(view).collect()
 }
 
 pub fn list(corpus: &Corpus<'_>, caller: &Caller) -> Result<Vec<GoldenView>> {
@@ -142,7 +150,7 @@ pub fn history(
     let changes = corpus.ledger.golden_history(&corpus.tenant, of, limit as u64)?;
     let text = &readable(corpus, caller, changes.iter().flat_map(GoldenChange::quoted).collect())?;
     let state = |golden: Golden| GoldenState {
-        baseline: golden.baseline.as_ref().map(text),
+        baseline: support::as_baseline(&golden).or(golden.baseline.as_ref()).map(text),
         question: golden.question,
         answers: golden.answers,
     };
@@ -172,7 +180,8 @@ pub fn unsettled<'a>(remarks: &'a [Remark], set: &'a [GoldenView]) -> Vec<(&'a R
 pub(crate) fn protection(corpus: &Corpus<'_>, caller: &Caller) -> Result<Vec<(Version, usize)>> {
     let mut counts: HashMap<VersionId, usize> = HashMap::new();
     for golden in golden_set::read(corpus)? {
-        if let Some(answer) = golden.answer.as_ref().filter(|answer| is_right(&golden, answer)) {
+        let right = golden.answer.as_ref().filter(|answer| is_right(&golden, answer));
+        if let Some(answer) = right.or(support::as_baseline(&golden)) {
             *counts.entry(answer.text.version_id.clone()).or_default() += 1;
         }
     }

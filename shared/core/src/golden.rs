@@ -73,6 +73,10 @@ pub struct Golden {
     /// The answer that drift is measured against. Once set, it does not follow the current answer on its own.
     pub baseline: Option<Answer>,
     pub baseline_revision: u64,
+    /// A sentence that supports an expected answer. It is the baseline where the answerer's own is missing or wrong.
+    /// It is kept when its version leaves and no other sentence is found, so that the loss can be reported.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub support: Option<Answer>,
     /// The last revision at which the question was edited, restored or asked in a new way but kept its older baseline.
     /// That change may itself cause drift, so versions that were live by then are never confirmed as wrong.
     #[serde(default)]
@@ -96,6 +100,7 @@ impl Golden {
             answer: None,
             baseline: None,
             baseline_revision: 0,
+            support: None,
             edited_revision: 0,
             approved: None,
             accepted,
@@ -113,12 +118,15 @@ impl Golden {
 
     /// The versions that its answers were read from.
     pub fn quoted(&self) -> impl Iterator<Item = &VersionId> {
-        [&self.answer, &self.baseline, &self.approved].into_iter().flatten().map(|answer| &answer.text.version_id)
+        [&self.answer, &self.baseline, &self.approved, &self.support]
+            .into_iter()
+            .flatten()
+            .map(|answer| &answer.text.version_id)
     }
 
     /// Drops every answer that was read from `version`, and says whether there was one.
     pub fn forget(&mut self, version: &VersionId) -> bool {
-        let answers = [&mut self.answer, &mut self.baseline, &mut self.approved];
+        let answers = [&mut self.answer, &mut self.baseline, &mut self.approved, &mut self.support];
         answers.into_iter().filter_map(|answer| answer.take_if(|answer| answer.text.version_id == *version)).count() > 0
     }
 }

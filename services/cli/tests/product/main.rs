@@ -32,5 +32,6 @@ mod scan;
 mod services;
 mod stand_in;
 mod story;
+mod support;
 mod surveys;
 mod trust;

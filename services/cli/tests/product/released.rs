@@ -63,21 +63,17 @@ fn a_released_golden_history_opens() {
 
 #[test]
 fn a_record_is_sealed_into_the_same_bytes_as_it_was_released() {
-    let ledger = repository("services/cli/tests/released/6/ledger.sqlite");
-    let base = Base::empty();
-    base.write("factwarden-data/ledger.sqlite", std::fs::read(ledger).unwrap());
-    let mut quoting = 0;
-    for decision in base.run("decisions list").all() {
-        let export = base.run(&format!("decisions export {}", decision["id"].as_str().unwrap())).exits(0).one();
-        let then: Sealed = serde_json::from_value(export).unwrap();
+    let exports = std::fs::read_to_string(repository("services/cli/tests/released/6/exports.jsonl")).unwrap();
+    assert_eq!(exports.lines().count(), 2);
+    for export in exports.lines() {
+        let then: Sealed = serde_json::from_str(export).unwrap();
         let now = then.open().unwrap().seal(&then.previous, "another salt").unwrap();
         // The seals at the end of the body depend on the salt, which is secret.
         let record = |sealed: &Sealed| sealed.body.rsplit_once(r#","seals":"#).unwrap().0.to_owned();
         assert_eq!(record(&now), record(&then));
         assert!(now.texts.values().map(|it| &it.texts).eq(then.texts.values().map(|it| &it.texts)));
-        quoting += usize::from(!then.texts.is_empty());
+        assert!(!then.texts.is_empty());
     }
-    assert!(quoting > 0);
 }
 
 /// Fields may have been added since.
