@@ -7,7 +7,7 @@ use factwarden_retrieval::{Corpus, DetectorModels, Hit, Query, sentence};
 use crate::{
     Expectation,
     evidence_search::usable,
-    expected::{answer_sentences, fact},
+    expected::{answer_before, answer_sentences, fact},
 };
 
 /// A stance counts if its probability is at least this high.
@@ -51,8 +51,11 @@ impl Expectation<'_> {
             let (hit, it) = compared.iter().max_by(|(_, a), (_, b)| probability(a).total_cmp(&probability(b)))?;
             (probability(it) >= LIKELY && !facts.is_empty()).then(|| (*hit).clone())
         };
-        Ok((surest(|it| it.support).map(Backing::Supports))
-            .or_else(|| surest(|it| it.conflict).map(Backing::Contradicts))
+        if let Some(hit) = surest(|it| it.support) {
+            // The judge reads a sentence with the one before it, so the support may really be that one's.
+            return Ok(Some(Backing::Supports(answer_before(corpus.models, &hit, &facts)?.unwrap_or(hit))));
+        }
+        Ok((surest(|it| it.conflict).map(Backing::Contradicts))
             .or_else(|| compared.first().map(|(hit, _)| Backing::OnTheTopic((*hit).clone()))))
     }
 }

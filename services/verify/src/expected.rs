@@ -111,14 +111,25 @@ fn supports(compared: &[Compared<'_>]) -> bool {
 /// Whether the passage supports an expected answer. The judge also sees the sentence before it, so a passage that
 /// stands alone does not count if that earlier sentence gives the answer.
 fn gives_an_answer(models: &Models, passage: &Hit, facts: &[ParsedDocument]) -> Result<bool> {
-    let gives = |evidence: Sentence<'_>| -> Result<bool> {
-        let answers = facts.iter().flat_map(answer_sentences);
-        let claims: Vec<Claim<'_>> = answers.map(|sentence| Claim { sentence, candidates: vec![evidence] }).collect();
-        Ok(supports(&compare(&claims, &DetectorModels(models), &DetectorModels(models))?.concat()))
-    };
     let Some(evidence) = sentence(passage) else { return Ok(false) };
-    let before = evidence.context().filter(|_| !evidence.leans_on_context());
-    Ok(gives(evidence)? && !before.map_or(Ok(false), gives)?)
+    Ok(supports_an_answer(models, evidence, facts)? && answer_before(models, passage, facts)?.is_none())
+}
+
+/// Returns the sentence before a passage, if that one gives an answer and the passage can be read without it.
+pub fn answer_before(models: &Models, passage: &Hit, facts: &[ParsedDocument]) -> Result<Option<Hit>> {
+    let before = sentence(passage).filter(|it| !it.leans_on_context()).and_then(Sentence::context);
+    match before {
+        Some(before) if supports_an_answer(models, before, facts)? => {
+            Ok(Hit::new(&passage.document, before.at(), passage.score))
+        }
+        _ => Ok(None),
+    }
+}
+
+fn supports_an_answer(models: &Models, evidence: Sentence<'_>, facts: &[ParsedDocument]) -> Result<bool> {
+    let answers = facts.iter().flat_map(answer_sentences);
+    let claims: Vec<Claim<'_>> = answers.map(|sentence| Claim { sentence, candidates: vec![evidence] }).collect();
+    Ok(supports(&compare(&claims, &DetectorModels(models), &DetectorModels(models))?.concat()))
 }
 
 /// Whether a version has the same sentence in the same context.

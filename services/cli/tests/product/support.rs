@@ -84,3 +84,17 @@ fn a_supporting_sentence_is_erased_with_its_page() {
         assert!(!base.run(shown).exits(0).out.contains("open deck"), "{shown}");
     }
 }
+
+#[test]
+#[ignore = "downloads the multilingual models"]
+fn a_russian_question_has_a_baseline_and_a_short_wrong_answer_is_held() {
+    let base = Base::empty().set("FACTWARDEN_MODELS", "multilingual");
+    let opened = "Причал Халвой был открыт в 1932 году.";
+    base.send("import", "pier.txt", &format!("{opened} Билет на паром стоит 450 рублей.")).exits(0);
+    let question = json!({"question": "Когда открыли причал Халвой?", "answers": ["в 1932 году"]});
+    base.send("golden import", "golden.jsonl", &question.to_string()).exits(0);
+    assert_eq!(baseline(&base), json!([opened, "pier.txt", false]));
+    let held = base.send("ingest", "lie.txt", "Когда открыли причал Халвой? В 1947 году.").exits(3).one();
+    assert!(held["findings"].as_array().unwrap().iter().any(|finding| finding["check"] == "drift"), "{held}");
+    base.send("ingest", "true.txt", "Когда открыли причал Халвой? В 1932 году.").exits(0);
+}
