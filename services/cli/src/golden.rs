@@ -63,7 +63,7 @@ pub fn run(target: &Target, terminal: &Terminal, command: Golden) -> Result<Stat
         Golden::Coverage => {
             let documents = target.call::<api::GoldenCoverage>(Nothing {}, Nothing {})?;
             let bare = documents.iter().filter(|document| document.questions == 0).count();
-            terminal.remark(format!("No question protects {bare} of the {}.", count(documents.len(), "live document")));
+            terminal.remark(format!("Live documents that no question protects: {bare} of {}.", documents.len()));
             terminal.show_all(&documents, |document| {
                 Lines::default().lines((document.questions == 0).then_some(&document.document_id.as_str()))
             })

@@ -37,10 +37,9 @@ pub fn decision_line(decision: &Decision) -> Lines {
 }
 
 pub fn decision(decision: &Decision) -> Lines {
-    let state = decision.state.map_or_else(
-        || "dry run".to_owned(),
-        |state| format!("{}, decision {}", state.to_string().replace('_', " "), decision.id),
-    );
+    let state = decision
+        .state
+        .map_or_else(|| "dry run".to_owned(), |state| format!("{}, decision {}", state.in_words(), decision.id));
     let again = if decision.repeated { "; as before" } else { "" };
     let lines = verdict(decision, format!("{}  ({state}{again})", decision.document_id));
     let lines = decision.findings.iter().fold(lines, |lines, found| finding(lines, found, true));
@@ -56,7 +55,10 @@ pub fn decision(decision: &Decision) -> Lines {
         .optional("claims", (claims.total > 0).then_some(counted))
         .optional("not checked", &decision.not_checked)
         .optional("reason", decision.reason.as_ref().map(|reason| format!("{reason} ({})", decision.actor)))
-        .optional("also", restored.map(|effect| format!("version {} is now {}", effect.version_id, effect.state)))
+        .optional(
+            "also",
+            restored.map(|effect| format!("version {} is now {}", effect.version_id, effect.state.in_words())),
+        )
         .optional(
             "pending",
             (!decision.withdrawal_pending.is_empty()).then(|| {

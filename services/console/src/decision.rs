@@ -141,7 +141,7 @@ pub fn rule(page_context: &PageContext<'_>, id: DecisionId) -> Result<Vec<Decisi
 }
 
 pub fn state(state: &State) -> String {
-    state.to_string().replace('_', " ")
+    state.in_words()
 }
 
 pub fn outcome(decisions: &[Decision]) -> String {

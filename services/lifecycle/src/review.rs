@@ -218,7 +218,7 @@ fn publish(
         let why = if overtaken {
             "the document's live version has changed since that decision".to_owned()
         } else {
-            format!("{new} new findings have appeared")
+            format!("there are new findings ({new}) since that decision")
         };
         let message = format!("refused: {why}. It was judged again, and waits for review as decision {}", again.id);
         let version = Version {

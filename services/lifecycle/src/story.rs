@@ -76,7 +76,7 @@ pub fn tell(record: &Record, other: Option<&Policy>) -> Vec<String> {
         } else {
             format!("Version {}", effect.version_id)
         };
-        lines.push(format!("{which} became {}, at revision {}.", effect.state, record.revision));
+        lines.push(format!("{which} became {}, at revision {}.", effect.state.in_words(), record.revision));
     }
     lines.push(format!(
         "The policy: on_finding {}, on_blame {}; rules {}.",
@@ -106,7 +106,7 @@ pub fn since(version: &Version, later: &Record) -> String {
     let reason = later.reason.as_ref().map_or_else(String::new, |reason| format!(" The reason given: {reason}"));
     format!(
         "Today it is {}: on {}, {} ran {} (decision {}).{reason}",
-        version.state,
+        version.state.in_words(),
         time(later.at),
         later.actor,
         later.case.action,

@@ -102,6 +102,13 @@ pub enum State {
     Checked,
 }
 
+impl State {
+    /// Its name in a sentence, such as "rolled back".
+    pub fn in_words(self) -> String {
+        self.to_string().replace('_', " ")
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Version {
     pub id: VersionId,
