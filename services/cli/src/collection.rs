@@ -87,7 +87,7 @@ fn adoption(it: &Adoption) -> Lines {
 
 fn pending(lines: Lines, withdrawals: &[Withdrawal]) -> Lines {
     withdrawals.iter().fold(lines, |lines, it| {
-        let state = it.state.to_string().replace('_', " ");
+        let state = it.state.in_words();
         lines
             .line(format!("Withdrawal pending: {} is {state} (decision {})", it.document_id, it.decision_id))
             .field("points", it.points.join(" "))

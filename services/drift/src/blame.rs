@@ -125,6 +125,11 @@ fn trial(left_out: &[Version], round: &Round) -> Trial {
 }
 
 impl BlameSearch<'_> {
+    /// Whether a version was published after the baseline, and no analyst has accepted it for this question.
+    fn is_new(&self, version: &Version) -> bool {
+        version.published > Some(self.golden.baseline_revision) && !self.golden.accepted.contains(&version.id)
+    }
+
     /// Leaving a version out puts back the one before it, as a rollback would.
     fn overlay(&self, left_out: &[Version]) -> Result<Overlay> {
         let mut overlay =
@@ -213,7 +218,7 @@ impl BlameSearch<'_> {
     /// Blames the edit that took the supporting sentence out of its document, if there was one.
     fn dropped_support(&self) -> Result<Vec<Culprit>> {
         let golden = self.golden;
-        let successor = support::successor(&self.context.corpus, golden)?;
+        let successor = support::successor(&self.context.corpus, golden.support.as_ref())?;
         let culprit = |version: Version| {
             let blame = Some(Blame { trials: Vec::new(), after_baseline: true, confirmed: false });
             let lost = signal(golden, golden.support.clone(), None, None, &[]);
@@ -225,15 +230,12 @@ impl BlameSearch<'_> {
     /// The reader cannot answer this question, so the judge reads one newer document's hits against the expected answer.
     fn judged_suspect(&self, own: &[Hit]) -> Result<Option<Suspect>> {
         let (RequestContext { corpus, policy, .. }, golden) = (self.context, self.golden);
-        let is_new = |version: &Version| {
-            version.published > Some(golden.baseline_revision) && !golden.accepted.contains(&version.id)
-        };
-        let Some(document) = own.first().map(|hit| hit.document.clone()).filter(|it| is_new(&it.version)) else {
+        let Some(document) = own.first().map(|hit| hit.document.clone()).filter(|it| self.is_new(&it.version)) else {
             return Ok(None);
         };
         // Only what it has said since its last old or accepted version can be drift.
         let (mut earlier, mut seen) = (Some(document.version.clone()), HashSet::new());
-        while let Some(version) = earlier.take_if(|version| is_new(version)) {
+        while let Some(version) = earlier.take_if(|version| self.is_new(version)) {
             seen.insert(version.id.clone());
             earlier = corpus.predecessor(&version, &seen)?;
         }
@@ -290,16 +292,11 @@ impl BlameSearch<'_> {
     /// An answer can also drift because a newer document dropped it, or pushed it out of the top-k.
     /// Returns a minimal set of newer documents whose removal brings the answer back.
     fn crowding_out(&self, already: &[Version], round: &Round, trials: &mut Vec<Trial>) -> Result<Vec<Version>> {
-        let (context, golden) = (self.context, self.golden);
-        let source = golden.baseline.as_ref().and_then(|baseline| baseline.quote.as_ref());
-        let successor = source
-            .map(|quote| context.corpus.ledger.live(&context.corpus.tenant, &quote.document_id))
-            .transpose()?
-            .flatten();
+        let successor = support::successor(&self.context.corpus, self.golden.baseline.as_ref())?;
         let mut newer: Vec<Version> = Vec::new();
         for version in successor.iter().chain(round.hits.iter().map(Hit::version)) {
             let listed = already.iter().chain(&newer).any(|other| other.document_id == version.document_id);
-            if version.published > Some(golden.baseline_revision) && !golden.accepted.contains(&version.id) && !listed {
+            if self.is_new(version) && !listed {
                 newer.push(version.clone());
             }
         }

@@ -91,7 +91,8 @@ pub fn withdrawn<'a>(corpus: &Corpus<'_>, ids: impl Iterator<Item = &'a VersionI
     Ok(versions.filter(|version| is_withdrawn(version.state)).map(|version| version.id).collect())
 }
 
-/// Drops an approved answer or a support that came from a withdrawn version, and replaces such a baseline with today's answer.
+/// Drops an approved answer or a supporting sentence that came from a withdrawn version, and replaces such a baseline
+/// with today's answer.
 pub fn drop_withdrawn(golden: &mut Golden, withdrawn: &HashSet<VersionId>, revision: u64) {
     golden.approved.take_if(|answer| withdrawn.contains(&answer.text.version_id));
     golden.support.take_if(|support| withdrawn.contains(&support.text.version_id));

@@ -113,18 +113,19 @@ fn readable(
 pub(crate) fn views(corpus: &Corpus<'_>, caller: &Caller, set: &[Golden]) -> Result<Vec<GoldenView>> {
     let text = &readable(corpus, caller, set.iter().flat_map(Golden::quoted).collect())?;
     let view = |golden: &Golden| {
+        let sentence = support::live_sentence(corpus, golden)?;
+        let is_lost = sentence.is_none() && support::is_lost(corpus, golden)?;
         Ok(GoldenView {
             id: golden.id.clone(),
             question: golden.question.clone(),
             answers: golden.answers.clone(),
             approved: golden.approved.as_ref().map(text),
             baseline: support::as_baseline(golden).or(golden.baseline.as_ref()).map(text),
-            supported_by: support::live_sentence(corpus, golden)?
-                .map(|sentence| sentence.version().document_id.clone()),
+            supported_by: sentence.map(|sentence| sentence.version().document_id.clone()),
             replaced_baseline: None,
             answer: golden.answer.as_ref().map(text),
             document_id: golden.answer.as_ref().and_then(|answer| Some(answer.quote.as_ref()?.document_id.clone())),
-            moved: support::is_lost(corpus, golden)?
+            moved: is_lost
                 || golden.answer.as_ref().map(|it| it.text.text()) != golden.baseline.as_ref().map(|it| it.text.text()),
             as_expected: (!golden.expected().is_empty())
                 .then(|| golden.answer.as_ref().is_some_and(|answer| is_right(golden, answer))),

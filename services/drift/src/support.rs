@@ -30,19 +30,20 @@ pub fn live_sentence(corpus: &Corpus<'_>, golden: &Golden) -> Result<Option<Hit>
 
 /// Whether the knowledge base once supported the expected answer, and now neither supports nor gives it.
 pub fn is_lost(corpus: &Corpus<'_>, golden: &Golden) -> Result<bool> {
-    let is_answered = golden.answer.as_ref().is_some_and(|answer| is_right(golden, answer));
-    Ok(as_baseline(golden).is_some() && !is_answered && live_sentence(corpus, golden)?.is_none())
+    let is_answered = || golden.answer.as_ref().is_some_and(|answer| is_right(golden, answer));
+    Ok(as_baseline(golden).is_some() && !is_answered() && live_sentence(corpus, golden)?.is_none())
 }
 
-/// Returns the live version of the document that had the supporting sentence.
-pub fn successor(corpus: &Corpus<'_>, golden: &Golden) -> Result<Option<Version>> {
-    let quote = golden.support.as_ref().and_then(|support| support.quote.as_ref());
+/// Returns the live version of the document that an answer or a supporting sentence was taken from.
+pub fn successor(corpus: &Corpus<'_>, answer: Option<&Answer>) -> Result<Option<Version>> {
+    let quote = answer.and_then(|answer| answer.quote.as_ref());
     quote.map_or(Ok(None), |quote| corpus.ledger.live(&corpus.tenant, &quote.document_id))
 }
 
 /// Finds the same sentence in its document's live version. An edit around it can make the judge less sure of it.
 fn kept_sentence(corpus: &Corpus<'_>, golden: &Golden) -> Result<Option<Hit>> {
-    let Some((version, support)) = successor(corpus, golden)?.zip(golden.support.as_ref()) else { return Ok(None) };
+    let support = golden.support.as_ref();
+    let Some((version, support)) = successor(corpus, support)?.zip(support) else { return Ok(None) };
     Ok(corpus.document(version)?.passages().find(|passage| passage.passage().text == support.text.text()))
 }
 

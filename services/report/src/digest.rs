@@ -253,7 +253,7 @@ fn collection(context: &RequestContext<'_>) -> Result<[Vec<String>; 2]> {
     let followed = api::ShowCollection::call(context, Nothing {}, Nothing {})?;
     let Some(adoption) = followed.adoption else { return Ok(Default::default()) };
     let pending = followed.withdrawals_pending.iter().map(|it| {
-        let (document, state) = (clip(it.document_id.as_str()), it.state.to_string().replace('_', " "));
+        let (document, state) = (clip(it.document_id.as_str()), it.state.in_words());
         format!(
             "{document} is {state}, but {} still serves it. Delete these points: {}",
             clip(&adoption.collection),

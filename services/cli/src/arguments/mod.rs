@@ -39,7 +39,11 @@ pub struct Arguments {
 impl Arguments {
     /// Reads the process's arguments. On wrong usage, or after showing the help, it ends the process.
     pub fn from_command_line() -> Self {
-        Self::from_arg_matches(&help::with_groups(Self::command()).get_matches()).unwrap_or_else(|error| error.exit())
+        // Grouping renders the whole help, so it is done only when there is something to show.
+        Self::try_parse().unwrap_or_else(|_| {
+            let matches = help::with_groups(Self::command()).get_matches();
+            Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
+        })
     }
 }
 
