@@ -1,4 +1,5 @@
 import datetime
+import json
 
 import pytest
 from stacks import CAFE, LIE, PIER
@@ -21,6 +22,26 @@ def test_a_document_is_held_approved_and_rolled_back(server):
     assert not client.verify("pier", LIE, metadata={"run": 2})
     assert client.last_good("pier")["text"] == PIER
     assert "1932" in client.search("When did the pier open?")[0]["text"]
+
+
+def test_documents_are_mirrored_and_their_conflict_is_settled(server):
+    client = server.client
+    assert all(client.mirror([{"id": "pier", "text": PIER}, {"id": "copy", "text": PIER}]))
+    [held] = client.mirror([{"id": "pier", "text": LIE}, {"id": "copy", "text": PIER}])
+    [finding], [change] = held.findings, held.changes
+    assert (finding.found, finding["found"], finding.evidence[0].text) == ("1947", "1947", PIER)
+    assert json.loads(json.dumps(finding)) == held.raw["findings"][0]
+    assert (change.kind, change.before, change.after, change.line) == ("changed", PIER, LIE, 1)
+
+    client.approve_batch(held.raw["batch"], "It is right")
+    assert client.document("pier")["text"] == LIE
+    [conflict] = client.conflicts()
+    assert client.resolve_conflict(conflict["id"], "copy", "The archive says so")["state"] == "resolved"
+    assert client.dismiss_conflict(conflict["id"], "Two piers")["state"] == "dismissed"
+    assert client.undo_conflict_ruling(conflict["id"], "One pier")["state"] == "resolved"
+    client.delete("pier", "It is wrong")
+    assert [version["document_id"] for version in client.documents()] == ["copy"]
+    assert client.conflicts(all=True)[0]["state"] == "closed"
 
 
 def test_a_refusal_names_its_cause(server):

@@ -8,7 +8,10 @@ use factwarden_core::{
     ids::DecisionId,
 };
 use factwarden_http::{Nothing, Route};
-use factwarden_lifecycle::replay::{self, Export, ReplayRequest, Replayed};
+use factwarden_lifecycle::{
+    queue,
+    replay::{self, Export, ReplayRequest, Replayed},
+};
 use factwarden_store::DecisionFilter;
 
 use crate::{operation::operations, requests::ById};
@@ -34,5 +37,5 @@ fn show(context: &RequestContext<'_>, id: &DecisionId) -> Result<Decision> {
     if !context.caller.role.may(Review) && !context.caller.speaks_for(&record.case.origin.source) {
         return Err(Code::NotFound.error(format!("there is no decision {id}")));
     }
-    context.view(&record)
+    if context.caller.role.may(Review) { queue::with_companions(context, record) } else { context.view(&record) }
 }

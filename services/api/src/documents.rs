@@ -3,12 +3,17 @@
 use factwarden_context::RequestContext;
 use factwarden_core::{
     Result,
-    caller::Permission::{Administer, Search, Submit},
+    caller::Permission::{Administer, ReadDecision, Search, Submit},
     decision::Decision,
+    document::Version,
 };
 use factwarden_formats::jsonl::DocumentJson;
 use factwarden_http::{Nothing, Problem, Repeat::Harmless, Route};
-use factwarden_lifecycle::{Flags, verify};
+use factwarden_lifecycle::{
+    Flags,
+    documents::{self, DocumentView},
+    verify,
+};
 use factwarden_retrieval::SearchHit;
 use factwarden_sync::{LastGood, last_good};
 use serde::{Deserialize, Serialize};
@@ -17,7 +22,7 @@ use utoipa::ToSchema;
 use crate::{
     intake,
     operation::{Operation, operations},
-    requests::{OfDocument, SearchQuery},
+    requests::{OfDocument, OfSource, SearchQuery},
 };
 
 pub struct Verify;
@@ -66,6 +71,12 @@ operations! {
     IngestBatch(flags: Flags, documents: Vec<DocumentJson>) -> Vec<Imported>,
         Route::post("/v1/documents/batch", Submit, "Ingests up to 1000 documents, in order.").job(Harmless),
         |context| Ok(intake::ingest_all(context, documents.into_iter().map(TryInto::try_into).collect(), &flags)?.into_iter().map(Imported::from).collect());
+    ListDocuments(query: OfSource, _: Nothing) -> Vec<Version>,
+        Route::get("/v1/documents", ReadDecision, "The live version of each document."),
+        |context| documents::list(context, query.source);
+    ShowDocument(query: OfDocument, _: Nothing) -> DocumentView,
+        Route::get("/v1/documents/show", ReadDecision, "A document's live text, and its versions."),
+        |context| documents::show(context, query.document);
     ShowLastGood(query: OfDocument, _: Nothing) -> LastGood,
         Route::get("/v1/documents/last-good", Submit, "The text to keep serving while a document's update is held."),
         |context| last_good(context, &query.document);

@@ -5,12 +5,14 @@
 
 mod administration;
 mod collection;
+mod conflicts;
 mod decisions;
 mod documents;
 mod golden;
 mod guard;
 mod intake;
 mod jobs;
+mod mirror;
 mod operation;
 mod requests;
 mod review;
@@ -19,6 +21,7 @@ mod surveys;
 
 pub use administration::*;
 pub use collection::*;
+pub use conflicts::*;
 pub use decisions::*;
 pub use documents::*;
 pub use factwarden_http::Nothing;
@@ -30,6 +33,7 @@ pub use factwarden_lifecycle::{
 pub use golden::*;
 pub use guard::*;
 pub use jobs::ShowJob;
+pub use mirror::*;
 pub use operation::{Operation, endpoint};
 pub use requests::*;
 pub use review::*;

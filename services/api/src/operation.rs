@@ -33,6 +33,7 @@ pub trait Operation {
 pub fn endpoint<O: Operation>(engine: &Arc<Engine>) -> Endpoint {
     let engine = engine.clone();
     let call = move |caller: Caller, query: &str, body: &[u8]| {
+        let _running = engine.activity.begin();
         let (query, body) = read::<O>(query, body)?;
         let reply = O::call(&engine.context(caller), query, body)?;
         serde_json::to_string(&reply).context(Code::Internal, "writing the reply")

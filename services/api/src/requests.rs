@@ -2,7 +2,7 @@
 
 use factwarden_core::{
     guard::ActionState,
-    ids::{ActionId, DecisionId, DocumentId, JobId, KeyName, QuestionId},
+    ids::{ActionId, BatchId, ConflictId, DecisionId, DocumentId, JobId, KeyName, QuestionId, Source},
 };
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -30,6 +30,14 @@ pub struct ByAction {
 pub struct ByJob {
     #[param(value_type = String)]
     pub id: JobId,
+}
+
+#[derive(Serialize, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Path)]
+pub struct ByConflict {
+    #[param(value_type = String)]
+    pub id: ConflictId,
 }
 
 macro_rules! queries {
@@ -126,6 +134,23 @@ queries! {
         pub document: DocumentId,
     }
 
+    pub struct OfSource {
+        #[param(value_type = Option<String>)]
+        pub source: Option<Source>,
+    }
+
+    #[derive(Clone)]
+    pub struct UnderPath {
+        /// Only the documents whose id starts with this. They are still compared with all the others.
+        pub path: Option<String>,
+    }
+
+    pub struct WithSettled {
+        /// Also those that are resolved, dismissed or closed.
+        #[serde(default)]
+        pub all: bool,
+    }
+
     pub struct Force {
         /// Follow deletions even if most documents are gone.
         #[serde(default)]
@@ -165,6 +190,17 @@ bodies! {
 
     pub struct Deletion {
         pub document: DocumentId,
+        pub reason: String,
+    }
+
+    pub struct Keeping {
+        /// The document whose sentence is right.
+        pub keep: DocumentId,
+        pub reason: String,
+    }
+
+    pub struct BatchRuling {
+        pub batch: BatchId,
         pub reason: String,
     }
 

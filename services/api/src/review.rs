@@ -7,22 +7,25 @@ use factwarden_core::{
 };
 use factwarden_http::{Nothing, Repeat::Never, Route};
 use factwarden_lifecycle::{
-    review,
+    queue, review,
     withdraw::{self, Erasure, RollbackRequest},
 };
 
 use crate::{
     operation::operations,
-    requests::{Blocking, ById, Deletion, Reason},
+    requests::{BatchRuling, Blocking, ById, Deletion, Reason},
 };
 
 operations! {
     Queue(_: Nothing, _: Nothing) -> Vec<Decision>,
         Route::get("/v1/review", Review, "What waits for an analyst."),
-        |context| review::queue(context);
+        |context| queue::list(context);
     Approve(path: ById, body: Reason) -> Vec<Decision>,
         Route::post("/v1/decisions/{id}/approve", Review, "Approves a held or blamed document.").job(Never),
         |context| Ok(published(context, review::approve(context, &path.id, &body.reason)?));
+    ApproveBatch(_: Nothing, body: BatchRuling) -> Vec<Decision>,
+        Route::post("/v1/review/approve", Review, "Approves everything of one batch that waits for review.").job(Never),
+        |context| Ok(published(context, review::approve_batch(context, body.batch, &body.reason)?));
     Reject(path: ById, body: Reason) -> Vec<Decision>,
         Route::post("/v1/decisions/{id}/reject", Review, "Rejects a held or blamed document.").job(Never),
         |context| Ok(published(context, review::refuse(context, &path.id, None, &body.reason)?));

@@ -6,7 +6,8 @@ use factwarden_context::Engine;
 use factwarden_http::Endpoint;
 
 use crate::{
-    administration, collection, decisions, documents, golden, guard, jobs, operation::endpoint, review, surveys,
+    administration, collection, conflicts, decisions, documents, golden, guard, jobs, mirror, operation::endpoint,
+    review, surveys,
 };
 
 /// The services that one process serves.
@@ -27,7 +28,9 @@ impl Services {
         if self.drift {
             endpoints.push(endpoint::<documents::Ingest>(engine));
             endpoints.extend(documents::endpoints(engine));
+            endpoints.extend(mirror::endpoints(engine));
             endpoints.extend(review::endpoints(engine));
+            endpoints.extend(conflicts::endpoints(engine));
             endpoints.extend(collection::endpoints(engine));
             endpoints.extend(golden::endpoints(engine));
             endpoints.extend(decisions::endpoints(engine));

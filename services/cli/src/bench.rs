@@ -13,7 +13,8 @@ use serde::Serialize;
 use crate::{
     arguments::{Bench, Model, Paths},
     demo,
-    inputs::{extension, gather, read_up_to},
+    files::{extension, read_up_to},
+    inputs::gather,
     settings::Settings,
     target::Target,
     terminal::{Lines, Status, Terminal},
@@ -192,7 +193,7 @@ fn agreement(ours: &Models, exact: &Models, model: Model, pairs: &[Pair]) -> Res
 /// cleared between documents.
 fn latency(settings: &Settings, asked: Bench, terminal: &Terminal) -> Result<Latency> {
     let (target, paths) =
-        (Target::open(None, settings, terminal)?, Paths { paths: asked.paths, root: ".".into(), id: None });
+        (Target::open(None, settings, terminal)?, Paths { paths: asked.paths, root: ".".into(), ..Paths::default() });
     target.require_models()?;
     target.call::<api::Find>(api::SearchQuery { question: "warm".to_owned(), limit: None }, Nothing {})?;
     let mut times = Vec::new();

@@ -2,8 +2,12 @@
 
 use std::path::Path;
 
-use factwarden_api::{self as api, Audit, ById, Calibrate, CalibrateQuery, Nothing, Operation, Reason, Verify};
-use factwarden_core::{Code, Result, decision::Decision, error::Context};
+use factwarden_api::{self as api, ById, Calibrate, CalibrateQuery, Nothing, Operation, Reason, Verify};
+use factwarden_core::{
+    Code, Result,
+    decision::{Decision, Verdict},
+    error::Context,
+};
 use factwarden_lifecycle::replay::{Replayed, replay_export};
 use factwarden_models::Models;
 use factwarden_report::{GetReport, Mailer, ReportQuery, count};
@@ -11,11 +15,11 @@ use factwarden_store::{DecisionFilter, Key};
 
 use crate::{
     arguments::{Arguments, Command, Decisions, Keys, ReplayArguments, Review, Ruling},
-    backup, bench, collection, demo,
+    backup, bench, collection, conflicts, demo,
     documents::{self, SIDE_BY_SIDE, flags},
-    eval, gate, golden, guard,
-    inputs::read_up_to,
-    render, serve,
+    eval,
+    files::read_up_to,
+    gate, golden, guard, live_documents, mirror, render, serve,
     settings::{self, Settings},
     sign,
     target::Target,
@@ -63,15 +67,10 @@ pub fn run(Arguments { global, command }: Arguments, terminal: &Terminal) -> Res
         Command::Ask(asked) => guard::ask(&open()?, terminal, asked),
         Command::Receipts(asked) => guard::receipts(&open()?, terminal, asked),
         Command::ConvertFile { .. } => Ok(Status::Done),
-        Command::Audit => {
-            let conflicts = open()?.call::<Audit>(NONE, NONE)?;
-            terminal.show_list(
-                &conflicts,
-                render::conflict,
-                "No live documents were found to contradict each other.",
-            )?;
-            Ok(if conflicts.is_empty() { Status::Done } else { Status::Held })
-        }
+        Command::Mirror(asked) => mirror::run(global.url.as_deref(), settings, asked, terminal),
+        Command::Documents(command) => live_documents::run(&open()?, terminal, command),
+        Command::Audit { path } => conflicts::audit(&open()?, terminal, path),
+        Command::Conflicts(command) => conflicts::run(&open()?, terminal, command),
         Command::Calibrate { false_holds, sample } => {
             let query = CalibrateQuery { false_holds: Some(false_holds), sample: Some(sample) };
             terminal.show_all(&[open()?.call::<Calibrate>(query, NONE)?], |it| render::calibration(it, false_holds))
@@ -100,7 +99,17 @@ pub fn run(Arguments { global, command }: Arguments, terminal: &Terminal) -> Res
         Command::Review(Review::List) => {
             terminal.show_list(&open()?.call::<api::Queue>(NONE, NONE)?, render::decision, "Nothing waits for review.")
         }
-        Command::Review(Review::Approve(ruling)) => decided(rule::<api::Approve>(&open()?, ruling)?),
+        Command::Review(Review::Approve { decision, batch, why }) => {
+            let approved = match (decision, batch) {
+                (Some(decision), _) => rule::<api::Approve>(&open()?, Ruling { decision, why })?,
+                (None, Some(batch)) => {
+                    open()?.call::<api::ApproveBatch>(NONE, api::BatchRuling { batch, reason: why.reason })?
+                }
+                (None, None) => return Err(Code::InvalidRequest.error("name a decision, or a batch")),
+            };
+            let still_held = approved.iter().any(|decision| decision.verdict == Verdict::Hold);
+            Ok(decided(approved)?.max(if still_held { Status::Held } else { Status::Done }))
+        }
         Command::Review(Review::Reject(ruling)) => decided(rule::<api::Reject>(&open()?, ruling)?),
         Command::Review(Review::Block { ruling, until }) => decided(
             open()?

@@ -10,8 +10,8 @@ use factwarden_report::count;
 
 use crate::{
     arguments::Golden,
+    files::{extension, read_up_to},
     guard,
-    inputs::{extension, read_up_to},
     render::bold,
     target::Target,
     terminal::{Lines, Status, Terminal},

@@ -7,22 +7,23 @@ use std::{
 };
 
 use factwarden_core::{
-    Code, Error, Result,
-    document::{Document, MAX_FILE_BYTES},
+    Code, Result,
     error::Context,
     ids::{DocumentId, digest},
 };
 use factwarden_formats::{
-    decode, format_of,
+    decode,
     jsonl::{self, DocumentJson, MAX_JSON_BYTES},
-    recognise, too_large,
+    too_large,
 };
 use serde_json::Value;
-use walkdir::{DirEntry, WalkDir};
 
-use crate::{arguments::Paths, terminal::Terminal};
-
-const UNREADABLE: Code = Code::InvalidDocument;
+use crate::{
+    arguments::{Paths, Selection},
+    files::{self, UNREADABLE, extension, is_jsonl},
+    terminal::Terminal,
+    walk::walk,
+};
 
 pub struct Input {
     /// The file, and the line if there are several documents in it.
@@ -35,33 +36,17 @@ pub struct Input {
 
 pub type Inputs<'a> = Box<dyn Iterator<Item = Input> + Send + 'a>;
 
-pub fn extension(path: &Path) -> String {
-    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
-}
-
-fn is_jsonl(path: &Path) -> bool {
-    ["jsonl", "ndjson"].contains(&extension(path).as_str())
-}
-
-/// Reads at most `limit + 1` bytes, so that the caller can detect an oversized file without reading all of it.
-pub fn read_up_to(path: &Path, limit: usize) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    let source: std::io::Result<Box<dyn Read>> =
-        if path == "-" { Ok(Box::new(std::io::stdin())) } else { File::open(path).map(|file| Box::new(file) as _) };
-    source
-        .and_then(|source| source.take(limit as u64 + 1).read_to_end(&mut bytes))
-        .context(UNREADABLE, path.display())?;
-    Ok(bytes)
-}
-
 /// Returns an iterator over the documents, and their total size in bytes.
 pub fn gather<'a>(paths: &'a Paths, terminal: &Terminal) -> Result<(Inputs<'a>, u64)> {
     let root = paths.root.canonicalize().context(Code::InvalidRequest, format!("--root {}", paths.root.display()))?;
-    let files: Vec<(PathBuf, Result<()>)> = paths
-        .paths
-        .iter()
-        .flat_map(|path| if path.is_dir() { walk(path, terminal) } else { vec![(path.clone(), Ok(()))] })
-        .collect();
+    let mut files: Vec<(PathBuf, Result<()>)> = Vec::new();
+    for path in &paths.paths {
+        files.extend(if path.is_dir() {
+            in_folder(path, &paths.selection, terminal)?
+        } else {
+            vec![(path.clone(), Ok(()))]
+        });
+    }
     if paths.id.is_some() && !matches!(files.as_slice(), [(path, _)] if !is_jsonl(path)) {
         return Err(Code::InvalidRequest.error("--id names one document, so give it one file, or -"));
     }
@@ -75,51 +60,27 @@ pub fn gather<'a>(paths: &'a Paths, terminal: &Terminal) -> Result<(Inputs<'a>, 
                 document: Err(error),
             })) as Inputs<'a>
         };
-        found.and_then(|()| open(&path, &root, paths.id.clone())).unwrap_or_else(failed)
+        found.and_then(|()| open(&path, &root, paths.id.clone(), &paths.selection)).unwrap_or_else(failed)
     });
     Ok((Box::new(documents), total))
 }
 
-pub fn signature_of(file: &Path) -> PathBuf {
-    file.with_added_extension("sig")
-}
-
-/// Returns whether the file is in a supported format. A file with no extension is recognised by its content.
-fn is_document(path: &Path) -> bool {
-    let recognised =
-        || read_up_to(path, MAX_FILE_BYTES).is_ok_and(|bytes| matches!(recognise("", &bytes), Ok(Some(_))));
-    is_jsonl(path) || format_of(&extension(path)).is_some() || path.extension().is_none() && recognised()
-}
-
-fn walk(folder: &Path, terminal: &Terminal) -> Vec<(PathBuf, Result<()>)> {
-    let wanted = |entry: &DirEntry| {
-        entry.depth() == 0
-            || !entry.file_name().as_encoded_bytes().starts_with(b".") && !entry.path().join("ledger.sqlite").exists()
-    };
-    let (mut files, mut others) = (Vec::new(), Vec::new());
-    for entry in WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(wanted) {
-        match entry {
-            Ok(entry) if entry.file_type().is_dir() => {}
-            Ok(entry) if extension(entry.path()) == "sig" => {}
-            Ok(entry) if entry.file_type().is_file() && is_document(entry.path()) => {
-                files.push((entry.into_path(), Ok(())))
-            }
-            Ok(entry) => others.push(entry.into_path()),
-            Err(error) => {
-                files.push((error.path().unwrap_or(folder).to_owned(), Err(UNREADABLE.error(error.to_string()))))
-            }
-        }
-    }
-    for path in others {
+fn in_folder(folder: &Path, selection: &Selection, terminal: &Terminal) -> Result<Vec<(PathBuf, Result<()>)>> {
+    let mut walked = walk(folder, selection)?;
+    for path in &walked.skipped {
         terminal.remark(format!("Skipped {}: it is a link, or not of a format that is read", path.display()));
     }
-    if files.is_empty() {
-        files.push((folder.to_owned(), Err(UNREADABLE.error("the folder has no documents"))));
+    walked.warning().inspect(|warning| terminal.remark_at_end(warning));
+    if walked.documents.is_empty() && walked.failures.is_empty() {
+        walked.failures.push(
+            UNREADABLE.error("the folder has no documents; to read those that .gitignore leaves out, add --no-ignore"),
+        );
     }
-    files
+    let failures = walked.failures.into_iter().map(|error| (folder.to_owned(), Err(error)));
+    Ok(walked.documents.into_iter().map(|path| (path, Ok(()))).chain(failures).collect())
 }
 
-fn open(path: &Path, root: &Path, id: Option<DocumentId>) -> Result<Inputs<'static>> {
+fn open(path: &Path, root: &Path, id: Option<DocumentId>, selection: &Selection) -> Result<Inputs<'static>> {
     let piped = path == "-";
     let source: Box<dyn Read + Send> = if piped {
         Box::new(std::io::stdin())
@@ -135,11 +96,7 @@ fn open(path: &Path, root: &Path, id: Option<DocumentId>) -> Result<Inputs<'stat
         let decoded = encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source);
         return lines(place, BufReader::new(decoded));
     }
-    let mut content = Vec::new();
-    source.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut content).context(UNREADABLE, "cannot read it")?;
-    if content.len() > MAX_FILE_BYTES {
-        return Err(too_large("the file", MAX_FILE_BYTES));
-    }
+    let content = files::read_whole(source)?;
     if extension(path) == "json" {
         return listed(&place, &content);
     }
@@ -149,12 +106,8 @@ fn open(path: &Path, root: &Path, id: Option<DocumentId>) -> Result<Inputs<'stat
         None if piped => format!("stdin/{:.12}", digest(&[&content])).try_into()?,
         None => relative(path, root)?.try_into()?,
     };
-    let name = if format_of(&extension(path)).is_some() { &place } else { id.as_str() };
-    let (format, bytes) = (recognise(name, &content)?.unwrap_or_default(), content.len() as u64);
-    let beside = Some(signature_of(path)).filter(|beside| !piped && beside.exists());
-    let signature =
-        beside.map(|beside| Ok::<_, Error>(decode(&read_up_to(&beside, 1024)?)?.trim().to_owned())).transpose()?;
-    let document = Ok(DocumentJson::of(&Document { signature, ..Document::new(id, format, content) }));
+    let bytes = content.len() as u64;
+    let document = Ok(DocumentJson::of(&files::document(path, id, content, selection)?));
     Ok(Box::new(std::iter::once(Input { place, file: (!piped).then(|| path.to_owned()), bytes, document })))
 }
 
@@ -204,7 +157,7 @@ fn lines(file: String, mut source: impl BufRead + Send + 'static) -> Result<Inpu
 }
 
 /// Returns the path relative to `root`, with forward slashes on every system.
-fn relative(path: &Path, root: &Path) -> Result<String> {
+pub fn relative(path: &Path, root: &Path) -> Result<String> {
     let path = std::path::absolute(path).context(UNREADABLE, "cannot find it")?;
     let folder = path.parent().unwrap_or(&path).canonicalize().context(UNREADABLE, "cannot find its folder")?;
     let shared = folder.components().zip(root.components()).take_while(|(a, b)| a == b).count();

@@ -7,19 +7,25 @@ mod backup;
 mod bench;
 mod collection;
 mod commands;
+mod conflicts;
 mod demo;
 mod documents;
 mod eval;
+mod files;
 mod gate;
 mod golden;
 mod guard;
 mod inputs;
+mod live_documents;
+mod mirror;
 mod render;
+mod scheduled_mirror;
 mod serve;
 mod settings;
 mod sign;
 mod target;
 mod terminal;
+mod walk;
 
 use std::process::ExitCode;
 
@@ -46,5 +52,6 @@ fn main() -> ExitCode {
         }
         Status::Failed
     });
+    terminal.finish();
     status.into()
 }

@@ -3,15 +3,19 @@
 use console::Style;
 use factwarden_core::{
     decision::{Action, Check, Decision, Finding, Stance, Verdict},
+    ids::DocumentId,
     trust::SourceScore,
 };
 use factwarden_lifecycle::{integrity::Checked, replay::Replayed};
 use factwarden_report::count;
 use factwarden_retrieval::SearchHit;
 use factwarden_store::Key;
-use factwarden_verify::{Calibration, Conflict};
+use factwarden_verify::Calibration;
 
 use crate::terminal::Lines;
+
+/// A decision shows this many of its changes, unless it is shown in full.
+const CHANGES: usize = 20;
 
 pub fn bold() -> Style {
     Style::new().bold()
@@ -25,7 +29,8 @@ fn verdict(decision: &Decision, rest: String) -> Lines {
     };
     // The verdict of a deletion is `rollback`, which would suggest that an earlier version came back.
     let word = match decision.action {
-        Action::Delete | Action::Erase => decision.action.to_string(),
+        Action::Delete | Action::Erase | Action::Retire => decision.action.to_string(),
+        Action::Depart => Action::Delete.to_string(),
         _ => decision.verdict.to_string(),
     };
     Lines::default().headed(look, format!("{:<9}", word.to_uppercase()), rest)
@@ -37,11 +42,30 @@ pub fn decision_line(decision: &Decision) -> Lines {
 }
 
 pub fn decision(decision: &Decision) -> Lines {
+    with_changes(decision, CHANGES)
+}
+
+fn changes(lines: Lines, decision: &Decision, most: usize) -> Lines {
+    let lines = decision.changes.iter().take(most).fold(lines, |lines, change| {
+        let place = change.line.map(|line| format!("line {line}")).or(change.place.clone());
+        lines.field(
+            &change.kind.to_string(),
+            place.map_or_else(|| change.to_string(), |place| format!("{place}: {change}")),
+        )
+    });
+    let more = decision.changes.len().saturating_sub(most);
+    lines.optional("and", (more > 0).then(|| format!("{}, which --json lists", count(more, "more change"))))
+}
+
+fn with_changes(decision: &Decision, most: usize) -> Lines {
     let state = decision
         .state
         .map_or_else(|| "dry run".to_owned(), |state| format!("{}, decision {}", state.in_words(), decision.id));
     let again = if decision.repeated { "; as before" } else { "" };
     let lines = verdict(decision, format!("{}  ({state}{again})", decision.document_id));
+    let lines = lines
+        .optional("renamed from", decision.renamed_from.iter().map(DocumentId::as_str))
+        .optional("reverts to", decision.reverts_to.iter().map(|version| format!("version {version}")));
     let lines = decision.findings.iter().fold(lines, |lines, found| finding(lines, found, true));
     let lines = decision.notices.iter().fold(lines, |lines, found| finding(lines, found, false));
     let claims = &decision.claims;
@@ -50,7 +74,8 @@ pub fn decision(decision: &Decision) -> Lines {
         claims.supported, claims.contradicted, claims.unverified
     );
     let restored = decision.effects.iter().filter(|effect| effect.version_id != decision.version_id);
-    lines
+    changes(lines, decision, most)
+        .optional("ruled with", decision.together.iter().map(ToString::to_string))
         .optional("campaign", decision.campaign.iter().map(ToString::to_string))
         .optional("claims", (claims.total > 0).then_some(counted))
         .optional("not checked", &decision.not_checked)
@@ -75,7 +100,7 @@ pub fn decision_in_full(shown: &Decision) -> Lines {
         .skipped
         .iter()
         .flat_map(|group| group.sentences.iter().map(|sentence| format!("{}: {}", group.reason, sentence.opening)));
-    decision(shown)
+    with_changes(shown, usize::MAX)
         .optional("sentences", (!shown.sentences.is_empty()).then(|| shown.sentences.to_string()))
         .optional("skipped", skipped)
         .optional("trust", shown.trust.iter().map(ToString::to_string))
@@ -101,16 +126,8 @@ fn finding(lines: Lines, finding: &Finding, stops: bool) -> Lines {
     lines.optional("rule", Some(&finding.rule).filter(|rule| **rule != finding.summary))
 }
 
-fn placed(document: &factwarden_core::ids::DocumentId, place: &Option<String>) -> String {
+pub fn placed(document: &DocumentId, place: &Option<String>) -> String {
     place.as_ref().map_or_else(|| document.to_string(), |place| format!("{document} ({place})"))
-}
-
-pub fn conflict(conflict: &Conflict) -> Lines {
-    let values: Vec<&str> = conflict.sides.iter().filter_map(|side| side.value.as_deref()).collect();
-    let head = format!("{} (strength {:.2})", values.join(" or "), conflict.strength);
-    let sides =
-        conflict.sides.iter().map(|side| format!("    {}: {}", placed(&side.document_id, &side.place), side.text));
-    Lines::default().headed(bold().yellow(), "CONFLICT ", head.trim_start()).lines(sides)
 }
 
 pub fn calibration(calibration: &Calibration, false_holds: f64) -> Lines {

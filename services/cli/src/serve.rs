@@ -12,6 +12,7 @@ use factwarden_core::{
     ids::Tenant,
 };
 use factwarden_http::Application;
+use factwarden_lifecycle::audit;
 use factwarden_report::{GetReport, Nightly, Webhook};
 use factwarden_store::Key;
 use jiff::Timestamp;
@@ -19,11 +20,13 @@ use tracing_subscriber::{Layer, filter::Targets, layer::SubscriberExt};
 
 use crate::{
     arguments::Service,
+    mirror, scheduled_mirror,
     settings::Settings,
     terminal::{Status, Terminal},
 };
 
 const SECOND: Duration = Duration::from_secs(1);
+const AUDIT_PAUSE: Duration = Duration::from_secs(10);
 
 /// Starts logging. Only routes, statuses, times and causes of failures are logged, never a document's text or a key.
 fn start_log(json: Option<bool>) -> Result<()> {
@@ -55,6 +58,21 @@ fn every(
     });
 }
 
+/// Audits every tenant's new documents, taking the tenants in turn, and only while no request is being served.
+fn audit_while_idle(context: &RequestContext<'_>) -> Result<()> {
+    let (engine, mut tenants) = (context.engine, context.corpus.ledger.tenants()?);
+    let mut outcome = Ok(());
+    while !tenants.is_empty() {
+        tenants.retain(|tenant| {
+            let context = engine.context(Caller { tenant: tenant.clone(), ..context.caller.clone() });
+            let step = audit::step(&context, "", &|| engine.activity.wait_until_idle());
+            // One tenant's failure must not keep the others waiting.
+            step.map_err(|error| outcome = Err(error.at("the audit"))).is_ok_and(|step| step.remaining > 0)
+        });
+    }
+    outcome
+}
+
 pub fn run(
     settings: Settings,
     service: Option<Service>,
@@ -69,6 +87,7 @@ pub fn run(
     let serves = |one| service.is_none_or(|only| only == one);
     let services =
         Services { verify: serves(Service::Verify), drift: serves(Service::Drift), guard: serves(Service::Guard) };
+    scheduled_mirror::validate(&settings.mirrors)?;
     let report = settings.report();
     let (nightly, webhook) = (Nightly::new(&report)?, Webhook::new(&settings.webhook)?);
     let engine = Arc::new(Engine::open(settings.engine(), Box::new(|_, _, _| ()))?);
@@ -100,6 +119,14 @@ pub fn run(
             // One tenant's failure must not keep the others waiting.
             context.corpus.ledger.adopting_tenants()?.into_iter().map(follow).fold(Ok(()), Result::and)
         });
+    }
+    for scheduled in settings.mirrors.into_iter().filter(|_| services.drift) {
+        every(scheduled.pause(), &engine, &settings.tenant, move |context, _| {
+            mirror::run_scheduled(context, &scheduled)
+        });
+    }
+    if services.drift && settings.background_audit.unwrap_or(true) {
+        every(AUDIT_PAUSE, &engine, &settings.tenant, |context, _| audit_while_idle(context));
     }
     every(Duration::from_secs(3600), &engine, &settings.tenant, factwarden_guard::receipts::expire);
     if let Some(webhook) = webhook.filter(|_| services.drift) {

@@ -4,7 +4,13 @@ use std::path::{Path, PathBuf};
 
 use config::{Config, Environment, File, FileFormat};
 use factwarden_context::{CollectionSettings, EngineSettings};
-use factwarden_core::{Code, Result, error::Context, guard::GuardPolicy, ids::Tenant, policy::Policy};
+use factwarden_core::{
+    Code, Result,
+    error::Context,
+    guard::GuardPolicy,
+    ids::{Source, Tenant},
+    policy::{Pages, Policy},
+};
 use factwarden_http::ServerSettings;
 use factwarden_models::{ModelSet, ModelSettings, llm::LlmSettings};
 use factwarden_report::{ReportSettings, WebhookSettings};
@@ -12,11 +18,11 @@ use factwarden_retrieval::AnswererSettings;
 use factwarden_store::QdrantSettings;
 use serde::Deserialize;
 
-use crate::arguments::Global;
+use crate::{arguments::Global, scheduled_mirror::ScheduledMirror};
 
 /// Only these `FACTWARDEN_` variables are settings. Others are ignored, since Kubernetes sets `FACTWARDEN_PORT` itself.
 const VARIABLES: &str = "data tenant admin_key database_url qdrant_url qdrant collection models model answerer llm policy guard server webhook \
-    public_url smtp_url report_from report_to report_schedule report_time_zone";
+    background_audit public_url smtp_url report_from report_to report_schedule report_time_zone";
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -36,6 +42,9 @@ pub struct Settings {
     guard: GuardPolicy,
     pub server: ServerSettings,
     pub webhook: WebhookSettings,
+    pub mirrors: Vec<ScheduledMirror>,
+    /// Whether a server audits new documents while it is idle. By default it does.
+    pub background_audit: Option<bool>,
     public_url: Option<String>,
     smtp_url: Option<String>,
     report_from: Option<String>,
@@ -94,6 +103,10 @@ impl Settings {
     /// Returns the same settings with a separate data folder, and without the external database and index.
     pub fn trial(self, data: PathBuf) -> Self {
         Self { data: Some(data), database_url: None, qdrant_url: None, ..self }
+    }
+
+    pub fn add_owner(&mut self, source: Source) {
+        self.policy.owners.push(Pages { source, prefix: String::new() });
     }
 
     pub fn report(&self) -> ReportSettings {

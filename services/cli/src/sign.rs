@@ -9,14 +9,15 @@ use serde_json::json;
 
 use crate::{
     arguments::{Paths, SignArguments},
-    inputs::{gather, read_up_to, signature_of},
+    files::{read_up_to, signature_of},
+    inputs::gather,
     terminal::{Lines, Status, Terminal},
 };
 
 pub fn run(asked: SignArguments, terminal: &Terminal) -> Result<Status> {
     let Some(key) = asked.key else { return new_key(&asked.new_key.unwrap_or_default(), terminal) };
     let key = SecretKey::read(&decode(&read_up_to(&key, 1024)?)?).map_err(|error| error.at(key.display()))?;
-    let (paths, mut status) = (Paths { paths: asked.paths, root: ".".into(), id: None }, Status::Done);
+    let (paths, mut status) = (Paths { paths: asked.paths, root: ".".into(), ..Paths::default() }, Status::Done);
     let (inputs, _) = gather(&paths, terminal)?;
     for input in inputs {
         let signed = input.document.and_then(Document::try_from).and_then(|document| {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use factwarden_api::Operation;
-use factwarden_context::Engine;
+use factwarden_context::{Engine, RequestContext};
 use factwarden_core::{Code, Result, caller::Caller, error::Context};
 use factwarden_http::Problem;
 use serde_json::Value;
@@ -57,6 +57,23 @@ impl Target {
             Self::Local(engine, caller) => O::call(&engine.context(caller.clone()), query, body),
             Self::Remote(remote) => remote.call::<O>(&query, &body),
         }
+    }
+}
+
+/// Something that runs operations: a command's target, or the context of a server's own background task.
+pub trait Operations {
+    fn call<O: Operation>(&self, query: O::Query, body: O::Body) -> Result<O::Reply>;
+}
+
+impl Operations for Target {
+    fn call<O: Operation>(&self, query: O::Query, body: O::Body) -> Result<O::Reply> {
+        Target::call::<O>(self, query, body)
+    }
+}
+
+impl Operations for RequestContext<'_> {
+    fn call<O: Operation>(&self, query: O::Query, body: O::Body) -> Result<O::Reply> {
+        O::call(self, query, body)
     }
 }
 

@@ -99,6 +99,8 @@ pub struct Terminal {
     pub json: bool,
     bars: MultiProgress,
     output_closed: AtomicBool,
+    /// These are printed when the command ends, where they do not scroll out of sight.
+    last_remarks: Mutex<Vec<String>>,
 }
 
 fn bar(bars: &MultiProgress, what: &str, total: u64) -> ProgressBar {
@@ -111,7 +113,7 @@ fn bar(bars: &MultiProgress, what: &str, total: u64) -> ProgressBar {
 
 impl Terminal {
     pub fn new(json: bool) -> Self {
-        Self { json, bars: MultiProgress::new(), output_closed: AtomicBool::new(false) }
+        Self { json, bars: MultiProgress::new(), output_closed: AtomicBool::new(false), last_remarks: Mutex::default() }
     }
 
     pub fn bar(&self, what: &str, total: u64) -> ProgressBar {
@@ -170,6 +172,21 @@ impl Terminal {
     pub fn remark(&self, text: impl AsRef<str>) {
         // There is nowhere left to report that standard error is closed.
         drop(self.bars.suspend(|| writeln!(std::io::stderr(), "{}", inert(text.as_ref()))));
+    }
+
+    /// Reports progress in a log, where no bar can be drawn.
+    pub fn remark_unless_drawing(&self, text: impl AsRef<str>) {
+        if self.bars.is_hidden() {
+            self.remark(text);
+        }
+    }
+
+    pub fn remark_at_end(&self, text: &str) {
+        self.last_remarks.lock().unwrap_or_else(PoisonError::into_inner).push(text.to_owned());
+    }
+
+    pub fn finish(&self) {
+        self.last_remarks.lock().unwrap_or_else(PoisonError::into_inner).drain(..).for_each(|text| self.remark(text));
     }
 
     pub fn error(&self, error: &Error) {

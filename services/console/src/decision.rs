@@ -27,7 +27,7 @@ pub struct Marked {
     pub after: String,
 }
 
-fn marked(text: &str, value: Option<&String>) -> Marked {
+pub fn marked(text: &str, value: Option<&String>) -> Marked {
     let parts = value
         .into_iter()
         .flat_map(|value| text.match_indices(value.as_str()))

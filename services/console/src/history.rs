@@ -6,7 +6,6 @@ use askama::Template;
 use factwarden_core::{Code, Result, document::Version, ids::DocumentId};
 use factwarden_http::site::Page;
 use factwarden_report::length_of_time;
-use factwarden_store::VersionFilter;
 use jiff::{SignedDuration, Timestamp};
 use similar::{ChangeTag, TextDiff};
 
@@ -82,17 +81,15 @@ fn diff(old: &str, new: &str) -> Vec<(&'static str, String)> {
 
 pub fn show(page_context: &PageContext<'_>) -> Result<Page> {
     let (context, document) = (&page_context.request, page_context.fields.text("id").parse::<DocumentId>()?);
-    let mut versions = context
-        .corpus
-        .ledger
-        .versions(&context.corpus.tenant, &VersionFilter { document: Some(document.clone()), ..Default::default() })?;
+    let mut versions = context.corpus.ledger.history(&context.corpus.tenant, &document)?;
     if versions.is_empty() {
         return Err(Code::NotFound.error(format!("there is no document {document}")));
     }
     versions.reverse();
     let (versions, paging) = page_context.fields.page_of("document", versions)?;
-    let (publications, now) =
-        (context.corpus.ledger.publications(&context.corpus.tenant, &document)?, Timestamp::now());
+    let (ledger, now) = (context.corpus.ledger, Timestamp::now());
+    let publications =
+        ledger.publications(&context.corpus.tenant, &versions.iter().map(|it| &it.id).collect::<Vec<_>>())?;
     let entry = |version: Version| {
         let turns: Vec<Timestamp> =
             publications.iter().filter(|(id, _, _)| *id == version.id).map(|(_, _, at)| *at).collect();

@@ -2,6 +2,7 @@
 //!
 //! A page calls the same operations as the API, with the rights of the key that signed in. Templates escape all text.
 
+mod conflicts;
 mod decision;
 mod fields;
 mod filters;
@@ -85,6 +86,8 @@ impl Console {
             (false, ["decisions"]) => queue::decisions(&page_context),
             (false, ["decisions", id]) => id.parse().and_then(|id| decision::show(&page_context, id)),
             (true, ["decisions", id]) => id.parse().and_then(|id| decision::act(&page_context, id)),
+            (false, ["conflicts"]) => conflicts::show(&page_context),
+            (true, ["conflicts"]) => conflicts::act(&page_context),
             (false, ["document"]) => history::show(&page_context),
             (false, ["golden"]) => golden::show(&page_context),
             (true, ["golden"]) => golden::act(&page_context),
@@ -102,6 +105,7 @@ impl Console {
 
 impl Site for Console {
     fn answer(&self, request: &PageRequest<'_>) -> Page {
+        let _running = self.engine.activity.begin();
         let mut page = self.route(request).unwrap_or_else(|error| failure(Frame::signed_out(FAILURE_TITLE), &error));
         page.headers.extend(HEADERS.map(|(name, value)| (name, value.to_owned())));
         page

@@ -23,10 +23,11 @@ impl Frame {
         Self { title: title.to_owned(), ..Self::default() }
     }
 
-    pub fn menu(&self) -> [(&str, &str); 7] {
+    pub fn menu(&self) -> [(&str, &str); 8] {
         [
             ("", "Overview"),
             ("queue", "Review"),
+            ("conflicts", "Conflicts"),
             ("decisions", "Decisions"),
             ("actions", "Actions"),
             ("golden", "Golden set"),

@@ -280,8 +280,11 @@ impl BlameSearch<'_> {
             .predecessor(&document.version, &HashSet::new())?
             .map(|earlier| context.corpus.document(earlier))
             .transpose()?;
-        let claims =
-            examine(context, &Subject { document, previous: previous.as_ref(), only: Some(at.as_slice()) })?.claims;
+        let claims = examine(
+            context,
+            &Subject { previous: previous.as_ref(), only: Some(at.as_slice()), ..Subject::whole(document) },
+        )?
+        .claims;
         let record =
             context.decide(Case::about(&document.version, Action::Verify, Signals { claims, ..Signals::default() }));
         let contradicted =

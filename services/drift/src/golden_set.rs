@@ -7,7 +7,7 @@ use factwarden_models::{Models, dot};
 use factwarden_retrieval::{Corpus, Hit, Overlay, QuestionWithHits, extractor_version, searched_for};
 use factwarden_store::{Change, Writer};
 
-use crate::{expected::is_equal, support};
+use crate::{expected::is_equal, renames, support};
 
 /// Past this many changed versions, searching again for every question is quicker than finding those affected.
 const FEW_CHANGES: usize = 50;
@@ -62,12 +62,17 @@ pub fn current(corpus: &Corpus<'_>, writer: &Writer<'_>) -> Result<Vec<Golden>> 
         vectors.extend_from_slice(document.vectors(corpus.models)?);
     }
     let withdrawn = withdrawn(corpus, changed.iter())?;
+    let renames = renames::among(corpus, &changed)?;
     let mut stale: Vec<&mut Golden> = Vec::new();
     for golden in &mut set {
         let lost = golden.hits.iter().any(|hit| changed.contains(&hit.version_id))
             || golden.support.as_ref().is_some_and(|support| changed.contains(&support.text.version_id))
             || golden.quoted().any(|version| withdrawn.contains(version));
-        if all || lost || vectors.iter().any(|vector| would_retrieve(corpus, golden, vector)) {
+        if renames::follow(golden, &renames)
+            || all
+            || lost
+            || vectors.iter().any(|vector| would_retrieve(corpus, golden, vector))
+        {
             stale.push(golden);
         }
     }

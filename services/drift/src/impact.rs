@@ -130,7 +130,12 @@ fn affected<'a>(corpus: &Corpus<'_>, set: &'a [Golden], candidate: &Candidate) -
         };
         let replaced: Vec<Hit> =
             golden.hits.iter().filter(masks).filter_map(|hit| Hit::new(previous?, hit.passage, hit.score)).collect();
-        let hits = if !replaced.is_empty() {
+        let gave_answer = |answer: &Answer| previous.is_some_and(|it| it.version.id == answer.text.version_id);
+        let batch = candidate.batch.as_ref().filter(|_| golden.answer.as_ref().is_some_and(gave_answer));
+        let hits = if let Some(batch) = batch.filter(|_| !replaced.is_empty()) {
+            // The answer may have moved to another document of the batch.
+            corpus.top_k(&golden.vector, &batch.overlay)?
+        } else if !replaced.is_empty() {
             corpus.top_k(&golden.vector, &overlay)?
         } else if vectors.iter().any(|vector| would_retrieve(corpus, golden, vector)) {
             corpus.merge(corpus.load_hits(&golden.hits)?, &golden.vector, &overlay.added)?

@@ -12,6 +12,7 @@ mod impact;
 mod implied;
 pub mod nightly;
 pub mod questions;
+mod renames;
 mod support;
 
 pub use draft::{Draft, draft};

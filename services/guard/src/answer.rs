@@ -20,6 +20,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
+    disputes::{Dispute, Standing},
     receipts,
     retrieve::{self, Found, Inquiry, Passage, is_suspect},
 };
@@ -268,9 +269,15 @@ fn judge(
     policy: &Policy,
     question: &str,
     found: &[Found],
+    disputes: &[Dispute],
     crowded: bool,
 ) -> Result<(Vec<Candidate>, Option<Objection>)> {
-    let votes = &votes(corpus, question, found)?;
+    let against = |vote: &Vote<'_>, standing: Standing| {
+        disputes.iter().find(|it| it.standing == standing && it.touches(&vote.sentence, &vote.text))
+    };
+    let (outdated, votes): (Vec<Vote<'_>>, Vec<_>) =
+        votes(corpus, question, found)?.into_iter().partition(|vote| against(vote, Standing::Outdated).is_some());
+    let votes = &votes;
     let (suspect, sound): (Vec<&Vote<'_>>, Vec<_>) =
         votes.iter().partition(|vote| vote.found.passage.locator.risks.iter().any(is_suspect));
     let mut sides: Vec<Vec<&Vote<'_>>> = Vec::new();
@@ -288,7 +295,17 @@ fn judge(
         let doubts = |risk: &factwarden_core::guard::Risk| risk.passage.is_none();
         votes.iter().filter(cited).all(|vote| vote.found.passage.locator.risks.iter().any(doubts))
     };
+    // If an outdated sentence would have answered best, the answer must come from the sentence that replaced it.
+    let best_outdated = outdated.first().filter(|vote| votes.first().is_none_or(|best| vote.weight >= best.weight));
+    let approved = best_outdated.and_then(|vote| against(vote, Standing::Outdated)).map(|it| &it.rival);
+    let cites = |side: &Side<'_>, sentence: &Hit| {
+        let given = |vote: &&Vote<'_>| side.candidate.citations.iter().any(|it| it.passage == vote.cited.passage);
+        votes.iter().filter(given).any(|vote| vote.found.hit.shows(sentence))
+    };
     let objection = match sides.as_slice() {
+        sides if approved.is_some_and(|approved| !sides.first().is_some_and(|first| cites(first, approved))) => {
+            Some(Rule::Evidence.to(Route::Review, "an outdated passage answers it, and the approved one does not"))
+        }
         [] if !suspect.is_empty() => {
             Some(Rule::Evidence.to(Route::Review, "only text that looks like an instruction, or is hidden, answers it"))
         }
@@ -300,6 +317,9 @@ fn judge(
                 true => Rule::Agreement.to(Route::Clarify, "the question fits several things, with different answers"),
                 false => Rule::Agreement.to(Route::Review, "independent sources disagree"),
             })
+        }
+        [first, ..] if against(first.best_vote, Standing::Undecided).is_some() => {
+            Some(Rule::Agreement.to(Route::Review, "the passage that answers it is in an open conflict"))
         }
         [first, ..] if doubted(&first.candidate) => {
             Some(Rule::Evidence.to(Route::Review, "only text of low trust, or under review, answers it"))
@@ -314,12 +334,22 @@ fn judge(
     Ok((sides.into_iter().map(|side| side.candidate).collect(), objection))
 }
 
+/// Returns the sentences that replace the outdated ones among the passages, where the search did not find them.
+fn approved_but_missing(found: &[Found], disputes: &[Dispute]) -> Vec<Hit> {
+    let is_shown = |sentence: &Hit| found.iter().any(|it| it.hit.shows(sentence));
+    let outdated = disputes.iter().filter(|it| it.standing == Standing::Outdated && is_shown(&it.sentence));
+    let mut seen = HashSet::new();
+    outdated.map(|it| it.rival.clone()).filter(|rival| !is_shown(rival) && seen.insert(rival.key())).collect()
+}
+
 pub fn answer(context: &RequestContext<'_>, inquiry: &Inquiry) -> Result<Answered> {
     let mut receipt =
         receipts::open(&context.corpus, &context.caller, Boundary::Answer, &inquiry.asker, &inquiry.question)?;
     let (mut found, crowded) = sample(context, inquiry, &mut receipt)?;
-    retrieve::mark(context, &mut found, &mut receipt);
-    let judged = judge(&context.corpus, context.policy, &inquiry.question, &found, crowded);
+    let disputes = Dispute::among(context, &inquiry.asker, found.iter().map(|it| &it.hit))?;
+    found.extend(retrieve::describe_all(context, approved_but_missing(&found, &disputes), receipt.at)?);
+    retrieve::mark(context, &mut found, &disputes, &mut receipt);
+    let judged = judge(&context.corpus, context.policy, &inquiry.question, &found, &disputes, crowded);
     if receipt.route != Route::Deny {
         // A receipt is stored even if the model failed, because the passages may already have been sent to it.
         let failed = |_| Some(Rule::Evidence.to(Route::NoAnswer, "the answerer failed"));

@@ -9,6 +9,7 @@ pub mod answer;
 pub mod approval;
 mod bounds;
 pub mod compose;
+mod disputes;
 mod evidence;
 pub mod proposal;
 pub mod receipts;

@@ -16,7 +16,11 @@ use moka::sync::Cache;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Asker, receipts};
+use crate::{
+    Asker,
+    disputes::{Dispute, Standing},
+    receipts,
+};
 
 const MAX_LIMIT: usize = 50;
 /// At most this many searches are made to replace low-trust hits. After that, fewer passages are returned than asked.
@@ -41,6 +45,9 @@ pub struct Passage {
     pub locator: Locator,
     pub text: String,
     pub score: f32,
+    /// It still gives a fact that another page has been approved to change. One of its risks names that page.
+    #[serde(default)]
+    pub outdated: bool,
     pub title: Option<String>,
     /// Its page, row or section.
     pub place: Option<String>,
@@ -105,6 +112,7 @@ fn describe(context: &RequestContext<'_>, hit: Hit, trust: f64) -> Found {
         },
         text: hit.as_written(),
         score: hit.score,
+        outdated: false,
         title: parsed.title.clone(),
         place: parsed.place(hit.passage().span.start),
         source: version.origin.source.clone(),
@@ -117,14 +125,40 @@ fn describe(context: &RequestContext<'_>, hit: Hit, trust: f64) -> Found {
     Found { hit, passage }
 }
 
-/// Adds the risks found in the passages' text: instructions, hidden text, and conflicting values for one fact.
-pub(crate) fn mark(context: &RequestContext<'_>, found: &mut [Found], receipt: &mut Receipt) {
+/// Describes each hit, with its version's trust at the time of the request.
+pub(crate) fn describe_all(context: &RequestContext<'_>, hits: Vec<Hit>, at: Timestamp) -> Result<Vec<Found>> {
+    let versions: Vec<_> = hits.iter().map(Hit::version).collect();
+    let credentials = context.corpus.ledger.credentials(&context.corpus.tenant, &versions, at)?;
+    let found = hits.into_iter().map(|hit| {
+        let version = hit.version();
+        let trust =
+            credentials.get(&version.id).map_or(0.0, |it| it.trust(&version.origin.source, context.policy).score);
+        describe(context, hit, trust)
+    });
+    Ok(found.collect())
+}
+
+/// Adds the risks of the passages' text: stored conflicts, instructions, hidden text, and rival values for one fact.
+pub(crate) fn mark(context: &RequestContext<'_>, found: &mut [Found], disputes: &[Dispute], receipt: &mut Receipt) {
+    for dispute in disputes {
+        let rival = found.iter().map(|it| &it.hit).find(|hit| hit.shows(&dispute.rival)).unwrap_or(&dispute.rival);
+        let risk = dispute.risk(id(rival));
+        for Found { passage, .. } in found.iter_mut().filter(|it| it.hit.shows(&dispute.sentence)) {
+            passage.locator.risks.push(risk.clone());
+            passage.outdated |= dispute.standing == Standing::Outdated;
+        }
+    }
     let window_words: Vec<WindowWords> = found.iter().map(|it| WindowWords::of(&it.hit)).collect();
     for at in 0..found.len() {
         let (earlier, [one, ..]) = found.split_at_mut(at) else { continue };
         one.passage.locator.risks.extend(scan(context, &one.hit));
         for (other, wording) in earlier.iter_mut().zip(&window_words) {
-            if other.hit.version().id != one.hit.version().id && wording.conflicts_with(&window_words[at]) {
+            let names = |it: &Found, rival: &Found| {
+                it.passage.locator.risks.iter().any(|risk| risk.passage == Some(id(&rival.hit)))
+            };
+            let is_known = names(one, other) || names(other, one);
+            if other.hit.version().id != one.hit.version().id && !is_known && wording.conflicts_with(&window_words[at])
+            {
                 let against = |rival: &Hit| Risk {
                     check: Check::Contradiction,
                     rule: "another passage says otherwise".to_owned(),
@@ -157,14 +191,7 @@ pub(crate) fn find(
     let (vector, mut kept) = (context.corpus.embed_question(&inquiry.question)?, Vec::new());
     for _ in 0..SEARCHES {
         let hits = context.corpus.distinct_windows(&vector, Some(access.labels()), &masked, limit)?;
-        let versions: Vec<_> = hits.iter().map(Hit::version).collect();
-        let credentials = context.corpus.ledger.credentials(&context.corpus.tenant, &versions, receipt.at)?;
-        let found = hits.into_iter().map(|hit| {
-            let version = hit.version();
-            let trust =
-                credentials.get(&version.id).map_or(0.0, |it| it.trust(&version.origin.source, context.policy).score);
-            describe(context, hit, trust)
-        });
+        let found = describe_all(context, hits, receipt.at)?.into_iter();
         let guard = &context.engine.guard;
         let low: Vec<Found>;
         (low, kept) =
@@ -186,7 +213,8 @@ pub fn run(context: &RequestContext<'_>, inquiry: &Inquiry, boundary: Boundary) 
     }
     let mut receipt = receipts::open(&context.corpus, &context.caller, boundary, &inquiry.asker, &inquiry.question)?;
     let mut found = find(context, inquiry, limit, Vec::new(), &mut receipt)?;
-    mark(context, &mut found, &mut receipt);
+    let disputes = Dispute::among(context, &inquiry.asker, found.iter().map(|it| &it.hit))?;
+    mark(context, &mut found, &disputes, &mut receipt);
     receipts::leave(&context.corpus, &receipt)?;
     let Receipt { id, revision, route, objections, .. } = receipt;
     Ok(Retrieved {

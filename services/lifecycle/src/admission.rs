@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use factwarden_context::RequestContext;
 use factwarden_core::{
-    Result,
+    Code, Result,
     decision::{Action, Decision, Provenance, Record, Verdict},
     document::{Document, Origin, State, Version},
-    ids::{DecisionId, VersionId},
+    ids::{DecisionId, Label, VersionId},
     policy::OnFinding,
 };
 use factwarden_formats::PARSER;
@@ -24,12 +24,35 @@ pub enum Admission {
     New(Box<Candidate>),
 }
 
+/// What a mirrored folder knows about a document, and a single request does not.
+#[derive(Default)]
+pub(crate) struct Circumstances {
+    /// The live version that the document replaces, if that has another id.
+    pub renamed: Option<Version>,
+    /// Whether a hold of the same content is out of date, so that it must be judged again.
+    pub is_hold_outdated: bool,
+}
+
 pub fn admit(context: &RequestContext<'_>, document: Document, origin: &Origin, action: Action) -> Result<Admission> {
+    admit_under(context, document, origin, action, Circumstances::default())
+}
+
+pub(crate) fn admit_under(
+    context: &RequestContext<'_>,
+    document: Document,
+    origin: &Origin,
+    action: Action,
+    circumstances: Circumstances,
+) -> Result<Admission> {
     let Corpus { ledger, tenant, .. } = &context.corpus;
     let content_hash = document.content_hash();
     let twins =
         ledger.versions(tenant, &VersionFilter { content_hash: Some(content_hash.clone()), ..Default::default() })?;
     let live = ledger.live(tenant, &document.id)?;
+    if live.as_ref().is_some_and(|live| !context.caller.may_read(&live.origin.access)) {
+        let (key, id) = (&context.caller.name, &document.id);
+        return Err(Code::Forbidden.error(format!("the key {key:?} may not replace {id}: it lacks its access labels")));
+    }
     let own = live.as_ref().filter(|live| live.content_hash == content_hash);
     let mut same: Vec<&Version> = twins.iter().rev().filter(|twin| twin.document_id == document.id).collect();
     if let Some(live) = own.filter(|live| live.origin.access == origin.access)
@@ -37,6 +60,9 @@ pub fn admit(context: &RequestContext<'_>, document: Document, origin: &Origin, 
     {
         return Ok(Admission::Standing(standing(context, live)?.into()));
     }
+    let was_published =
+        |twin: &&&Version| matches!(twin.state, State::Superseded | State::Deleted) && twin.published.is_some();
+    let reverts_to = same.iter().find(was_published).filter(|_| own.is_none()).map(|twin| twin.id.clone());
     // If this text is already live, only its labels or metadata change, so most earlier decisions on it do not apply.
     same.retain(|twin| own.is_none() || twin.origin.access == origin.access && twin.published.is_none());
     let (mut reused, signed) = (None, signature::check(&document, &origin.source, context.policy));
@@ -57,7 +83,7 @@ pub fn admit(context: &RequestContext<'_>, document: Document, origin: &Origin, 
                 let record = ledger.record(tenant, &twin.decision_id)?;
                 let more_is_asked =
                     action == Action::Import || action == Action::Ingest && record.case.action == Action::Verify;
-                !record.outcome.failed() && !more_is_asked
+                !record.outcome.failed() && !more_is_asked && !circumstances.is_hold_outdated
             }
             State::Checked => false,
             State::Live | State::Superseded | State::Deleted => continue,
@@ -68,14 +94,17 @@ pub fn admit(context: &RequestContext<'_>, document: Document, origin: &Origin, 
         reused = reused.or(Some(twin).filter(|twin| twin.origin.access == origin.access && twin.published.is_none()));
     }
     let parsed = Arc::new(factwarden_formats::read(&document)?);
+    // A file that is only renamed is as trusted as it was.
+    let moved = circumstances.renamed.clone().filter(|old| old.content_hash == content_hash);
+    let live = live.or(circumstances.renamed);
     let version = Version {
         id: reused.map_or_else(VersionId::generate, |twin| twin.id.clone()),
         document_id: document.id.clone(),
         content_hash,
         state: State::Held,
         origin: origin.clone(),
-        imported: action == Action::Import,
-        approved: reused.is_some_and(|twin| twin.approved),
+        imported: action == Action::Import || moved.as_ref().is_some_and(|old| old.imported),
+        approved: reused.or(moved.as_ref()).is_some_and(|twin| twin.approved),
         queued: false,
         erased: false,
         signed: signed == Some(true),
@@ -99,6 +128,8 @@ pub fn admit(context: &RequestContext<'_>, document: Document, origin: &Origin, 
         document: Arc::new(DocumentVersion::new(version, parsed)),
         previous: live.map(|live| context.corpus.document(live)).transpose()?,
         provenance,
+        reverts_to,
+        batch: None,
     })))
 }
 
@@ -134,7 +165,15 @@ fn provenance(
     known.extend(
         foreign.filter(|_| !approved_so).map(|live| Provenance::ReplacesOtherSource(live.origin.source.clone())),
     );
+    let widens = live.is_some_and(|live| is_wider(&new.origin.access, &live.origin.access));
+    let approved_as_wide = approval.is_some_and(|twin| twin.origin.access == new.origin.access);
+    known.extend((widens && !approved_as_wide).then_some(Provenance::WidensAccess));
     Ok(known)
+}
+
+/// Whether someone could read a document with the `new` labels who could not with the `old` ones.
+fn is_wider(new: &[Label], old: &[Label]) -> bool {
+    !old.is_empty() && (new.is_empty() || new.iter().any(|label| !old.contains(label)))
 }
 
 /// Returns the decision that applies to a version, with the version's current state.

@@ -1,11 +1,13 @@
 //! What a request says about the document that it sends.
 
+use std::collections::BTreeSet;
+
 use factwarden_core::{
     Code, Result,
     caller::Caller,
     document::{Document, Origin},
     error::Context,
-    ids::{BatchId, DocumentId, Source},
+    ids::{BatchId, DocumentId, Label, Source},
 };
 use factwarden_formats::{jsonl::DocumentJson, recognise};
 use serde::{Deserialize, Serialize};
@@ -50,12 +52,15 @@ impl Flags {
         }
     }
 
+    /// Returns the access labels, sorted and without repeats.
+    pub fn labels(&self) -> Result<Vec<Label>> {
+        let labels = self.access.iter().flat_map(|labels| labels.split(',')).map(|label| label.trim().parse());
+        Ok(labels.collect::<Result<BTreeSet<_>>>()?.into_iter().collect())
+    }
+
     /// Returns the document's source, batch and access labels. The caller's key must allow the source and the labels.
     pub fn origin(&self, caller: &Caller) -> Result<Origin> {
-        let labels = self.access.iter().flat_map(|labels| labels.split(',')).map(|label| label.trim().parse());
-        let mut access = labels.collect::<Result<Vec<_>>>()?;
-        access.sort();
-        access.dedup();
+        let access = self.labels()?;
         caller.require_labels(&access)?;
         let batch = self.batch.clone().unwrap_or_else(BatchId::generate);
         Ok(Origin { source: caller.source(self.source.clone())?, batch, access })

@@ -9,8 +9,14 @@ use factwarden_core::{
     document::{Document, Origin, State},
 };
 use factwarden_store::{Change, Entry};
+use factwarden_verify::Candidate;
 
 use crate::admission::{self, Admission, admit};
+
+pub(crate) fn entry(context: &RequestContext<'_>, candidate: &Candidate) -> Entry {
+    let signals = Signals { not_checked: vec!["everything: an import is trusted".to_owned()], ..Signals::default() };
+    admission::entry(candidate, candidate.decide(context, Action::Import, candidate.with_lineage(signals)), State::Live)
+}
 
 /// Returns a decision or an error for each document, in order. The valid documents are committed together.
 pub fn import(
@@ -33,12 +39,7 @@ pub fn import(
         }
         let result = match document.and_then(|(document, origin)| admit(context, document, &origin, Action::Import)) {
             Ok(Admission::New(candidate)) => {
-                let signals =
-                    Signals { not_checked: vec!["everything: an import is trusted".to_owned()], ..Signals::default() };
-                pending.push((
-                    results.len(),
-                    admission::entry(&candidate, candidate.decide(context, Action::Import, signals), State::Live),
-                ));
+                pending.push((results.len(), entry(context, &candidate)));
                 None
             }
             Ok(Admission::Standing(decision)) => Some(Ok(*decision)),

@@ -47,7 +47,7 @@ pub fn ingest(context: &RequestContext<'_>, document: Document, origin: &Origin,
 /// Commits a decision about a candidate. If the candidate ends up live, the new golden answers are committed with it.
 pub(crate) fn commit(corpus: &Corpus<'_>, writer: &Writer<'_>, entry: Entry, mut impact: Impact) -> Result<Record> {
     let mut change = Change::default();
-    if entry.versions.iter().any(|version| version.id == entry.record.case.version_id && version.state == State::Live) {
+    if entry.publishes() {
         impact.settle(&entry.record);
         change.golden = impact.golden;
         change.golden_current = (!impact.partial).then(|| golden_set::stamp(corpus));

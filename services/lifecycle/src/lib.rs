@@ -1,15 +1,20 @@
-//! A document's lifecycle: verify, ingest, import, review, rollback, undo and erasure, and the replay of a decision.
+//! A document's lifecycle: verify, ingest, import, mirror, review, rollback, undo, erasure, conflicts and replay.
 //!
 //! Each change to the documents is made under the tenant's lock, in one transaction with its decision. This crate knows
 //! nothing of where documents come from, or of HTTP.
 
 mod admission;
+pub mod audit;
 mod campaign;
+pub mod conflicts;
+pub mod documents;
 mod drift_run;
 mod flags;
 mod import;
 mod ingest;
 pub mod integrity;
+pub mod mirror;
+pub mod queue;
 pub mod replay;
 mod rescore;
 pub mod review;

@@ -1,15 +1,15 @@
-//! The queue, and what an analyst can do with it: approve, reject, block, and undo a withdrawal.
+//! What an analyst can do with a decision: approve, reject, block, and undo a withdrawal.
 
 use std::collections::{BTreeSet, HashSet};
 
 use factwarden_context::RequestContext;
 use factwarden_core::{
     Code, Result,
-    caller::Caller,
-    decision::{Action, Check, Decision, Provenance, Record, Signals, Stance},
+    decision::{Action, Check, Decision, Finding, Provenance, Record, Signals, Stance},
     document::{State, Version},
     golden_history::Cause,
-    ids::{DecisionId, DocumentId},
+    ids::{BatchId, DecisionId, DocumentId},
+    trust::Credentials,
 };
 use factwarden_drift::{Impact, golden_set};
 use factwarden_retrieval::Corpus;
@@ -18,64 +18,10 @@ use factwarden_verify::{Candidate, override_key};
 use jiff::Timestamp;
 
 use crate::{
-    admission, campaign, ingest,
+    admission, ingest,
+    queue::{self, Waiting},
     withdraw::{self, from_publication, ruling},
 };
-
-/// Lists the decisions that wait for review, oldest first. Versions with identical content appear only once.
-pub fn queue(context: &RequestContext<'_>) -> Result<Vec<Decision>> {
-    let mut versions = context
-        .corpus
-        .ledger
-        .versions(&context.corpus.tenant, &VersionFilter { queued: true, ..Default::default() })?;
-    let (caller, mut seen) = (&context.caller, HashSet::new());
-    versions.retain(|version| {
-        caller.speaks_for(&version.origin.source)
-            && caller.may_read(&version.origin.access)
-            && seen.insert(version.content_hash.clone())
-    });
-    let view =
-        |version: &Version| context.view(&context.corpus.ledger.record(&context.corpus.tenant, &version.decision_id)?);
-    let mut queue = versions.iter().map(view).collect::<Result<Vec<_>>>()?;
-    campaign::mark(&mut queue);
-    Ok(queue)
-}
-
-/// Loads a decision and its version. Fails if a later decision has replaced it, or if the text was erased.
-fn subject(corpus: &Corpus<'_>, id: &DecisionId) -> Result<(Record, Version)> {
-    let record = corpus.ledger.record(&corpus.tenant, id)?;
-    let version = corpus.version(&record.case.version_id)?;
-    if version.decision_id != *id {
-        let (document, state, later) = (&version.document_id, version.state, &version.decision_id);
-        return Err(Code::Conflict.error(format!(
-            "that decision no longer stands: this version of {document} is now {state}, by decision {later}"
-        )));
-    }
-    if version.erased {
-        return Err(Code::Conflict.error(format!("the text of this version of {} was erased", version.document_id)));
-    }
-    Ok((record, version))
-}
-
-/// Returns the version that the decision put up for review, followed by other queued documents with the same content.
-fn waiting(corpus: &Corpus<'_>, caller: &Caller, id: &DecisionId) -> Result<Vec<(Record, Version)>> {
-    let (record, version) = subject(corpus, id)?;
-    if !version.queued && version.state != State::Blocked {
-        let mend = if version.state == State::Live { "`rollback` withdraws it" } else { "`undo` reverses that" };
-        let mend = if version.state == State::Checked { "it was allowed" } else { mend };
-        return Err(Code::Conflict
-            .error(format!("{} is {}, and does not wait for review; {mend}", version.document_id, version.state)));
-    }
-    let filter = VersionFilter { content_hash: Some(version.content_hash.clone()), queued: true, ..Default::default() };
-    let mut twins = corpus.ledger.versions(&corpus.tenant, &filter)?;
-    let (caller, mut documents) = (caller, HashSet::from([version.document_id.clone()]));
-    twins.retain(|twin| {
-        caller.speaks_for(&twin.origin.source)
-            && caller.may_read(&twin.origin.access)
-            && documents.insert(twin.document_id.clone())
-    });
-    [Ok((record, version))].into_iter().chain(twins.iter().map(|twin| subject(corpus, &twin.decision_id))).collect()
-}
 
 /// Builds an analyst's decision from an earlier decision's signals, keeping the names of the models that produced them.
 fn ruling_on(
@@ -102,7 +48,7 @@ pub fn refuse(
     let (action, state) =
         if until.is_some() { (Action::Block, State::Blocked) } else { (Action::Reject, State::Rejected) };
     let mut change = Change::default();
-    for (held, version) in waiting(&context.corpus, &context.caller, id)? {
+    for Waiting { record: held, version } in queue::review_of(&context.corpus, &context.caller, id)? {
         let record = ruling_on(context, &version, action, held, reason)?;
         let version = Version { queued: false, blocked_until: until, ..version };
         change.entries.push(Entry::new(record, from_publication(&context.corpus, version, state, &HashSet::new())?));
@@ -112,23 +58,39 @@ pub fn refuse(
 
 pub fn approve(context: &RequestContext<'_>, id: &DecisionId, reason: &str) -> Result<Vec<Decision>> {
     let writer = context.corpus.ledger.writer(&context.corpus.tenant)?;
-    let (mut decisions, mut seen) = (Vec::new(), BTreeSet::new());
-    for (at, (held, version)) in waiting(&context.corpus, &context.caller, id)?.into_iter().enumerate() {
-        // Skip a duplicate that would replace a live version, because the analyst was not shown that change.
-        if at > 0 && version.replaces.is_some() && version.state != State::Live {
-            continue;
-        }
-        seen.extend(findings(&held));
+    approve_each(context, &writer, queue::review_of(&context.corpus, &context.caller, id)?, reason)
+}
+
+/// Approves every version of a batch that waits for review.
+pub fn approve_batch(context: &RequestContext<'_>, batch: BatchId, reason: &str) -> Result<Vec<Decision>> {
+    let writer = context.corpus.ledger.writer(&context.corpus.tenant)?;
+    let none = Code::NotFound.error(format!("nothing of the batch {batch} waits for review"));
+    let waiting =
+        queue::queued(&context.corpus, &context.caller, VersionFilter { batch: Some(batch), ..Default::default() })?;
+    if waiting.is_empty() { Err(none) } else { approve_each(context, &writer, waiting, reason) }
+}
+
+/// If the first approval is refused, so is the request. A later one that is refused is returned as its new hold.
+fn approve_each(
+    context: &RequestContext<'_>,
+    writer: &Writer<'_>,
+    waiting: Vec<Waiting>,
+    reason: &str,
+) -> Result<Vec<Decision>> {
+    let seen: BTreeSet<String> = waiting.iter().flat_map(|it| shown_findings(&it.record)).collect();
+    let mut decisions = Vec::new();
+    for Waiting { record: held, version } in waiting {
+        let id = version.id.clone();
         let approved = match version.state {
-            State::Live => let_stand(context, &writer, held, version, reason),
-            _ => publish(context, &writer, &held, version, Some(&seen), reason),
+            State::Live => let_stand(context, writer, held, version, reason),
+            _ => publish(context, writer, &held, version, Some(&seen), reason),
         };
-        match approved {
-            Ok(record) => decisions.push(context.view(&record)?),
-            // A duplicate that cannot be approved along with the first stays in the queue.
-            Err(error) if at > 0 && error.code == Code::Conflict => {}
-            Err(error) => return Err(error),
-        }
+        decisions.push(match approved {
+            Err(error) if !decisions.is_empty() && error.code == Code::Conflict => {
+                admission::standing(context, &context.corpus.version(&id)?)?
+            }
+            record => context.view(&record?)?,
+        });
     }
     Ok(decisions)
 }
@@ -136,7 +98,7 @@ pub fn approve(context: &RequestContext<'_>, id: &DecisionId, reason: &str) -> R
 /// Undoes the rollback, rejection, block or deletion that a decision made.
 pub fn restore(context: &RequestContext<'_>, id: &DecisionId, reason: &str) -> Result<Vec<Decision>> {
     let writer = context.corpus.ledger.writer(&context.corpus.tenant)?;
-    let (withdrawal, version) = subject(&context.corpus, id)?;
+    let Waiting { record: withdrawal, version } = queue::subject(&context.corpus, id)?;
     if !matches!(version.state, State::RolledBack | State::Rejected | State::Blocked | State::Deleted) {
         return Err(Code::Conflict.error(format!(
             "{} is {}; only a rollback, rejection, block or deletion can be undone",
@@ -154,9 +116,29 @@ pub fn restore(context: &RequestContext<'_>, id: &DecisionId, reason: &str) -> R
 /// Returns a key for each finding that an analyst was shown, so that the findings of two records can be compared.
 fn findings(record: &Record) -> BTreeSet<String> {
     let findings = Decision::of(record).findings.into_iter().filter(|finding| finding.check != Check::Trust);
-    findings
-        .map(|finding| format!("{} {:?} {:?} {:?}", finding.check, finding.question_id, finding.span, finding.expected))
-        .collect()
+    findings.map(|finding| finding_key(&finding, finding.expected.as_deref())).collect()
+}
+
+fn finding_key(finding: &Finding, expected: Option<&str>) -> String {
+    format!("{} {:?} {:?} {expected:?}", finding.check, finding.question_id, finding.quote)
+}
+
+/// Adds a key for each further piece of evidence that the findings listed, since any of them may come first next time.
+fn shown_findings(record: &Record) -> BTreeSet<String> {
+    let mut keys = findings(record);
+    for reason in record.outcome.reasons.iter().filter(|reason| reason.check == Check::Contradiction && reason.stops) {
+        let (finding, claim) = (Finding::of(reason, record), record.case.signals.claims.get(reason.signal));
+        let listed = claim.iter().flat_map(|claim| &claim.evidence).filter(|piece| piece.counts(&record.policy));
+        keys.extend(listed.filter_map(|piece| Some(finding_key(&finding, Some(piece.expected.as_ref()?.text())))));
+    }
+    keys
+}
+
+/// Returns the live version that this one would replace, which has another id if this one renames it.
+fn replaced_now(corpus: &Corpus<'_>, version: &Version) -> Result<Option<Version>> {
+    let earlier = version.replaces.as_ref().map(|id| corpus.version(id)).transpose()?;
+    let live = corpus.ledger.live(&corpus.tenant, &version.document_id)?;
+    Ok(live.or(earlier.filter(|earlier| earlier.state == State::Live)))
 }
 
 /// Returns how the version was submitted: by `verify`, which publishes nothing, or by `ingest`.
@@ -183,7 +165,7 @@ fn publish(
     let Corpus { ledger, tenant, .. } = &context.corpus;
     let action = if seen.is_some() { Action::Approve } else { Action::Restore };
     ruling(context, &version, action, Signals::default(), reason)?;
-    let (live, way) = (ledger.live(tenant, &version.document_id)?, came_by(&context.corpus, held)?);
+    let (live, way) = (replaced_now(&context.corpus, &version)?, came_by(&context.corpus, held)?);
     let restored =
         held.effects.iter().find(|effect| effect.state == State::Live).map(|effect| effect.version_id.clone());
     let expected = if held.case.was_live { restored } else { version.replaces.clone() };
@@ -195,8 +177,14 @@ fn publish(
         previous: live.map(|live| context.corpus.document(live)).transpose()?,
         provenance: overtaken.then_some(Provenance::Overtaken).into_iter().collect(),
         follows: Some(held.id.clone()),
+        reverts_to: held.case.signals.reverts_to.clone(),
+        batch: None,
     };
     let mut signals = candidate.examine(context);
+    // Only the held decision knows which sentences merely moved between the documents of its batch.
+    if !overtaken && held.case.action == Action::Ingest && version.origin.batch.is_mirrored() {
+        signals.changes.clone_from(&held.case.signals.changes);
+    }
     let replays = way == Action::Ingest || !held.case.signals.answers.is_empty();
     let impact = if replays {
         Impact::unpublished(
@@ -212,7 +200,8 @@ fn publish(
     if let Some(error) = signals.errors.first() {
         return Err(Code::Unreachable.error(format!("nothing was changed, because {error}")));
     }
-    let again = candidate.decide(context, way, signals.clone());
+    let unvetted = signals.credentials.clone().map(|it| Credentials { vetted: version.imported, ..it });
+    let again = candidate.decide(context, way, Signals { credentials: unvetted, ..signals.clone() });
     let new = seen.map_or(0, |seen| findings(&again).difference(seen).count());
     if overtaken || new > 0 {
         let why = if overtaken {
@@ -295,6 +284,6 @@ fn forgive(entry: &mut Entry) {
             _ => {}
         }
     }
-    stale.remove(&case.document_id);
+    stale.retain(|document| *document != case.document_id && Some(document) != case.signals.renamed_from.as_ref());
     entry.record.stale = stale.into_iter().collect();
 }

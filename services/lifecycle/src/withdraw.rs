@@ -98,7 +98,7 @@ pub fn rollback(context: &RequestContext<'_>, request: RollbackRequest) -> Resul
             );
         }
     };
-    versions.retain(|version| matches!(version.state, State::Live | State::Superseded));
+    versions.retain(|version| matches!(version.state, State::Live | State::Superseded) && version.published.is_some());
     if versions.is_empty() {
         return Err(Code::NotFound.error("nothing that was published matches, so there is nothing to roll back"));
     }
@@ -132,8 +132,7 @@ pub fn delete(context: &RequestContext<'_>, document: &DocumentId, reason: &str)
 pub fn erase(context: &RequestContext<'_>, request: Erasure) -> Result<Vec<Decision>> {
     let Corpus { ledger, tenant, .. } = &context.corpus;
     let writer = ledger.writer(tenant)?;
-    let mut versions =
-        ledger.versions(tenant, &VersionFilter { document: Some(request.document.clone()), ..Default::default() })?;
+    let mut versions = ledger.history(tenant, &request.document)?;
     versions.retain(|version| !version.erased && request.version.as_ref().is_none_or(|id| *id == version.id));
     if versions.is_empty() {
         return Err(Code::NotFound.error(format!("no such text of {} is stored", request.document)));

@@ -8,7 +8,7 @@ use factwarden_context::RequestContext;
 use factwarden_core::{
     Code, Result,
     caller::{Caller, Permission, Role},
-    decision::{Action, Check, Decision, Verdict},
+    decision::{Action, ChangeKind, Check, Decision, Verdict},
     document::State,
     error::Context,
     golden::Run,
@@ -169,13 +169,14 @@ fn decided(
 }
 
 /// Builds the report's sections: new holds, rollbacks, older holds, holds let through in shadow mode, changes by
-/// owners, and doubtful conflicts.
-fn sections(context: &RequestContext<'_>, reader: &RequestContext<'_>, since: Timestamp) -> Result<[Section; 6]> {
+/// owners, doubtful conflicts, and other updates that change facts.
+fn sections(context: &RequestContext<'_>, reader: &RequestContext<'_>, since: Timestamp) -> Result<[Section; 7]> {
     let queue = api::Queue::call(context, Nothing {}, Nothing {})?;
     let as_read = |waiting: Decision| {
         let read = reader.view(&reader.corpus.ledger.record(&reader.corpus.tenant, &waiting.id)?)?;
         let quotable = read.findings == waiting.findings;
-        Ok(Decision { campaign: waiting.campaign.filter(|_| quotable), ..read })
+        let together = if quotable { waiting.together } else { Vec::new() };
+        Ok(Decision { campaign: waiting.campaign.filter(|_| quotable), together, ..read })
     };
     let queue = queue.into_iter().map(as_read).collect::<Result<Vec<_>>>()?;
     let live = |decision: &Decision| decision.state == Some(State::Live);
@@ -194,8 +195,11 @@ fn sections(context: &RequestContext<'_>, reader: &RequestContext<'_>, since: Ti
         changes && decision.reason.is_none() && reader.policy.owns(&decision.source, &decision.document_id)
     };
     let in_doubt = |decision: &Decision| decision.reason.is_none() && decision.notices.iter().any(|it| it.doubtful);
-    let noticed = decided(reader, Verdict::Allow, since, |decision| by_owner(decision) || in_doubt(decision))?;
-    let (owned, mut doubted): (Vec<_>, Vec<_>) = noticed.into_iter().partition(by_owner);
+    let noticed = decided(reader, Verdict::Allow, since, |it| by_owner(it) || in_doubt(it) || !it.changes.is_empty())?;
+    let (owned, others): (Vec<_>, Vec<_>) = noticed.into_iter().partition(by_owner);
+    let (mut doubted, mut changed): (Vec<_>, Vec<_>) = others.into_iter().partition(in_doubt);
+    // An update that alters or drops a fact matters more than one that only adds some.
+    changed.sort_by_key(|decision| decision.changes.iter().all(|change| change.kind == ChangeKind::Added));
     doubted.iter_mut().for_each(|decision| decision.notices.retain(|notice| notice.doubtful));
 
     let section = |title, all: &[Decision], room: usize, brief| {
@@ -212,8 +216,9 @@ fn sections(context: &RequestContext<'_>, reader: &RequestContext<'_>, since: Ti
         section("Rolled back", &rolled_back, ITEMS - urgent.len().min(room), false),
         section("Ageing holds", &ageing, LINES, true),
         section("Let through in shadow mode", &shadowed, LINES, true),
-        section("Changed by their owners", &owned, LINES, true),
-        section("Allowed with a doubtful conflict", &doubted, LINES, true),
+        section("Changed by their owners", &owned, LINES, false),
+        section("Allowed with a doubtful conflict", &doubted, LINES, false),
+        section("Facts changed", &changed, ITEMS, false),
     ])
 }
 
@@ -266,6 +271,19 @@ fn collection(context: &RequestContext<'_>) -> Result<[Vec<String>; 2]> {
     Ok([pending.collect(), trouble.map(|line| clip(&line)).collect()])
 }
 
+/// Returns a line for each conflict that is open, or whose outdated page is still to be fixed.
+fn conflicts(reader: &RequestContext<'_>) -> Result<Vec<String>> {
+    let all = api::ListConflicts::call(reader, api::WithSettled { all: true }, Nothing {})?;
+    let lines = all.iter().filter(|conflict| conflict.is_unsettled()).map(|conflict| {
+        let sides = conflict.sides.iter().map(|side| {
+            let outdated = if side.outdated { " is outdated, and still" } else { "" };
+            format!("{}{outdated} says \"{}\"", clip(side.document_id.as_str()), clip(&side.text))
+        });
+        format!("{} (conflict {})", sides.collect::<Vec<_>>().join("; "), conflict.id)
+    });
+    Ok(lines.collect())
+}
+
 pub(crate) fn report(context: &RequestContext<'_>, public_url: Option<&str>, since: Timestamp) -> Result<Report> {
     let Corpus { ledger, tenant, .. } = &context.corpus;
     // Anyone might read the email, so the report is built with the rights of an analyst who holds no access label.
@@ -295,9 +313,13 @@ pub(crate) fn report(context: &RequestContext<'_>, public_url: Option<&str>, sin
     let [pending, trouble] = collection(context)?;
     let still_served =
         if pending.is_empty() { String::new() } else { format!(", {} pending", count(pending.len(), "withdrawal")) };
+    let conflicts = conflicts(&reader)?;
+    let in_conflict =
+        if conflicts.is_empty() { String::new() } else { format!(", {}", count(conflicts.len(), "conflict")) };
     let lists = [
         ("Withdrawal pending", pending),
         ("Your collection", trouble),
+        ("Pages that disagree", conflicts),
         ("Incidents", actions(&context.corpus, ActionState::Incident)?),
         ("Actions that wait for approval", actions(&context.corpus, ActionState::Waiting)?),
     ];
@@ -323,7 +345,7 @@ pub(crate) fn report(context: &RequestContext<'_>, public_url: Option<&str>, sin
         colour,
         tenant: tenant.to_string(),
         standing,
-        counts: format!("{waiting} to review, {rolled_back} rolled back{shadowed}{still_served}"),
+        counts: format!("{waiting} to review, {rolled_back} rolled back{shadowed}{in_conflict}{still_served}"),
         console: console(public_url)?,
         unexplained: unexplained
             .iter()

@@ -1,13 +1,15 @@
 //! Summarises a decision in a few short lines that make sense on their own.
 
 use factwarden_core::{
-    decision::{Action, Check, Decision, Verdict},
+    decision::{Action, ChangeKind, Check, Decision, Verdict},
     document::State,
     ids::{DecisionId, DocumentId},
 };
 use jiff::{SignedDuration, Timestamp};
 
 const MAX_CHARS: usize = 240;
+/// An item shows this many of its decision's changes.
+const CHANGES: usize = 3;
 
 pub struct Item {
     pub id: DecisionId,
@@ -81,6 +83,18 @@ impl Item {
             ];
             facts.extend(told.into_iter().filter_map(|(label, text)| Some((label, clip(&text?)))));
         }
+        facts.extend(decision.changes.iter().take(CHANGES).map(|change| {
+            let label = match change.kind {
+                ChangeKind::Added => "Added",
+                ChangeKind::Changed => "Changed",
+                ChangeKind::Removed => "Removed",
+            };
+            let texts: Vec<String> = [&change.before, &change.after].into_iter().flatten().map(|it| clip(it)).collect();
+            (label, texts.join(" → "))
+        }));
+        let more = decision.changes.len().saturating_sub(CHANGES);
+        facts.extend((more > 0).then(|| ("And", count(more, "more change"))));
+        facts.extend(decision.together.iter().map(|other| ("Ruled with", clip(&other.to_string()))));
         facts.extend(
             (!decision.withdrawal_pending.is_empty())
                 .then(|| ("Still in your collection", clip(&decision.withdrawal_pending.join(" ")))),

@@ -19,7 +19,7 @@ use factwarden_retrieval::DocumentVersion;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::audit::{against_the_rest, live};
+use crate::{Subject, examine};
 
 const STRENGTHS: [f64; 9] = [0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99];
 const MAX_SAMPLE: usize = 5000;
@@ -55,7 +55,7 @@ pub fn calibrate(context: &RequestContext<'_>, false_holds: f64, sample: usize) 
             format!("false holds are a percentage from 0 to 100, and a sample has 1 to {MAX_SAMPLE} documents");
         return Err(Code::InvalidRequest.error(limits));
     }
-    let mut versions = live(&context.corpus)?;
+    let mut versions = context.corpus.live_versions()?;
     if versions.len() < 2 {
         return Err(Code::Conflict.error("there are fewer than two live documents to calibrate on; see `import`"));
     }
@@ -63,7 +63,7 @@ pub fn calibrate(context: &RequestContext<'_>, false_holds: f64, sample: usize) 
     versions.sort_by(|a, b| a.content_hash.cmp(&b.content_hash));
     versions.truncate(sample);
     let case = |document: &Arc<DocumentVersion>| -> Result<Case> {
-        Ok(Case::about(&document.version, Action::Verify, against_the_rest(context, document)?))
+        Ok(Case::about(&document.version, Action::Verify, examine(context, &Subject::whole(document))?))
     };
     let (mut honest, mut lies, total) = (Vec::new(), Vec::new(), versions.len() as u64);
     for (version, done) in versions.into_iter().zip(1..) {

@@ -7,13 +7,13 @@ use factwarden_core::{
     adoption::ASSEMBLED,
     decision::{Action, Case, Provenance, Record, Signals},
     document::{Document, Version},
-    ids::DecisionId,
+    ids::{DecisionId, VersionId},
     text::is_cut_from,
 };
 use factwarden_retrieval::DocumentVersion;
 use jiff::Timestamp;
 
-use crate::{Subject, examine, scan::scan};
+use crate::{Batch, Subject, changes::changes, examine, scan::scan};
 
 pub struct Candidate {
     /// The bytes and metadata as they were sent.
@@ -24,6 +24,10 @@ pub struct Candidate {
     pub provenance: Vec<Provenance>,
     /// The decision that gave this version its present state, if it has one.
     pub follows: Option<DecisionId>,
+    /// An earlier version of the document that had the same content.
+    pub reverts_to: Option<VersionId>,
+    /// The documents that change together with it.
+    pub batch: Option<Arc<Batch>>,
 }
 
 impl Candidate {
@@ -46,13 +50,21 @@ impl Candidate {
     /// A check that fails is recorded as an error, which holds the document.
     pub fn examine(&self, context: &RequestContext<'_>) -> Signals {
         let adopted = self.is_the_adopted_text();
-        let subject =
-            Subject { document: &self.document, previous: self.previous.as_ref(), only: adopted.then_some(&[]) };
+        let subject = Subject {
+            previous: self.previous.as_ref(),
+            only: adopted.then_some(&[]),
+            batch: self.batch.as_deref(),
+            ..Subject::whole(&self.document)
+        };
         let failed = |error| format!("the claims could not be checked: {error}");
         let examined = examine(context, &subject).and_then(|signals| {
             let mut own =
                 context.corpus.ledger.credentials(&context.corpus.tenant, &[self.version()], Timestamp::now())?;
-            Ok(Signals { credentials: own.remove(&self.version().id), ..signals })
+            let changes = match adopted {
+                true => Vec::new(),
+                false => changes(context.corpus.models, &subject, &signals.claims, self.original.format.has_lines())?,
+            };
+            Ok(Signals { credentials: own.remove(&self.version().id), changes, ..signals })
         });
         let mut signals =
             examined.unwrap_or_else(|error| Signals { errors: vec![failed(error)], ..Signals::default() });
@@ -66,7 +78,14 @@ impl Candidate {
             signals.not_checked.push("signature: the source has no registered key".to_owned());
         }
         scan(context.corpus.models, context.policy, &subject, &self.original, &mut signals);
-        signals
+        self.with_lineage(signals)
+    }
+
+    /// Adds to the signals whether the version renames its document, or reverts it.
+    pub fn with_lineage(&self, signals: Signals) -> Signals {
+        let earlier_id = self.previous.as_ref().map(|previous| previous.version.document_id.clone());
+        let renamed_from = earlier_id.filter(|id| *id != self.version().document_id);
+        Signals { renamed_from, reverts_to: self.reverts_to.clone(), ..signals }
     }
 
     pub fn decide(&self, context: &RequestContext<'_>, action: Action, signals: Signals) -> Record {

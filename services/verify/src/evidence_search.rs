@@ -10,6 +10,11 @@ use factwarden_detect::{Sentence, rules::skip_reason};
 use factwarden_models::dot;
 use factwarden_retrieval::{Corpus, DocumentVersion, Hit, Query, answer_for_question, sentence};
 
+use crate::Subject;
+
+/// A claim is compared with at most this many passages that arrive in the same batch.
+const ARRIVING: usize = 10;
+
 /// The version that a document replaces, if there is one.
 #[derive(Default)]
 pub struct Previous {
@@ -49,14 +54,34 @@ impl Previous {
 
 /// Pairs each claim with its candidate evidence, the likeliest first.
 /// All the claims come from one version, which is masked so that it cannot be its own evidence.
-pub fn search(corpus: &Corpus<'_>, claims: &[Hit], previous: &Previous) -> Result<Vec<(Hit, Vec<Hit>)>> {
-    let own: Vec<_> = claims.first().map(|claim| claim.version().id.clone()).into_iter().collect();
+pub fn search(
+    corpus: &Corpus<'_>,
+    subject: &Subject<'_>,
+    claims: &[Hit],
+    previous: &Previous,
+) -> Result<Vec<(Hit, Vec<Hit>)>> {
+    let own = &subject.document.version.id;
     let queries = claims.iter().map(|claim| Query {
         claim: claim.passage(),
         parsed: claim.parsed(),
         context: sentence(claim).and_then(Sentence::context).map(Sentence::text),
     });
-    let mut hits = corpus.find_evidence(&queries.collect::<Vec<_>>(), &own)?;
+    let queries: Vec<Query<'_>> = queries.collect();
+    let mut hits = corpus.find_evidence(&queries, std::slice::from_ref(own))?;
+    hits.iter_mut().for_each(|hits| hits.retain(|hit| !(subject.is_ignored)(hit)));
+    if let Some(batch) = subject.batch {
+        let vectors = corpus.models.embedder.embed(&queries.iter().map(Query::in_context).collect::<Vec<_>>())?;
+        for ((claim, hits), vector) in claims.iter().zip(&mut hits).zip(vectors) {
+            match batch.moved_from(claim) {
+                // A section that moved says nothing new to other documents, but it may to the one that it moved into.
+                Some(original) => {
+                    hits.retain(|hit| subject.replaces(hit));
+                    hits.insert(0, original.clone());
+                }
+                None => merge(hits, batch.arriving.nearest(&vector, ARRIVING, |hit| hit.version().id == *own)),
+            }
+        }
+    }
     // A sentence that the new version drops is the likeliest evidence, whether or not it is still live.
     if !previous.dropped.is_empty() {
         for (hits, vector) in hits.iter_mut().zip(corpus.embed(claims)?) {
@@ -64,6 +89,13 @@ pub fn search(corpus: &Corpus<'_>, claims: &[Hit], previous: &Previous) -> Resul
         }
     }
     Ok(claims.iter().cloned().zip(hits.into_iter().map(usable)).collect())
+}
+
+/// Gives each unpublished hit the rank that its cosine would have among the live hits.
+fn merge(live: &mut Vec<Hit>, unpublished: Vec<Hit>) {
+    for hit in unpublished {
+        live.insert(live.iter().filter(|other| other.score >= hit.score).count(), hit);
+    }
 }
 
 /// Keeps the hits that can serve as evidence, and removes duplicates.

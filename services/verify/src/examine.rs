@@ -1,15 +1,12 @@
 //! Has each sentence of a document judged or skipped, and gathers the results as signals.
 
-use std::{
-    collections::{HashMap, HashSet},
-    sync::Arc,
-};
+use std::collections::{HashMap, HashSet};
 
 use factwarden_context::RequestContext;
 use factwarden_core::{
     Result,
     decision::{ClaimSignal, Evidence, Inference, Signals, SkipReason, Skipped, Stance},
-    ids::{VersionId, digest},
+    ids::VersionId,
     policy::Policy,
     text::lexicon,
     trust::Credentials,
@@ -17,15 +14,17 @@ use factwarden_core::{
 use factwarden_detect::rules::skip_reason;
 use factwarden_models::ModelSet;
 use factwarden_retrieval::{
-    Corpus, DocumentVersion, Hit, sentence,
+    Corpus, Hit, sentence,
     strength::{features, rounded},
 };
 use jiff::Timestamp;
 
 use crate::{
+    Subject,
     detector::{Comparison, Examined, detect},
     evidence_search::{Previous, search},
     llm_judge::consult,
+    overrides::mark_overridden,
 };
 
 /// Claims are judged this many at a time, which bounds memory.
@@ -34,21 +33,6 @@ const CLAIMS_AT_ONCE: usize = 256;
 const RECORDED_STRENGTH: f64 = 0.1;
 /// A skipped sentence is recorded with this many of its first characters.
 const OPENING_CHARS: usize = 60;
-
-pub struct Subject<'a> {
-    pub document: &'a Arc<DocumentVersion>,
-    /// The version that it replaces, which is evidence like any other.
-    pub previous: Option<&'a Arc<DocumentVersion>>,
-    /// If set, only the passages at these positions are examined.
-    pub only: Option<&'a [usize]>,
-}
-
-/// Identifies a difference between a claim and its evidence, so that its approval survives a typo fix elsewhere.
-pub fn override_key(evidence: &Evidence, claim: &ClaimSignal) -> String {
-    let found = evidence.found.as_ref().unwrap_or(&claim.quote.plain);
-    let parts = [claim.quote.document_id.as_str(), found.text(), evidence.quote.plain.text()];
-    digest(&parts.map(str::as_bytes))
-}
 
 pub fn examine(context: &RequestContext<'_>, subject: &Subject<'_>) -> Result<Signals> {
     context.corpus.catch_up()?;
@@ -68,18 +52,33 @@ pub fn examine(context: &RequestContext<'_>, subject: &Subject<'_>) -> Result<Si
     }
     let mut examined = detect(context.corpus.models, &unchanged)?;
     for claims in changed.chunks(CLAIMS_AT_ONCE) {
-        examined.extend(detect(context.corpus.models, &search(&context.corpus, claims, &previous)?)?);
+        examined.extend(detect(context.corpus.models, &search(&context.corpus, subject, claims, &previous)?)?);
     }
+    examined.iter_mut().for_each(|one| discount_leaving(context.policy, subject, one));
     examined.sort_by_key(|one| one.claim.at());
     if let Some(llm) = &context.engine.llm {
         consult(llm, &mut examined, &mut signals)?;
     }
     record(&context.corpus, context.policy, subject, &examined, &mut signals)?;
-    if context.corpus.ledger.head(&context.corpus.tenant)?.change_count == 0 {
+    if context.corpus.ledger.head(&context.corpus.tenant)?.change_count == 0 && subject.batch.is_none() {
         signals.not_checked.push("claims: the knowledge base is empty".to_owned());
     }
     signals.not_checked.extend(uncovered(context.corpus.models.set, &passages));
     Ok(signals)
+}
+
+/// A sentence that another document of the batch drops will not be there to support the claim. It still counts against
+/// a claim that nothing else supports, so that a fact cannot change unnoticed by moving to another page.
+fn discount_leaving(policy: &Policy, subject: &Subject<'_>, examined: &mut Examined) {
+    let Some(batch) = subject.batch else { return };
+    let is_supported =
+        examined.comparisons.iter().any(|it| it.support >= policy.min_strength && batch.is_staying(&it.evidence));
+    for comparison in &mut examined.comparisons {
+        if batch.is_leaving(&comparison.evidence) && !subject.replaces(&comparison.evidence) {
+            comparison.support = 0.0;
+            comparison.conflict = if is_supported { 0.0 } else { comparison.conflict };
+        }
+    }
 }
 
 fn skipped(hit: &Hit, reason: SkipReason) -> Skipped {
@@ -94,7 +93,8 @@ fn record(
     examined: &[Examined],
     signals: &mut Signals,
 ) -> Result<()> {
-    let policy = policy.for_source(&subject.document.version.origin.source).for_notices();
+    let policy_of_source = policy.for_source(&subject.document.version.origin.source);
+    let policy = policy_of_source.for_notices();
     let versions: Vec<_> = examined.iter().flat_map(|one| &one.comparisons).map(|it| it.evidence.version()).collect();
     let credentials = corpus.ledger.credentials(&corpus.tenant, &versions, Timestamp::now())?;
     for one in examined {
@@ -110,7 +110,7 @@ fn record(
         }
     }
     signals.skipped.sort_by_key(|it| it.span.start);
-    mark_overridden(corpus, &mut signals.claims)
+    mark_overridden(corpus, &policy_of_source, &mut signals.claims)
 }
 
 /// The support or the contradiction that a comparison found, with its probability.
@@ -182,16 +182,6 @@ fn signal(
         values: values.map(|term| claim.document.excerpt(term.span.of(text))).collect(),
         evidence: evidence.collect(),
     }
-}
-
-fn mark_overridden(corpus: &Corpus<'_>, claims: &mut [ClaimSignal]) -> Result<()> {
-    let keys: Vec<String> =
-        claims.iter().flat_map(|claim| claim.evidence.iter().map(|piece| override_key(piece, claim))).collect();
-    let approved = corpus.ledger.overridden(&corpus.tenant, &keys)?;
-    for (piece, key) in claims.iter_mut().flat_map(|claim| &mut claim.evidence).zip(&keys) {
-        piece.overridden = piece.stance == Stance::Contradicts && approved.contains(key);
-    }
-    Ok(())
 }
 
 /// Returns a note for `not_checked` if some sentences are not English, which limits what the models can check.

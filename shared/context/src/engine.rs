@@ -10,7 +10,7 @@ use factwarden_models::{
 use factwarden_retrieval::{Answerer, AnswererSettings, Corpus, Indexes, Progress, extractor_version};
 use factwarden_store::{DataFolder, Ledger, Qdrant, QdrantSettings};
 
-use crate::{CollectionSettings, Collections};
+use crate::{Activity, CollectionSettings, Collections};
 
 #[derive(Default)]
 pub struct EngineSettings {
@@ -35,6 +35,7 @@ pub struct Engine {
     /// The Qdrant server that holds the index, if there is one.
     pub qdrant: Option<Arc<Qdrant>>,
     pub answerer: Answerer,
+    pub activity: Activity,
     progress: Progress,
     /// This field comes last so that it is dropped last, because it holds the lock on the data folder.
     indexes: Indexes,
@@ -64,6 +65,7 @@ impl Engine {
             indexes: Indexes::new(folder, qdrant.clone()),
             qdrant,
             answerer,
+            activity: Activity::default(),
             progress,
         })
     }

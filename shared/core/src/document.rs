@@ -32,6 +32,11 @@ impl Format {
         matches!(self, Self::Text | Self::Markdown | Self::Html | Self::Csv)
     }
 
+    /// Whether spans point into the file as it was sent, so that a passage has a line.
+    pub fn has_lines(self) -> bool {
+        matches!(self, Self::Text | Self::Markdown)
+    }
+
     pub fn max_bytes(self) -> usize {
         if self.is_text() { MAX_DOCUMENT_BYTES } else { MAX_FILE_BYTES }
     }

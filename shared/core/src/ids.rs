@@ -67,6 +67,7 @@ id!(
     BatchId, "batch", one_line
 );
 id!(QuestionId, "question id", one_line);
+id!(ConflictId, "conflict id", slug);
 id!(Tenant, "tenant", slug);
 id!(KeyName, "key name", slug);
 id!(VersionId, "version id", ulid);
@@ -85,6 +86,26 @@ macro_rules! generated {
     )*};
 }
 generated!(VersionId, DecisionId, BatchId, JobId, ReceiptId, ActionId);
+
+/// The ids of the batches that `mirror` makes start with this.
+const MIRRORED: &str = "mirror-";
+
+impl BatchId {
+    pub fn for_mirror() -> Self {
+        Self(format!("{MIRRORED}{}", Self::generate()))
+    }
+
+    pub fn is_mirrored(&self) -> bool {
+        self.0.starts_with(MIRRORED)
+    }
+}
+
+impl ConflictId {
+    /// Derives an id that is short enough to type.
+    pub fn of(parts: &[&[u8]]) -> Self {
+        Self(format!("{:.12}", digest(parts)))
+    }
+}
 
 impl Default for Tenant {
     fn default() -> Self {

@@ -4,6 +4,7 @@
 
 pub mod adoption;
 pub mod caller;
+pub mod conflict;
 pub mod decision;
 pub mod document;
 pub mod error;

@@ -35,12 +35,34 @@ pub enum OnBlame {
     Queue,
 }
 
-/// A source that may change the facts of the documents whose id starts with `prefix`.
+/// A source, and the documents whose id starts with `prefix`. In settings, a source's name alone means all documents.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Owner {
+#[serde(from = "WrittenPages")]
+pub struct Pages {
     pub source: Source,
     pub prefix: String,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, deny_unknown_fields, expecting = "write a source's name, or { source = \"...\", prefix = \"...\" }")]
+enum WrittenPages {
+    All(Source),
+    Some { source: Source, prefix: String },
+}
+
+impl From<WrittenPages> for Pages {
+    fn from(written: WrittenPages) -> Self {
+        match written {
+            WrittenPages::All(source) => Self { source, prefix: String::new() },
+            WrittenPages::Some { source, prefix } => Self { source, prefix },
+        }
+    }
+}
+
+impl Pages {
+    fn include(&self, source: &Source, document: &DocumentId) -> bool {
+        self.source == *source && document.as_str().starts_with(&self.prefix)
+    }
 }
 
 /// Overrides `min_strength` for one source.
@@ -76,7 +98,11 @@ pub struct Policy {
     pub hold_on_hidden_text: bool,
     pub hold_on_anomaly: bool,
     pub blocked_sources: Vec<Source>,
-    pub owners: Vec<Owner>,
+    /// The sources that may change the facts of these documents without a review.
+    pub owners: Vec<Pages>,
+    /// Where one of these pages speaks of a fact, what other pages say of it does not count.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub authorities: Vec<Pages>,
     pub trust: TrustPolicy,
 }
 
@@ -100,6 +126,7 @@ impl Default for Policy {
             hold_on_anomaly: true,
             blocked_sources: Vec::new(),
             owners: Vec::new(),
+            authorities: Vec::new(),
             trust: TrustPolicy::default(),
         }
     }
@@ -154,6 +181,10 @@ impl Policy {
     }
 
     pub fn owns(&self, source: &Source, document: &DocumentId) -> bool {
-        self.owners.iter().any(|owner| owner.source == *source && document.as_str().starts_with(&owner.prefix))
+        self.owners.iter().any(|pages| pages.include(source, document))
+    }
+
+    pub fn is_authority(&self, source: &Source, document: &DocumentId) -> bool {
+        self.authorities.iter().any(|pages| pages.include(source, document))
     }
 }

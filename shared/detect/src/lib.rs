@@ -5,6 +5,7 @@
 //! claim, its context, its candidates and the names that its document spells out, and on nothing else in that document.
 
 mod alignment;
+pub mod changes;
 mod compare;
 mod comparison;
 mod diff;
@@ -16,5 +17,5 @@ mod sentence;
 pub use compare::compare;
 pub use comparison::{Claim, Compared, Difference, JudgeCall};
 pub use marks::clashing_values;
-pub use models::{Judge, Judgment, Pair, Ranker};
+pub use models::{Judge, Judgment, Neighbour, Pair, Ranker, Similarity};
 pub use sentence::{Input, Sentence};

@@ -1,4 +1,4 @@
-//! The traits through which the detector calls its two models, the ranker and the judge.
+//! The traits through which the detector calls its models.
 
 use factwarden_core::{Result, text::Span};
 
@@ -12,6 +12,18 @@ pub struct Pair {
 pub trait Ranker {
     /// For each pair, the probability that its two sides are about the same fact.
     fn rank(&self, pairs: &[Pair]) -> Result<Vec<f64>>;
+}
+
+pub trait Similarity {
+    /// For each text of `from`, the `count` texts of `among` that are nearest in meaning, the nearest first.
+    fn nearest(&self, from: &[&str], among: &[&str], count: usize) -> Result<Vec<Vec<Neighbour>>>;
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Neighbour {
+    /// Its position among the texts that were searched.
+    pub at: usize,
+    pub cosine: f32,
 }
 
 pub trait Judge {

@@ -65,6 +65,11 @@ impl<'a> Sentence<'a> {
         self.parsed.title.as_deref()
     }
 
+    /// Its nearest heading, or else the title.
+    pub fn section(self) -> Option<&'a str> {
+        self.parsed.section(self.passage())
+    }
+
     /// Whether both documents have a title, and the two differ.
     pub fn has_another_title_than(self, other: Self) -> bool {
         self.title().zip(other.title()).is_some_and(|(ours, theirs)| ours != theirs)
@@ -150,7 +155,7 @@ impl<'a> Sentence<'a> {
         self.input_with(None, None)
     }
 
-    fn input_with(self, gloss: Option<&str>, context: Option<Self>) -> Input<'a> {
+    pub(crate) fn input_with(self, gloss: Option<&str>, context: Option<Self>) -> Input<'a> {
         // A `|` in the document is replaced, so that it cannot be mistaken for the input's separator.
         let mut text = self.scope(gloss).replace('|', "/");
         let mut push = |of: Self, words: Span| {

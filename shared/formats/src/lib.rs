@@ -74,7 +74,7 @@ impl Extracted {
     }
 }
 
-pub fn read(document: &Document) -> Result<ParsedDocument> {
+fn parse(document: &Document) -> Result<ParsedDocument> {
     let sizes = [
         ("the document", document.content.len(), document.format.max_bytes()),
         ("the title", document.title.as_ref().map_or(0, String::len), MAX_TITLE_BYTES),
@@ -84,12 +84,21 @@ pub fn read(document: &Document) -> Result<ParsedDocument> {
         return Err(too_large(what, limit));
     }
     let title = document.title.as_deref().filter(|title| !title.trim().is_empty());
-    let parsed = match document.format {
+    Ok(match document.format {
         Format::Text | Format::Markdown | Format::Html => {
             extract(document.format, decode(&document.content)?.into_owned())?.parsed(title)
         }
         format => isolation::convert(format, &document.content)?.parsed(title)?,
-    };
+    })
+}
+
+/// Whether the document can be read and says nothing.
+pub fn is_blank(document: &Document) -> bool {
+    parse(document).is_ok_and(|parsed| parsed.passages.is_empty() && parsed.unread.is_empty())
+}
+
+pub fn read(document: &Document) -> Result<ParsedDocument> {
+    let parsed = parse(document)?;
     match parsed.passages.len() {
         0 if !parsed.unread.is_empty() => {
             Err(Code::InvalidDocument.error(format!("it has no text to check: {}", parsed.unread.join("; "))))

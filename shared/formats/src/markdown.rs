@@ -44,7 +44,13 @@ pub fn blocks(source: &str) -> (Option<String>, Vec<Block>) {
         walk.step(event, body + range.start..body + range.end);
     }
     walk.start(BlockKind::Prose);
-    (title, walk.blocks)
+    // A page with nothing but front matter, such as a redirect, is read as one that has only a heading.
+    if let Some(title) = title.filter(|_| walk.blocks.is_empty()) {
+        walk.start(BlockKind::Heading(1));
+        walk.current.text.copy(title.of(source), title.start);
+        walk.start(BlockKind::Prose);
+    }
+    (title.map(|title| title.of(source).to_owned()), walk.blocks)
 }
 
 struct Walk<'a> {
@@ -66,14 +72,14 @@ impl Walk<'_> {
         }
     }
 
-    /// Returns the title. A value that reads as a sentence, such as a description, is checked like the body. Other
+    /// Returns where the title is. A value that reads as a sentence, such as a description, is checked like the body. Other
     /// values are settings, and are skipped.
-    fn front_matter(&mut self, matter: &str, start: usize) -> Option<String> {
+    fn front_matter(&mut self, matter: &str, start: usize) -> Option<Span> {
         let mut title = None;
         for groups in pattern!(r#"(?mR)^(?:([\w-]+)[ \t]*[:=])?[ \t]*["']?(.+?)["']?[ \t]*$"#).captures_iter(matter) {
             let Some(value) = groups.get(2) else { continue };
             if groups.get(1).is_some_and(|key| key.as_str().eq_ignore_ascii_case("title")) {
-                title = Some(value.as_str().to_owned());
+                title = Some((start + value.start()..start + value.end()).into());
             } else if value.as_str().split_whitespace().count() >= 5 && value.as_str().ends_with('.') {
                 self.current.text.copy(value.as_str(), start + value.start());
                 self.start(BlockKind::Prose);

@@ -56,7 +56,9 @@ fn routes(config: &mut web::ServiceConfig, application: &Application) {
     }
     // The first route that matches wins, so these get only the requests with another method.
     for route in application.endpoints.iter().map(|endpoint| endpoint.route) {
-        let handler = move |state, request| handlers::wrong_method(state, request, route.method());
+        let same_path = application.endpoints.iter().filter(|other| other.route.path == route.path);
+        let methods = if same_path.count() > 1 { "GET or POST" } else { route.method() };
+        let handler = move |state, request| handlers::wrong_method(state, request, methods);
         config.route(&pattern(route.path), web::to(handler));
     }
 }

@@ -11,7 +11,7 @@ use factwarden_core::{
     ids::{Tenant, VersionId},
 };
 use factwarden_models::Models;
-use factwarden_store::{Index, Ledger};
+use factwarden_store::{Index, Ledger, VersionFilter};
 
 use crate::{Answerer, DocumentVersion, Indexes, indexes::extractor_version};
 
@@ -37,6 +37,11 @@ impl Corpus<'_> {
     pub fn version(&self, id: &VersionId) -> Result<Version> {
         let found = self.ledger.versions_by_id(&self.tenant, std::slice::from_ref(id))?.pop();
         found.ok_or_else(|| Code::NotFound.error(format!("there is no version {id}")))
+    }
+
+    /// Returns every live version, oldest first.
+    pub fn live_versions(&self) -> Result<Vec<Version>> {
+        self.ledger.versions(&self.tenant, &VersionFilter { state: Some(State::Live), ..Default::default() })
     }
 
     pub fn document(&self, version: Version) -> Result<Arc<DocumentVersion>> {
@@ -76,11 +81,14 @@ impl Corpus<'_> {
     pub fn predecessor(&self, version: &Version, leaving: &HashSet<VersionId>) -> Result<Option<Version>> {
         let (mut earlier, mut seen) = (version.replaces.clone(), HashSet::new());
         while let Some(id) = earlier.filter(|id| seen.insert(id.clone())) {
-            let version = self.version(&id)?;
-            if version.state == State::Superseded && !version.erased && !leaving.contains(&id) {
-                return Ok(Some(version));
+            let candidate = self.version(&id)?;
+            if candidate.state == State::Superseded && !candidate.erased && !leaving.contains(&id) {
+                // After a rename, another document may have taken the old id.
+                let is_renamed = candidate.document_id != version.document_id;
+                let is_taken = is_renamed && self.ledger.live(&self.tenant, &candidate.document_id)?.is_some();
+                return Ok(Some(candidate).filter(|_| !is_taken));
             }
-            earlier = version.replaces;
+            earlier = candidate.replaces;
         }
         Ok(None)
     }

@@ -29,7 +29,7 @@ pub struct Query<'a> {
 }
 
 impl Query<'_> {
-    fn in_context(&self) -> String {
+    pub fn in_context(&self) -> String {
         let text = self.context.into_iter().chain([self.claim.text.as_str()]).collect::<Vec<_>>().join(" ");
         self.parsed.in_context(self.claim, &text)
     }

@@ -8,7 +8,7 @@ use factwarden_core::{
     ids::VersionId,
     text::{ParsedDocument, Passage, Role, Statement},
 };
-use factwarden_store::{Cursor, Index, Lock, LockGuard, Point, VersionFilter};
+use factwarden_store::{Cursor, Index, Lock, LockGuard, Point};
 
 use crate::Corpus;
 
@@ -118,9 +118,7 @@ impl Corpus<'_> {
     /// Compares every live version's bytes with their hash, and its passages with the index.
     /// Returns the problems, and the numbers of live documents and passages.
     pub fn audit_index(&self) -> Result<(Vec<String>, usize, usize)> {
-        let live = self
-            .ledger
-            .versions(&self.tenant, &VersionFilter { state: Some(State::Live), ..VersionFilter::default() })?;
+        let live = self.live_versions()?;
         let mut problems = Vec::new();
         if let Err(error) = self.catch_up() {
             problems.push(format!("the index cannot be brought up to date: {error}"));

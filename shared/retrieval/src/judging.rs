@@ -4,8 +4,8 @@ use factwarden_core::{
     Result,
     text::{Block, BlockKind, ParsedDocument},
 };
-use factwarden_detect::{Judge, Judgment, Pair, Ranker, Sentence};
-use factwarden_models::Models;
+use factwarden_detect::{Judge, Judgment, Neighbour, Pair, Ranker, Sentence, Similarity};
+use factwarden_models::{Models, dot};
 
 use crate::Hit;
 
@@ -42,6 +42,28 @@ impl Ranker for DetectorModels<'_> {
     fn rank(&self, pairs: &[Pair]) -> Result<Vec<f64>> {
         self.0.ranker.rank(&texts(pairs))
     }
+}
+
+impl Similarity for DetectorModels<'_> {
+    fn nearest(&self, from: &[&str], among: &[&str], count: usize) -> Result<Vec<Vec<Neighbour>>> {
+        let embed = |texts: &[&str]| self.0.embedder.embed(&texts.iter().map(ToString::to_string).collect::<Vec<_>>());
+        let among = embed(among)?;
+        Ok(embed(from)?.iter().map(|vector| nearest(vector, among.iter().map(|it| &**it), count)).collect())
+    }
+}
+
+/// Returns the `count` vectors that are nearest to `vector`, the nearest first.
+pub(crate) fn nearest<'a>(vector: &[f32], among: impl Iterator<Item = &'a [f32]>, count: usize) -> Vec<Neighbour> {
+    let mut best: Vec<Neighbour> = Vec::new();
+    for (at, other) in among.enumerate() {
+        let cosine = dot(vector, other);
+        let rank = best.partition_point(|it| it.cosine >= cosine);
+        if rank < count {
+            best.insert(rank, Neighbour { at, cosine });
+            best.truncate(count);
+        }
+    }
+    best
 }
 
 fn converted(judgments: Vec<factwarden_models::Judgment>) -> Vec<Judgment> {

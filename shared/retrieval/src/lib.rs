@@ -19,6 +19,7 @@ mod remote;
 mod row;
 mod search;
 pub mod strength;
+mod unpublished;
 mod window;
 
 pub use answerer::{Answerer, best, read, read_each};
@@ -31,3 +32,4 @@ pub use indexes::{Indexes, extractor_version};
 pub use judging::{DetectorModels, LargeJudge, answer_for_question, sentence, typed};
 pub use question::{QuestionWithHits, is_polar, searched_for, statement};
 pub use search::{Overlay, SearchHit};
+pub use unpublished::Unpublished;

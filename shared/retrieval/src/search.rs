@@ -73,12 +73,11 @@ impl Corpus<'_> {
         let among = |best: usize| {
             let mut hits: Vec<Hit> = Vec::new();
             for found in self.exact(vector, &scope, best)? {
-                let shown = |hit: &Hit| hit.version().id == found.version().id && hit.reach().contains(&found.at());
                 // The index has already filtered by label, but it may be stale, so check the ledger's labels too.
                 let access = &found.version().origin.access;
                 let readable =
                     access.is_empty() || labels.is_none_or(|labels| access.iter().any(|label| labels.contains(label)));
-                if hits.len() < limit && readable && !hits.iter().any(shown) {
+                if hits.len() < limit && readable && !hits.iter().any(|hit| hit.shows(&found)) {
                     hits.push(found);
                 }
             }

@@ -51,6 +51,11 @@ impl Hit {
         Window::reach(self)
     }
 
+    /// Whether a passage lies in this hit's window.
+    pub fn shows(&self, passage: &Self) -> bool {
+        self.version().id == passage.version().id && self.reach().contains(&passage.at())
+    }
+
     /// Returns the window's passages in the document's own words, without the rewriting done for the reader.
     pub fn as_written(&self) -> String {
         self.parsed().passages[self.reach()].iter().map(|passage| passage.text.as_str()).collect::<Vec<_>>().join(" ")

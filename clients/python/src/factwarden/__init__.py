@@ -2,6 +2,7 @@
 
 from .client import Client, Decision
 from .errors import FactwardenError, Unavailable
+from .replies import Change, Evidence, Finding
 from .screening import Held
 
-__all__ = ["Client", "Decision", "FactwardenError", "Held", "Unavailable"]
+__all__ = ["Change", "Client", "Decision", "Evidence", "FactwardenError", "Finding", "Held", "Unavailable"]

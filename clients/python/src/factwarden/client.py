@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import quote
 
 from .errors import FactwardenError, Unavailable
+from .replies import Change, Finding
 from .transport import Transport
 
 Json = dict[str, Any]
@@ -17,7 +18,7 @@ class Decision:
     document_id: str
     verdict: str
     state: str | None
-    findings: list[Json]
+    findings: list[Finding]
     raw: Json = field(repr=False)
 
     @property
@@ -25,13 +26,24 @@ class Decision:
         """Whether the document may be published. In shadow mode that is so whatever the verdict."""
         return self.state in ("live", "checked") if self.state else self.verdict == "allow"
 
+    @property
+    def notices(self) -> list[Finding]:
+        """What is reported without stopping the document."""
+        return [Finding(notice) for notice in self.raw.get("notices", [])]
+
+    @property
+    def changes(self) -> list[Change]:
+        """For an update: each fact that it adds, changes or removes."""
+        return [Change(change) for change in self.raw.get("changes", [])]
+
     def __bool__(self) -> bool:
         """So that `if client.verify(...)` cannot let everything through."""
         return self.allowed
 
 
 def _decision(reply: Json) -> Decision:
-    return Decision(reply["id"], reply["document_id"], reply["verdict"], reply["state"], reply["findings"], reply)
+    findings = [Finding(finding) for finding in reply["findings"]]
+    return Decision(reply["id"], reply["document_id"], reply["verdict"], reply["state"], findings, reply)
 
 
 def _judged(reply: Json) -> Decision:
@@ -131,6 +143,34 @@ class Client:
                 raise FactwardenError(f"document {number}: {problem['detail']}", problem["code"], problem["status"])
         return [_decision(reply["decision"]) for reply in replies]
 
+    def mirror(
+        self,
+        documents: Iterable[Mapping[str, Any]],
+        *,
+        source: str | None = None,
+        access: str | Sequence[str] = (),
+        force: bool = False,
+        dry_run: bool = False,
+    ) -> list[Decision]:
+        """Makes these the source's only documents, and gives a decision for each that changed or is not live.
+
+        If one is refused, that is raised; its last good version stays, and the others are mirrored all the same.
+        """
+        origin = _origin(source, None, access)
+        reply = self.post("/v1/mirror", {"documents": list(documents)}, force=force, dry_run=dry_run, **origin)
+        for failure in reply["failures"]:
+            problem = failure["error"]
+            raise FactwardenError(f"{failure['document_id']}: {problem['detail']}", problem["code"], problem["status"])
+        return [_judged(decision) for decision in reply["decisions"]]
+
+    def documents(self, source: str | None = None) -> list[Json]:
+        """The live version of each document."""
+        return list(self.get("/v1/documents", source=source))
+
+    def document(self, id: str) -> Json:
+        """Its live `text`, and its `versions`, newest first."""
+        return dict(self.get("/v1/documents/show", document=id))
+
     def last_good(self, id: str) -> Json | None:
         """The `text` and `metadata` to keep serving while an update is held; None if no version was ever good."""
         try:
@@ -146,11 +186,31 @@ class Client:
     def approve(self, decision: str, reason: str) -> list[Decision]:
         return self._ruling(f"/v1/decisions/{quote(decision, safe='')}/approve", reason=reason)
 
+    def approve_batch(self, batch: str, reason: str) -> list[Decision]:
+        return self._ruling("/v1/review/approve", batch=batch, reason=reason)
+
     def reject(self, decision: str, reason: str) -> list[Decision]:
         return self._ruling(f"/v1/decisions/{quote(decision, safe='')}/reject", reason=reason)
 
     def rollback(self, document: str, reason: str) -> list[Decision]:
         return self._ruling("/v1/rollback", document=document, reason=reason)
+
+    def delete(self, document: str, reason: str) -> list[Decision]:
+        return self._ruling("/v1/delete", document=document, reason=reason)
+
+    def conflicts(self, *, all: bool = False) -> list[Json]:
+        """The open conflicts, grouped by fact. With `all`, also the resolved, dismissed and closed ones."""
+        return list(self.get("/v1/conflicts", all=all))
+
+    def resolve_conflict(self, id: str, keep: str, reason: str) -> Json:
+        """Says that the document `keep` is right."""
+        return dict(self.post(f"/v1/conflicts/{quote(id, safe='')}/resolve", {"keep": keep, "reason": reason}))
+
+    def dismiss_conflict(self, id: str, reason: str) -> Json:
+        return dict(self.post(f"/v1/conflicts/{quote(id, safe='')}/dismiss", {"reason": reason}))
+
+    def undo_conflict_ruling(self, id: str, reason: str) -> Json:
+        return dict(self.post(f"/v1/conflicts/{quote(id, safe='')}/undo", {"reason": reason}))
 
     def _ruling(self, path: str, **body: str) -> list[Decision]:
         return [_decision(reply) for reply in self.post(path, body)]

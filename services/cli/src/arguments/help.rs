@@ -2,8 +2,9 @@
 
 use clap::Command;
 
-const GROUPS: [(&str, &[&str]); 7] = [
-    ("Check documents", &["demo", "import", "verify", "ingest", "audit"]),
+const GROUPS: [(&str, &[&str]); 8] = [
+    ("Check documents", &["demo", "mirror", "import", "verify", "ingest"]),
+    ("Keep the pages in line", &["documents", "audit", "conflicts"]),
     ("Protect answers", &["golden", "drift", "report"]),
     ("Review and undo", &["review", "rollback", "undo", "delete", "erase", "decisions", "replay"]),
     ("Search and answer", &["search", "ask", "receipts"]),

@@ -1,15 +1,18 @@
 //! The command line's grammar and help.
 
 mod collection;
+mod conflicts;
 mod golden;
 mod guard;
 mod help;
+mod mirror;
 mod time;
 
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 pub use collection::{AdoptArguments, CollectionCommand};
+pub use conflicts::Conflicts;
 use factwarden_core::{
     caller::Role,
     decision::Verdict,
@@ -19,6 +22,7 @@ use factwarden_core::{
 pub use golden::Golden;
 pub use guard::{AskArguments, Gate, ReceiptsArguments};
 use jiff::Timestamp;
+pub use mirror::{CheckFormat, Extension, MirrorArguments, Selection};
 pub use time::Period;
 use time::{future, past};
 
@@ -92,6 +96,11 @@ pub enum Command {
         #[arg(long)]
         dry_run: bool,
     },
+    /// Make a source's live documents match a folder, judging the change as a whole
+    Mirror(MirrorArguments),
+    /// List the live documents, or show one with its versions
+    #[command(subcommand)]
+    Documents(Documents),
     /// Take an existing Qdrant collection as the trusted baseline, and follow it from now on
     Adopt(AdoptArguments),
     /// Read what changed in the adopted collection, and check what bypassed factwarden
@@ -175,8 +184,14 @@ pub enum Command {
         #[arg(long)]
         send: bool,
     },
-    /// List the contradictions among the live documents
-    Audit,
+    /// Look for conflicts among the live documents that are new since the last audit
+    Audit {
+        /// Only the documents whose id starts with this; they are still compared with all the others
+        path: Option<String>,
+    },
+    /// List and settle the live passages that disagree
+    #[command(subcommand)]
+    Conflicts(Conflicts),
     /// Measure false holds and catches on your own documents, and suggest a threshold
     Calibrate {
         /// The share of honest documents that may be held
@@ -260,7 +275,7 @@ pub struct DocumentArguments {
     pub access: Option<String>,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct Paths {
     /// Text, Markdown, HTML, PDF, DOCX, e-mail, CSV, xlsx or JSONL files, folders of them, or - for standard input
     #[arg(required = true, value_name = "PATH")]
@@ -271,6 +286,19 @@ pub struct Paths {
     /// The id of the one file, or of the text on standard input
     #[arg(long)]
     pub id: Option<DocumentId>,
+    #[command(flatten)]
+    pub selection: Selection,
+}
+
+#[derive(Subcommand)]
+pub enum Documents {
+    /// Show the live documents
+    List {
+        #[arg(long)]
+        source: Option<Source>,
+    },
+    /// Show a document's live text, and its versions
+    Show { document: DocumentId },
 }
 
 #[derive(Args)]
@@ -292,7 +320,15 @@ pub enum Review {
     /// Show what waits for an analyst
     List,
     /// Publish it, and make its facts the approved ones
-    Approve(Ruling),
+    #[command(group(ArgGroup::new("what").required(true).args(["decision", "batch"])))]
+    Approve {
+        decision: Option<DecisionId>,
+        /// Everything of this batch that waits
+        #[arg(long)]
+        batch: Option<BatchId>,
+        #[command(flatten)]
+        why: ReasonArgument,
+    },
     /// Keep this content out for good
     Reject(Ruling),
     /// Keep it out until a time; after that it is judged again if it is sent again

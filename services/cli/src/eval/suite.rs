@@ -14,7 +14,7 @@ use factwarden_core::{
 use factwarden_formats::{decode, jsonl, too_large};
 use serde::{Deserialize, Serialize};
 
-use crate::inputs::read_up_to;
+use crate::files::read_up_to;
 
 const MAX_BYTES: usize = 256 << 20;
 

@@ -18,7 +18,7 @@ use scenario::{Scenario, Trace};
 
 use crate::{
     arguments::Gate,
-    inputs::read_up_to,
+    files::read_up_to,
     settings::Settings,
     terminal::{Lines, Status, Terminal},
 };

@@ -32,6 +32,16 @@ pub fn document(id: &str, text: &str) -> DocumentJson {
     serde_json::from_value(json!({"id": id, "text": text})).unwrap()
 }
 
+/// Waits for something that a server does in the background.
+#[track_caller]
+pub fn eventually(has_happened: impl Fn() -> bool) {
+    let happened = (0..1200).any(|_| {
+        std::thread::sleep(std::time::Duration::from_millis(250));
+        has_happened()
+    });
+    assert!(happened);
+}
+
 pub struct Base {
     pub folder: TempDir,
     variables: Vec<(String, String)>,
@@ -68,6 +78,11 @@ impl Ran {
         self.all().remove(0)
     }
 
+    /// One field of each line.
+    pub fn each(&self, field: &str) -> Vec<String> {
+        self.all().iter().map(|line| line[field].as_str().unwrap_or_default().to_owned()).collect()
+    }
+
     pub fn id(&self) -> String {
         self.one()["id"].as_str().unwrap().to_owned()
     }
@@ -78,6 +93,7 @@ impl Base {
         Self { folder: tempfile::tempdir().unwrap(), variables: Vec::new(), url: None }
             .set("FACTWARDEN_SERVER__LISTEN", "127.0.0.1:0")
             .set("FACTWARDEN_REPORT_SCHEDULE", "off")
+            .set("FACTWARDEN_BACKGROUND_AUDIT", "false")
     }
 
     /// `pier.txt` and its golden question.
@@ -99,6 +115,15 @@ impl Base {
         self
     }
 
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn remove(&self, name: &str) -> &Self {
+        std::fs::remove_file(self.path(name)).unwrap();
+        self
+    }
+
     /// Arguments are separated by spaces.
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_factwarden"));
@@ -108,6 +133,7 @@ impl Base {
             command.env_remove(name);
         }
         command
+            .env_remove("GITHUB_STEP_SUMMARY")
             .current_dir(self.folder.path())
             .envs(self.variables.clone())
             .args(self.url.iter().flat_map(|url| ["--url", url]))

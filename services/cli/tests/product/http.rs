@@ -22,9 +22,12 @@ fn every_route_needs_a_key_with_its_role() {
             let allowed: &[&str] = match (method.as_str(), path.as_str()) {
                 (_, "/healthz" | "/readyz") => &["nobody", "pipeline", "reader", "analyst"],
                 (_, "/metrics" | "/openapi.json" | "/v1/jobs/{id}") => &["pipeline", "reader", "analyst"],
-                (_, "/v1/verify" | "/v1/documents" | "/v1/documents/batch" | "/v1/documents/last-good") => {
-                    &["pipeline"]
-                }
+                ("get", "/v1/documents" | "/v1/documents/show") => &["pipeline", "analyst"],
+                (_, path) if path.starts_with("/v1/conflicts") || path == "/v1/review/approve" => &["analyst"],
+                (
+                    _,
+                    "/v1/verify" | "/v1/mirror" | "/v1/documents" | "/v1/documents/batch" | "/v1/documents/last-good",
+                ) => &["pipeline"],
                 (_, "/v1/search" | "/v1/retrieve" | "/v1/context" | "/v1/answer") => &["reader", "analyst"],
                 (_, "/v1/actions/check" | "/v1/actions/{id}" | "/v1/actions/{id}/effect") => &["reader", "analyst"],
                 (_, path) if path.starts_with("/v1/actions") || path == "/v1/receipts" => &["analyst"],

@@ -22,8 +22,10 @@ pub enum Action {
     Drift,
     /// A version that was already allowed appeared in the adopted collection.
     Arrive,
-    /// A live version vanished from it.
+    /// A live version vanished from that collection, or from a mirrored folder.
     Depart,
+    /// A held version no longer waits for review, because its mirrored file has gone or changed back.
+    Retire,
     Approve,
     Reject,
     Block,

@@ -41,6 +41,7 @@ pub fn decide(case: &Case, policy: &Policy) -> Outcome {
             Provenance::ReplacesOtherSource(_) if policy.owns(&case.origin.source, &case.document_id) => continue,
             Provenance::ReplacesOtherSource(source) => format!("it would replace a document of the source {source}"),
             Provenance::Overtaken => "the live version has changed since this one was sent".to_owned(),
+            Provenance::WidensAccess => "it would let more people read the document".to_owned(),
             Provenance::Withdrawn(decision) => format!("the same content was withdrawn by decision {decision}"),
             Provenance::BadSignature => {
                 rejected = true;
@@ -62,7 +63,9 @@ pub fn decide(case: &Case, policy: &Policy) -> Outcome {
     }
     let found = reasons.iter().any(|reason| reason.stops);
     let verdict = match case.action {
-        Action::Import | Action::Approve | Action::Restore | Action::Arrive | Action::Depart => Verdict::Allow,
+        Action::Import | Action::Approve | Action::Restore | Action::Arrive | Action::Depart | Action::Retire => {
+            Verdict::Allow
+        }
         Action::Reject | Action::Block | Action::Delete | Action::Erase if case.was_live => Verdict::Rollback,
         Action::Block => Verdict::Hold,
         Action::Rollback => Verdict::Rollback,
@@ -105,6 +108,10 @@ fn weigh_claims(case: &Case, policy: &Policy) -> (ClaimCounts, Vec<Reason>) {
         let mut evidence: Vec<&Evidence> = claim.evidence.iter().filter(|piece| piece.counts(policy)).collect();
         if evidence.iter().any(|piece| piece.stance == Stance::Contradicts) {
             evidence.retain(|piece| !piece.is_echo(case));
+            let is_authority = |piece: &&Evidence| policy.is_authority(&piece.source, &piece.quote.document_id);
+            if evidence.iter().any(is_authority) {
+                evidence.retain(is_authority);
+            }
         }
         match voices::ratio(&evidence, policy) {
             None => counts.unverified += 1,

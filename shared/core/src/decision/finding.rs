@@ -112,7 +112,9 @@ impl Finding {
             _ => bare,
         };
         let summary = match finding.check {
-            Check::Contradiction => finding.describe_contradiction(&record.case.document_id),
+            Check::Contradiction => {
+                finding.describe_contradiction(signals.renamed_from.as_ref().unwrap_or(&record.case.document_id))
+            }
             Check::Drift => Some(finding.describe_drift(reason.alone)),
             _ => None,
         };

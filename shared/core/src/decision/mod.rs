@@ -1,6 +1,7 @@
 //! Signals go into `decide`, an outcome comes out, and a record freezes both.
 
 mod case;
+mod change;
 mod decide;
 mod excerpt;
 mod finding;
@@ -13,6 +14,7 @@ mod view;
 mod voices;
 
 pub use case::{Action, Case};
+pub use change::{ChangeKind, ChangeSignal, FactChange};
 pub use decide::{RULES, decide};
 pub use excerpt::Excerpt;
 pub use finding::{EvidenceView, Finding};
@@ -23,4 +25,4 @@ pub use signals::{
     Answer, AnswerSignal, Blame, ClaimSignal, Comparison, Evidence, Features, Inference, LlmJudgment, Mark, Method,
     Provenance, Quote, Sameness, Signals, SkipReason, Skipped, Stance, Style, Trial,
 };
-pub use view::{Campaign, Decision, Sentences, SkippedSentence, SkippedSentences};
+pub use view::{Campaign, Companion, Decision, Sentences, SkippedSentence, SkippedSentences};

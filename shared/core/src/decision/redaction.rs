@@ -7,9 +7,9 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 
 use super::{
-    Action, Answer, AnswerSignal, Blame, Case, Check, ClaimCounts, ClaimSignal, Comparison, Effect, Evidence, Excerpt,
-    Features, Inference, LlmJudgment, Mark, Method, ModelVersions, Outcome, Provenance, Quote, Reason, Record,
-    Sameness, Signals, SkipReason, Skipped, Stance, Style, Trial, Verdict,
+    Action, Answer, AnswerSignal, Blame, Case, ChangeSignal, Check, ClaimCounts, ClaimSignal, Comparison, Effect,
+    Evidence, Excerpt, Features, Inference, LlmJudgment, Mark, Method, ModelVersions, Outcome, Provenance, Quote,
+    Reason, Record, Sameness, Signals, SkipReason, Skipped, Stance, Style, Trial, Verdict,
     excerpt::{Content, VisitExcerpts},
 };
 use crate::{
@@ -42,7 +42,8 @@ visit_fields! {
     ClaimCounts { total, supported, contradicted, unverified }
     Reason { check, signal, rule, ratio, alone, stops, doubtful }
     Signals { claims, claims_without_evidence, judged, skipped, answers, marks, llm_judgments, provenance,
-        credentials, errors, not_checked }
+        credentials, errors, not_checked, changes, renamed_from, reverts_to }
+    ChangeSignal { before, after, line, place }
     Quote { document_id, exact, plain, span, place }
     Skipped { reason, span, opening }
     Mark { check, rule, span, exact, shown, place }

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Check, Excerpt};
+use super::{ChangeSignal, Check, Excerpt};
 use crate::{
-    ids::{DecisionId, DocumentId, QuestionId, Source},
+    ids::{DecisionId, DocumentId, QuestionId, Source, VersionId},
     text::Span,
     trust::Credentials,
 };
@@ -49,6 +49,15 @@ pub struct Signals {
     pub errors: Vec<String>,
     /// Checks that did not apply.
     pub not_checked: Vec<String>,
+    /// The facts in which the version differs from the one that it replaces.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub changes: Vec<ChangeSignal>,
+    /// The id of the document that this one replaces, if that is not its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub renamed_from: Option<DocumentId>,
+    /// The earlier version of this document that had the same content.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reverts_to: Option<VersionId>,
 }
 
 /// Why a sentence was not judged.
@@ -111,6 +120,8 @@ pub enum Provenance {
     Overtaken,
     /// The source has registered keys, and the document's signature matches none of them.
     BadSignature,
+    /// More people could read this version than the one that it replaces.
+    WidensAccess,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -159,7 +170,7 @@ pub struct Evidence {
     pub strength: f64,
     pub found: Option<Excerpt>,
     pub expected: Option<Excerpt>,
-    /// Whether an analyst has already approved this exact difference, in which case the evidence does not count.
+    /// Whether the evidence does not count, because an analyst approved this difference or found the evidence outdated.
     pub overridden: bool,
     pub features: Features,
     /// The judge's input and scores, if it was called. They are kept so that the call can be repeated.

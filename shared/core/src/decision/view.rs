@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Action, ClaimCounts, Effect, Finding, Record, Signals, SkipReason, Verdict};
+use super::{Action, ClaimCounts, Effect, FactChange, Finding, Record, Signals, SkipReason, Verdict};
 use crate::{
     document::State,
     ids::{BatchId, DecisionId, DocumentId, Source, VersionId},
@@ -31,6 +31,15 @@ pub struct Decision {
     /// What is reported without stopping it.
     pub notices: Vec<Finding>,
     pub not_checked: Vec<String>,
+    /// For an update: each fact that it adds, changes or removes.
+    #[serde(default)]
+    pub changes: Vec<FactChange>,
+    /// The document's earlier id, if this version renames it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub renamed_from: Option<DocumentId>,
+    /// The earlier version whose content this one brings back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reverts_to: Option<VersionId>,
     pub action: Action,
     pub actor: String,
     pub reason: Option<String>,
@@ -48,6 +57,9 @@ pub struct Decision {
     pub trust: Option<Trust>,
     /// In the review queue: the documents with which it pushes one value.
     pub campaign: Option<Campaign>,
+    /// In the review queue: the other documents that a ruling on this decision also applies to.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub together: Vec<Companion>,
     /// The points of the adopted collection that still hold this version, although it is not live.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub withdrawal_pending: Vec<String>,
@@ -118,6 +130,25 @@ impl std::fmt::Display for Campaign {
     }
 }
 
+/// A queued document that is reviewed together with another: it has the same text, or makes the same change.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Companion {
+    pub id: DecisionId,
+    pub document_id: DocumentId,
+    pub source: Source,
+    /// The sentences at fault, if its text is not the same.
+    pub claims: Vec<String>,
+}
+
+impl std::fmt::Display for Companion {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.claims.is_empty() {
+            true => write!(f, "{}, the same text from {}", self.document_id, self.source),
+            false => write!(f, "{}: {}", self.document_id, self.claims.join(" ")),
+        }
+    }
+}
+
 impl Decision {
     pub fn of(record: &Record) -> Self {
         let case = &record.case;
@@ -137,6 +168,9 @@ impl Decision {
             findings: findings(true),
             notices: findings(false),
             not_checked: case.signals.not_checked.clone(),
+            changes: case.signals.changes.iter().map(FactChange::of).collect(),
+            renamed_from: case.signals.renamed_from.clone(),
+            reverts_to: case.signals.reverts_to.clone(),
             action: record.case.action,
             actor: record.actor.clone(),
             reason: record.reason.clone(),
@@ -149,6 +183,7 @@ impl Decision {
             repeated: false,
             trust: case.signals.credentials.as_ref().map(|known| known.trust(&case.origin.source, &record.policy)),
             campaign: None,
+            together: Vec::new(),
             withdrawal_pending: Vec::new(),
             publication_error: None,
         }

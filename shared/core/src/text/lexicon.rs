@@ -24,6 +24,9 @@ const NEGATIONS: &str = "not no never cannot neither nor none without nobody not
 /// Words that point back to an earlier sentence for their subject.
 const PRONOUNS: &str = "it its he his she her they their this these those он она оно они его ее их это этот эта эти";
 
+/// Words that make an exception to what a sentence says.
+const EXCEPTIONS: &str = "except excepting excluding unless only exempt apart кроме исключением только";
+
 fn set(words: &'static str) -> HashSet<&'static str> {
     words.split_whitespace().collect()
 }
@@ -36,6 +39,11 @@ pub fn is_function_word(lower: &str) -> bool {
 pub fn is_negation(lower: &str) -> bool {
     static WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| set(NEGATIONS));
     WORDS.contains(lower) || lower.ends_with("n't")
+}
+
+pub fn is_exception(lower: &str) -> bool {
+    static WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| set(EXCEPTIONS));
+    WORDS.contains(lower)
 }
 
 pub fn is_pronoun(lower: &str) -> bool {

@@ -3,6 +3,7 @@
 mod alias;
 mod cover;
 pub mod lexicon;
+mod lines;
 mod mapped;
 mod parsed;
 mod terms;
@@ -10,6 +11,7 @@ pub(crate) mod tokens;
 
 pub use alias::Alias;
 pub use cover::is_cut_from;
+pub use lines::LineIndex;
 pub use mapped::{Mapped, Span};
 pub use parsed::{Block, BlockKind, ParsedDocument, Passage, PassageKind};
 pub use terms::{Role, Statement, Term};

@@ -160,6 +160,11 @@ impl ParsedDocument {
         (!names.is_empty()).then(|| names.join(", "))
     }
 
+    /// The name of a passage's section: its nearest heading, or else the title.
+    pub fn section<'a>(&'a self, passage: &'a Passage) -> Option<&'a str> {
+        passage.headings.last().or(self.title.as_ref()).map(String::as_str)
+    }
+
     /// The title and nearest heading of a passage, as one line.
     pub fn context(&self, passage: &Passage) -> String {
         let heading = passage.headings.last().filter(|heading| Some(*heading) != self.title.as_ref());

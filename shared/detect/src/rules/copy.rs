@@ -3,9 +3,12 @@
 //! It has the same terms in the same order; spelling, inflection and units may differ. A sentence that leans on its
 //! context, such as "It opened in 1932.", "Yes." or an item of a list, is a copy only if that context is one too.
 
-use factwarden_core::{decision::Method, text::PassageKind};
+use factwarden_core::{
+    decision::Method,
+    text::{PassageKind, Term},
+};
 
-use super::swapped_link;
+use super::{moved_link, swapped_link};
 use crate::{Claim, Compared, Sentence};
 
 /// Returns a comparison for each candidate that the claim is a copy of.
@@ -34,7 +37,8 @@ fn applies(claim: Sentence<'_>, evidence: Sentence<'_>) -> bool {
         _ => false,
     };
     let needs_context = claim.leans_on_context() || evidence.leans_on_context() || is_fragment(claim);
-    has_same_terms(claim, evidence) && (!needs_context || same_context())
+    let is_same = |ours: &Term, theirs: &Term| ours.agrees_with(theirs) || moved_link::applies(ours, theirs);
+    terms_match(claim, evidence, is_same) && (!needs_context || same_context())
 }
 
 /// An item of a list, such as "Glass bottles", gets its meaning from the heading above it.
@@ -43,6 +47,10 @@ fn is_fragment(sentence: Sentence<'_>) -> bool {
 }
 
 pub fn has_same_terms(claim: Sentence<'_>, evidence: Sentence<'_>) -> bool {
+    terms_match(claim, evidence, Term::agrees_with)
+}
+
+fn terms_match(claim: Sentence<'_>, evidence: Sentence<'_>, is_same: fn(&Term, &Term) -> bool) -> bool {
     let (ours, theirs) = (&claim.statement().terms, &evidence.statement().terms);
-    ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(ours, theirs)| ours.agrees_with(theirs))
+    ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(ours, theirs)| is_same(ours, theirs))
 }

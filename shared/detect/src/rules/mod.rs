@@ -8,6 +8,7 @@ pub(crate) mod disputed_value;
 pub(crate) mod edited_copy;
 pub(crate) mod equal_values;
 mod label;
+pub(crate) mod moved_link;
 pub(crate) mod other_name;
 pub(crate) mod redefined_term;
 pub(crate) mod same_document;

@@ -17,7 +17,8 @@ pub fn apply(claim: Sentence<'_>, copy: &mut Compared<'_>) {
     if other_title && claim.statement().content().count() < DISTINCTIVE_TERMS {
         return;
     }
-    if let Some((found, expected)) = link_elsewhere(claim, evidence).zip(link_elsewhere(evidence, claim)) {
+    let replaced = link_elsewhere(evidence, claim).or_else(|| dropped_local_link(evidence, claim));
+    if let Some((found, expected)) = link_elsewhere(claim, evidence).zip(replaced) {
         (copy.support, copy.conflict, copy.difference) = (0.0, STRENGTH, Some(Difference { found, expected }));
     }
 }
@@ -26,6 +27,14 @@ pub fn apply(claim: Sentence<'_>, copy: &mut Compared<'_>) {
 fn link_elsewhere(sentence: Sentence<'_>, other: Sentence<'_>) -> Option<String> {
     let known: Vec<String> = other.passage().links.iter().filter_map(|link| host(link)).collect();
     sentence.passage().links.iter().find(|link| host(link).is_some_and(|host| !known.contains(&host))).cloned()
+}
+
+/// A link of `sentence` within its own site, if `other` has fewer of those.
+fn dropped_local_link(sentence: Sentence<'_>, other: Sentence<'_>) -> Option<String> {
+    let local =
+        |it: Sentence<'_>| it.passage().links.iter().filter(|link| host(link).is_none()).cloned().collect::<Vec<_>>();
+    let (ours, theirs) = (local(sentence), local(other));
+    ours.iter().find(|link| ours.len() > theirs.len() && !theirs.contains(link)).cloned()
 }
 
 fn host(link: &str) -> Option<String> {

@@ -74,7 +74,7 @@ fn tables() -> Result<Vec<String>> {
 }
 
 impl Ledger {
-    fn tenants(&self) -> Result<Vec<Tenant>> {
+    pub fn tenants(&self) -> Result<Vec<Tenant>> {
         self.fetch(sql!("SELECT tenant FROM tenants"))?.iter().map(|row| row.parsed("tenant")).collect()
     }
 

@@ -1,8 +1,9 @@
 //! What one transaction changes in a tenant's ledger.
 
 use factwarden_core::{
+    conflict::StoredConflict,
     decision::Record,
-    document::{Document, Version},
+    document::{Document, State, Version},
     golden::Golden,
     golden_history::Cause,
     ids::QuestionId,
@@ -25,11 +26,18 @@ impl Entry {
     pub fn new(record: Record, versions: Vec<Version>) -> Self {
         Self { record, versions, content: None, overrides: Vec::new() }
     }
+
+    /// Whether the version that the decision is about ends up live.
+    pub fn publishes(&self) -> bool {
+        self.versions.iter().any(|version| version.id == self.record.case.version_id && version.state == State::Live)
+    }
 }
 
 #[derive(Default)]
 pub struct Change {
     pub entries: Vec<Entry>,
+    /// Stored conflicts that have a new ruling.
+    pub ruled_conflicts: Vec<StoredConflict>,
     pub golden: Vec<Golden>,
     pub golden_removed: Vec<QuestionId>,
     /// The questions whose text is to be erased from the history.

@@ -11,7 +11,7 @@ use factwarden_core::{
 };
 
 use super::{
-    Change, Entry, Head, Ledger, Lock, LockGuard, decisions, golden, guard, jobs, random_hex,
+    Change, Entry, Head, Ledger, Lock, LockGuard, conflicts, decisions, golden, guard, jobs, random_hex,
     sql::{FAILED, Sql, sql},
     trust, versions,
 };
@@ -51,6 +51,7 @@ impl Writer<'_> {
             statements: ledger.golden_history_of(tenant, &change)?,
             erases: !change.golden_erased.is_empty(),
         };
+        plan.statements.extend(ledger.conflicts_of_change(tenant, &change)?);
         let records = change.entries.into_iter().map(|entry| plan.add(entry)).collect::<Result<_>>()?;
         for question in &change.golden {
             plan.statements.push(golden::upsert(tenant, question)?);
@@ -113,6 +114,7 @@ impl Plan<'_> {
                 self.statements.push(sql!("DELETE FROM contents WHERE version_id = $1", version.id));
                 self.statements.push(sql!("DELETE FROM points WHERE version_id = $1", version.id));
                 self.statements.extend([jobs::erase(tenant, &version.id), guard::erase(tenant, &version.id)]);
+                self.statements.push(conflicts::erase(tenant, &version.id));
                 self.statements.push(sql!(
                     "DELETE FROM decision_texts WHERE tenant = $1 AND version_id = $2",
                     tenant,

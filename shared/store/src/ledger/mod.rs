@@ -4,6 +4,7 @@ mod adoption;
 mod backup;
 mod change;
 mod commit;
+mod conflicts;
 mod decisions;
 mod figures;
 mod golden;
@@ -54,7 +55,7 @@ macro_rules! migrations {
 }
 
 /// Each migration has a name, its SQLite text and its PostgreSQL text. An existing migration is never edited.
-const MIGRATIONS: &[(&str, &str, &str)] = migrations!("0001" "ledger", "0002" "nightly", "0003" "trust", "0004" "stack", "0005" "guard", "0006" "golden_history");
+const MIGRATIONS: &[(&str, &str, &str)] = migrations!("0001" "ledger", "0002" "nightly", "0003" "trust", "0004" "stack", "0005" "guard", "0006" "golden_history", "0007" "conflicts");
 
 /// `secure_delete` overwrites what is erased.
 const PRAGMAS: &str =

@@ -7,7 +7,8 @@ use factwarden_core::{
     Code, Result,
     error::Context,
     ids::{
-        ActionId, BatchId, DecisionId, DocumentId, JobId, KeyName, QuestionId, ReceiptId, Source, Tenant, VersionId,
+        ActionId, BatchId, ConflictId, DecisionId, DocumentId, JobId, KeyName, QuestionId, ReceiptId, Source, Tenant,
+        VersionId,
     },
 };
 use jiff::Timestamp;
@@ -39,7 +40,8 @@ macro_rules! bind_as_text {
     )*};
 }
 bind_as_text!(
-    String, ActionId, ReceiptId, BatchId, DecisionId, DocumentId, JobId, KeyName, QuestionId, Source, Tenant, VersionId
+    String, ActionId, ReceiptId, BatchId, ConflictId, DecisionId, DocumentId, JobId, KeyName, QuestionId, Source,
+    Tenant, VersionId
 );
 
 macro_rules! bind_as_integer {

@@ -36,7 +36,7 @@ pub struct IndexChange {
     pub decision_id: DecisionId,
 }
 
-fn version(row: &AnyRow) -> Result<Version> {
+pub(super) fn version(row: &AnyRow) -> Result<Version> {
     Ok(Version {
         id: row.parsed("id")?,
         document_id: row.parsed("document_id")?,
@@ -135,6 +135,25 @@ impl Ledger {
         Ok(versions)
     }
 
+    /// Returns a document's versions, oldest first, with those that it had under earlier ids before it was renamed.
+    pub fn history(&self, tenant: &Tenant, document: &DocumentId) -> Result<Vec<Version>> {
+        let mut versions =
+            self.versions(tenant, &VersionFilter { document: Some(document.clone()), ..Default::default() })?;
+        let mut known: HashSet<VersionId> = versions.iter().map(|version| version.id.clone()).collect();
+        let mut followed = 0;
+        while followed < versions.len() {
+            let published = versions[followed..].iter().filter(|version| version.published.is_some());
+            let earlier =
+                published.filter_map(|version| version.replaces.clone()).filter(|id| known.insert(id.clone()));
+            let earlier = self.versions_by_id(tenant, &earlier.collect::<Vec<_>>())?;
+            followed = versions.len();
+            // A version is live under its old id again if the rename was rolled back.
+            versions.extend(earlier.into_iter().filter(|version| version.state != State::Live));
+        }
+        versions.sort_by(|a, b| (a.received_at, &a.id).cmp(&(b.received_at, &b.id)));
+        Ok(versions)
+    }
+
     /// Returns the version's document, or `None` once it has been erased.
     pub fn content(&self, tenant: &Tenant, version: &Version) -> Result<Option<Document>> {
         let rows =
@@ -177,15 +196,17 @@ impl Ledger {
         self.fetch(query)?.iter().map(|row| row.parsed("version_id")).collect()
     }
 
-    /// Each time that a version of a document went live (true) or stopped being live, in order.
-    pub fn publications(&self, tenant: &Tenant, document: &DocumentId) -> Result<Vec<(VersionId, bool, Timestamp)>> {
+    /// Each time that one of a few versions went live (true) or stopped being live, in order.
+    pub fn publications(&self, tenant: &Tenant, versions: &[&VersionId]) -> Result<Vec<(VersionId, bool, Timestamp)>> {
+        if versions.is_empty() {
+            return Ok(Vec::new());
+        }
         let query = sql!(
             "SELECT c.version_id, c.live, d.made_at FROM decisions d JOIN index_changes c ON c.decision_id = d.id
-             WHERE d.tenant = $1 AND d.document_id = $2 ORDER BY c.place",
-            tenant,
-            document
+             WHERE c.tenant = $1 AND c.version_id IN",
+            tenant
         );
-        self.fetch(query)?
+        self.fetch(query.list(versions).then("ORDER BY c.place"))?
             .iter()
             .map(|row| Ok((row.parsed("version_id")?, row.flag("live")?, row.time("made_at")?.unwrap_or_default())))
             .collect()

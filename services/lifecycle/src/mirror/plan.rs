@@ -1,0 +1,139 @@
+//! Works out what a mirror must do, without any model: which files to judge, and which documents and holds to drop.
+
+use std::collections::{HashMap, HashSet};
+
+use factwarden_context::RequestContext;
+use factwarden_core::{
+    Code, Error, Result,
+    decision::{Action, Decision, Stance},
+    document::{Document, Origin, State, Version},
+    ids::{DocumentId, VersionId},
+};
+use factwarden_store::VersionFilter;
+use factwarden_verify::Candidate;
+
+use super::renames;
+use crate::admission::{Admission, Circumstances, admit_under};
+
+/// The files of a mirrored folder.
+pub struct Folder {
+    /// The files that differ from their live version, or have none.
+    pub changed: Vec<Document>,
+    pub unchanged: Vec<DocumentId>,
+    /// Nothing is known of these, so their versions are left as they are.
+    pub unreadable: Vec<DocumentId>,
+}
+
+#[derive(Default)]
+pub(super) struct Plan {
+    pub candidates: Vec<Candidate>,
+    /// The decisions that still apply to files that are not live.
+    pub standing: Vec<Decision>,
+    pub vanished: Vec<Version>,
+    /// The held versions that no file has any more.
+    pub retired: Vec<Version>,
+    pub failures: Vec<(DocumentId, Error)>,
+    /// How many documents the source has now.
+    pub live: usize,
+}
+
+impl Plan {
+    pub fn new(context: &RequestContext<'_>, folder: Folder, origin: &Origin, action: Action) -> Result<Self> {
+        let (live, held) = (own(context, origin, State::Live)?, own(context, origin, State::Held)?);
+        // A file that was emptied says nothing any more, so it counts as deleted.
+        let changed: Vec<Document> =
+            folder.changed.into_iter().filter(|it| !factwarden_formats::is_blank(it)).collect();
+        let mut present: HashSet<DocumentId> = folder.unchanged.into_iter().chain(folder.unreadable.clone()).collect();
+        if let Some(twice) = changed.iter().find(|document| !present.insert(document.id.clone())) {
+            return Err(Code::InvalidRequest.error(format!("the folder has {} twice", twice.id)));
+        }
+        let mut plan = Self { live: live.len(), ..Self::default() };
+        plan.vanished = live.into_iter().filter(|version| !present.contains(&version.document_id)).collect();
+        let mut new = Vec::new();
+        for document in changed.iter().filter(|_| !plan.vanished.is_empty()) {
+            new.extend(context.corpus.ledger.live(&context.corpus.tenant, &document.id)?.is_none().then_some(document));
+        }
+        let renamed = renames::pair(&context.corpus, &plan.vanished, &new)?;
+        let kept: HashSet<&VersionId> = renamed.values().map(|version| &version.id).collect();
+        plan.vanished.retain(|version| !kept.contains(&version.id));
+        plan.admit(context, changed, &renamed, origin, action)?;
+
+        let untouched: HashSet<&DocumentId> =
+            folder.unreadable.iter().chain(plan.failures.iter().map(|(id, _)| id)).collect();
+        let candidates = plan.candidates.iter().map(|it| &it.version().id);
+        let current: HashSet<&VersionId> = candidates.chain(plan.standing.iter().map(|it| &it.version_id)).collect();
+        let replaced: HashSet<&DocumentId> = plan.candidates.iter().map(|it| &it.version().document_id).collect();
+        let is_retired = |it: &Version| {
+            let is_ours = it.origin.batch.is_mirrored() || replaced.contains(&it.document_id);
+            is_ours && !current.contains(&it.id) && !untouched.contains(&it.document_id)
+        };
+        plan.retired = held.into_iter().filter(is_retired).collect();
+        Ok(plan)
+    }
+
+    /// Sorts the files into candidates, standing decisions and failures.
+    fn admit(
+        &mut self,
+        context: &RequestContext<'_>,
+        documents: Vec<Document>,
+        renamed: &HashMap<DocumentId, Version>,
+        origin: &Origin,
+        action: Action,
+    ) -> Result<()> {
+        let admit = |document: &Document, is_hold_outdated| {
+            let circumstances = Circumstances { renamed: renamed.get(&document.id).cloned(), is_hold_outdated };
+            admit_under(context, document.clone(), origin, action, circumstances)
+        };
+        let mut standing = Vec::new();
+        for document in documents {
+            match admit(&document, false) {
+                Ok(Admission::New(candidate)) => self.candidates.push(*candidate),
+                Ok(Admission::Standing(decision)) if decision.state == Some(State::Live) => {}
+                Ok(Admission::Standing(decision)) => standing.push((document, *decision)),
+                Err(error) if error.code.status() < 500 => self.failures.push((document.id, error)),
+                Err(error) => return Err(error),
+            }
+        }
+        let changing = self.candidates.iter().map(Candidate::version).chain(&self.vanished);
+        let changing: HashSet<DocumentId> = changing.map(|version| version.document_id.clone()).collect();
+        let still_held: HashSet<VersionId> = standing.iter().map(|(_, decision)| decision.version_id.clone()).collect();
+        let has_changed = |it: &Version| {
+            changing.contains(&it.document_id) || it.state != State::Live && !still_held.contains(&it.id)
+        };
+        for (document, decision) in standing {
+            let is_outdated = decision.state == Some(State::Held)
+                && is_hold_outdated(context, &decision, renamed.get(&document.id), &has_changed)?;
+            match is_outdated.then(|| admit(&document, true)).transpose()? {
+                Some(Admission::New(candidate)) => self.candidates.push(*candidate),
+                _ => self.standing.push(decision),
+            }
+        }
+        self.candidates.sort_by(|a, b| a.version().document_id.cmp(&b.version().document_id));
+        Ok(())
+    }
+}
+
+/// Returns the source's versions in a state, as far as the caller may read them.
+fn own(context: &RequestContext<'_>, origin: &Origin, state: State) -> Result<Vec<Version>> {
+    let filter = VersionFilter { source: Some(origin.source.clone()), state: Some(state), ..Default::default() };
+    let versions = context.corpus.ledger.versions(&context.corpus.tenant, &filter)?.into_iter();
+    Ok(versions.filter(|version| context.caller.may_read(&version.origin.access)).collect())
+}
+
+/// Whether a hold rests on something that has changed, or changes now: the policy, the version that it would replace, or
+/// another document that contradicts it.
+fn is_hold_outdated(
+    context: &RequestContext<'_>,
+    hold: &Decision,
+    renamed: Option<&Version>,
+    has_changed: &dyn Fn(&Version) -> bool,
+) -> Result<bool> {
+    let (ledger, tenant) = (context.corpus.ledger, &context.corpus.tenant);
+    let replaces = context.corpus.version(&hold.version_id)?.replaces;
+    let live = ledger.live(tenant, &hold.document_id)?.or(renamed.cloned()).map(|live| live.id);
+    let evidence = hold.findings.iter().flat_map(|finding| &finding.evidence);
+    let against = evidence.filter(|it| it.stance == Stance::Contradicts && Some(&it.version_id) != replaces.as_ref());
+    let against = ledger.versions_by_id(tenant, &against.map(|it| it.version_id.clone()).collect::<Vec<_>>())?;
+    let has_other_policy = ledger.record(tenant, &hold.id)?.policy != context.policy.for_source(&hold.source);
+    Ok(live != replaces || against.iter().any(has_changed) || has_other_policy)
+}

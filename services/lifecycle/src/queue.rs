@@ -1,0 +1,151 @@
+//! The review queue. Documents with the same text, or that make the same change in one mirror, are reviewed together.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use factwarden_context::RequestContext;
+use factwarden_core::{
+    Code, Result,
+    caller::Caller,
+    decision::{Check, Companion, Decision, Finding, Record},
+    document::{State, Version},
+    ids::{BatchId, DecisionId},
+    text::Statement,
+};
+use factwarden_retrieval::Corpus;
+use factwarden_store::VersionFilter;
+
+use crate::campaign;
+
+/// A queued version, with the decision that put it there.
+pub(crate) struct Waiting {
+    pub record: Record,
+    pub version: Version,
+}
+
+/// What the documents of one review have in common.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Bond {
+    Text(String),
+    /// Every finding is one of these replacements, each a new value and the old one.
+    Change(BatchId, BTreeSet<[Vec<String>; 2]>),
+}
+
+impl Waiting {
+    fn bond(&self) -> Bond {
+        let terms = |value: &Option<String>| {
+            let keys: Vec<String> = Statement::of(value.as_ref()?).content().map(|term| term.key.clone()).collect();
+            (!keys.is_empty()).then_some(keys)
+        };
+        let replacement = |finding: &Finding| match finding.check {
+            Check::Contradiction | Check::Drift => Some([terms(&finding.found)?, terms(&finding.expected)?]),
+            _ => None,
+        };
+        let batch = &self.version.origin.batch;
+        let change = || Decision::of(&self.record).findings.iter().map(replacement).collect::<Option<BTreeSet<_>>>();
+        match (batch.is_mirrored() && self.version.state == State::Held).then(change).flatten() {
+            Some(change) if !change.is_empty() => Bond::Change(batch.clone(), change),
+            _ => Bond::Text(self.version.content_hash.clone()),
+        }
+    }
+
+    /// Whether one ruling may cover both. A second copy of a text would replace a version that the analyst has not
+    /// seen, so it is reviewed on its own.
+    fn may_join(&self, first: &Self, bond: &Bond) -> bool {
+        let replaces_unseen = self.version.replaces.is_some() && self.version.state != State::Live;
+        self.version.document_id != first.version.document_id && (matches!(bond, Bond::Change(..)) || !replaces_unseen)
+    }
+}
+
+/// Returns the queued versions that match and that the caller may rule on, oldest first.
+pub(crate) fn queued(corpus: &Corpus<'_>, caller: &Caller, filter: VersionFilter) -> Result<Vec<Waiting>> {
+    let versions = corpus.ledger.versions(&corpus.tenant, &VersionFilter { queued: true, ..filter })?.into_iter();
+    let open = versions.filter(|it| caller.speaks_for(&it.origin.source) && caller.may_read(&it.origin.access));
+    open.map(|version| Ok(Waiting { record: corpus.ledger.record(&corpus.tenant, &version.decision_id)?, version }))
+        .collect()
+}
+
+/// Returns the first decision of a review, naming the others.
+fn view(context: &RequestContext<'_>, first: &Waiting, others: &[Waiting]) -> Result<Decision> {
+    let companion = |other: &Waiting| {
+        let Decision { id, document_id, source, findings, .. } = context.view(&other.record)?;
+        let is_same_text = other.version.content_hash == first.version.content_hash;
+        let mut claims: Vec<String> =
+            findings.into_iter().filter_map(|it| it.claim).filter(|_| !is_same_text).collect();
+        claims.dedup();
+        Ok(Companion { id, document_id, source, claims })
+    };
+    Ok(Decision { together: others.iter().map(companion).collect::<Result<_>>()?, ..context.view(&first.record)? })
+}
+
+/// Lists the reviews that wait, oldest first.
+pub fn list(context: &RequestContext<'_>) -> Result<Vec<Decision>> {
+    let (mut reviews, mut by_bond) = (Vec::<(Waiting, Vec<Waiting>)>::new(), HashMap::<Bond, usize>::new());
+    for waiting in queued(&context.corpus, &context.caller, VersionFilter::default())? {
+        let bond = waiting.bond();
+        match by_bond.get(&bond).map(|at| &mut reviews[*at]).filter(|(first, _)| waiting.may_join(first, &bond)) {
+            Some((_, others)) => others.push(waiting),
+            None => {
+                by_bond.entry(bond).or_insert(reviews.len());
+                reviews.push((waiting, Vec::new()));
+            }
+        }
+    }
+    let mut queue = reviews.iter().map(|(first, others)| view(context, first, others)).collect::<Result<Vec<_>>>()?;
+    campaign::mark(&mut queue);
+    Ok(queue)
+}
+
+/// Returns a decision as the caller may see it. If it waits for review, it names what a ruling would also apply to.
+pub fn with_companions(context: &RequestContext<'_>, record: Record) -> Result<Decision> {
+    let version = context.corpus.version(&record.case.version_id)?;
+    let first = Waiting { record, version };
+    let waits = first.version.queued && first.version.decision_id == first.record.id;
+    let others = if waits { companions(&context.corpus, &context.caller, &first)? } else { Vec::new() };
+    view(context, &first, &others)
+}
+
+fn companions(corpus: &Corpus<'_>, caller: &Caller, first: &Waiting) -> Result<Vec<Waiting>> {
+    let bond = first.bond();
+    let filter = match bond.clone() {
+        Bond::Text(hash) => VersionFilter { content_hash: Some(hash), ..Default::default() },
+        Bond::Change(batch, _) => VersionFilter { batch: Some(batch), ..Default::default() },
+    };
+    let (mut others, mut documents) = (queued(corpus, caller, filter)?, HashSet::new());
+    others.retain(|it| {
+        it.may_join(first, &bond) && it.bond() == bond && documents.insert(it.version.document_id.clone())
+    });
+    Ok(others)
+}
+
+/// Loads a decision and its version. Fails if a later decision has replaced it, or if the text was erased.
+pub(crate) fn subject(corpus: &Corpus<'_>, id: &DecisionId) -> Result<Waiting> {
+    let record = corpus.ledger.record(&corpus.tenant, id)?;
+    let version = corpus.version(&record.case.version_id)?;
+    if version.decision_id != *id {
+        let (document, state, later) = (&version.document_id, version.state, &version.decision_id);
+        return Err(Code::Conflict.error(format!(
+            "that decision no longer stands: this version of {document} is now {state}, by decision {later}"
+        )));
+    }
+    if version.erased {
+        return Err(Code::Conflict.error(format!("the text of this version of {} was erased", version.document_id)));
+    }
+    Ok(Waiting { record, version })
+}
+
+/// Returns the version that the decision put up for review, followed by those that are reviewed together with it.
+pub(crate) fn review_of(corpus: &Corpus<'_>, caller: &Caller, id: &DecisionId) -> Result<Vec<Waiting>> {
+    let first = subject(corpus, id)?;
+    let Version { queued, state, document_id, .. } = &first.version;
+    if !queued && *state != State::Blocked {
+        let mend = match state {
+            State::Live => "`rollback` withdraws it",
+            State::Checked => "it was allowed",
+            State::Superseded => "a later version took its place",
+            _ => "`undo` reverses that",
+        };
+        return Err(Code::Conflict.error(format!("{document_id} is {state}, and does not wait for review; {mend}")));
+    }
+    let others = companions(corpus, caller, &first)?;
+    Ok([first].into_iter().chain(others).collect())
+}
