@@ -9,7 +9,8 @@ use factwarden_core::{
     error::Context,
     guard::GuardPolicy,
     ids::{Source, Tenant},
-    policy::{Pages, Policy},
+    pages::Pages,
+    policy::Policy,
 };
 use factwarden_http::ServerSettings;
 use factwarden_models::{ModelSet, ModelSettings, llm::LlmSettings};
@@ -106,7 +107,7 @@ impl Settings {
     }
 
     pub fn add_owner(&mut self, source: Source) {
-        self.policy.owners.push(Pages { source, prefix: String::new() });
+        self.policy.owners.push(Pages { source, prefix: None });
     }
 
     pub fn report(&self) -> ReportSettings {

@@ -17,7 +17,7 @@ use crate::{
     files::{UNREADABLE, extension, given_format, is_jsonl, read_up_to},
 };
 
-const IGNORE_FILE: &str = ".factwardenignore";
+pub const IGNORE_FILE: &str = ".factwardenignore";
 
 #[derive(Default)]
 pub struct Walked {
@@ -47,8 +47,9 @@ impl Walked {
 
 /// Returns whether the file is in a supported format. A file with no extension is recognised by its content.
 fn is_document(path: &Path, selection: &Selection) -> bool {
+    // A file that cannot be opened counts as a document, so that it is reported and not taken for deleted.
     let recognised =
-        || read_up_to(path, MAX_FILE_BYTES).is_ok_and(|bytes| matches!(recognise("", &bytes), Ok(Some(_))));
+        || read_up_to(path, MAX_FILE_BYTES).ok().is_none_or(|bytes| matches!(recognise("", &bytes), Ok(Some(_))));
     let is_named = is_jsonl(path) || format_of(&extension(path)).or(given_format(path, selection)).is_some();
     is_named || path.extension().is_none() && recognised()
 }

@@ -235,7 +235,17 @@ fn replay(
             signals.answers.push(signal);
         }
     }
-    Ok(impact)
+    add_sources(corpus, policy, &mut signals.answers).map(|()| impact)
+}
+
+/// Records which source gave each earlier answer, because an owner may change only the answers of pages that it owns.
+pub(crate) fn add_sources(corpus: &Corpus<'_>, policy: &Policy, signals: &mut [AnswerSignal]) -> Result<()> {
+    for signal in signals.iter_mut().filter(|_| !policy.owners.is_empty()) {
+        let quoted = signal.before.iter().filter_map(|before| Some(before.quote.as_ref()?.exact.version_id.clone()));
+        let version = corpus.ledger.versions_by_id(&corpus.tenant, &quoted.collect::<Vec<_>>())?.pop();
+        signal.before_source = version.map(|version| version.origin.source);
+    }
+    Ok(())
 }
 
 /// Builds the signal for a question's answers before and after, with the comparisons still empty.
@@ -258,6 +268,7 @@ pub(crate) fn signal(
         before_wrong: before.as_ref().is_some_and(|before| !is_right(golden, before)),
         style: before.as_ref().zip(after.as_ref()).map(|(before, after)| style(before.text.text(), after.text.text())),
         before,
+        before_source: None,
         after,
         after_compared: None,
         alone,

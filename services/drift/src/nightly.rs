@@ -13,7 +13,12 @@ use factwarden_core::{
 };
 use factwarden_store::Writer;
 
-use crate::{blame::blame, golden_set, impact::signal, support};
+use crate::{
+    blame::blame,
+    golden_set,
+    impact::{add_sources, signal},
+    support,
+};
 
 /// What a nightly run found, before any decision is made about it.
 pub struct Measurement {
@@ -74,6 +79,8 @@ pub fn measure(context: &RequestContext<'_>, writer: &Writer<'_>) -> Result<Meas
         }
     }
     (context.corpus.progress)("Comparing with the baseline", set.len() as u64, set.len() as u64);
-
+    for one in blamed.values_mut() {
+        add_sources(&context.corpus, context.policy, &mut one.signals.answers)?;
+    }
     Ok(Measurement { run, blamed: blamed.into_values().collect(), golden: set })
 }

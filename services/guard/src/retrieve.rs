@@ -100,7 +100,8 @@ fn describe(context: &RequestContext<'_>, hit: Hit, trust: f64) -> Found {
     ];
     let risks = standing.into_iter().flatten().map(|(check, rule)| Risk { check, rule, passage: None }).collect();
     let spans = parsed.passages[hit.reach()].iter().map(|passage| passage.span).collect();
-    let owners = context.policy.owners.iter().filter(|owner| version.document_id.as_str().starts_with(&owner.prefix));
+    let owners =
+        context.policy.owners.iter().filter(|owner| owner.include(&version.document_id, Some(&version.origin.source)));
     let passage = Passage {
         locator: Locator {
             id: id(&hit),
@@ -116,7 +117,7 @@ fn describe(context: &RequestContext<'_>, hit: Hit, trust: f64) -> Found {
         title: parsed.title.clone(),
         place: parsed.place(hit.passage().span.start),
         source: version.origin.source.clone(),
-        owner: owners.max_by_key(|owner| owner.prefix.len()).map(|owner| owner.source.clone()),
+        owner: owners.max_by_key(|owner| owner.prefix.as_ref().map(String::len)).map(|owner| owner.source.clone()),
         access: version.origin.access.clone(),
         content_hash: version.content_hash.clone(),
         parser: version.parser.clone(),

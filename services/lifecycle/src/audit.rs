@@ -3,6 +3,7 @@
 //! A sentence is compared only with sentences that are not waiting for their own turn, so each pair is judged once.
 
 use std::{
+    cell::OnceCell,
     collections::{HashMap, HashSet},
     time::{Duration, Instant},
 };
@@ -54,7 +55,7 @@ pub fn step(context: &RequestContext<'_>, prefix: &str, give_way: &dyn Fn()) -> 
     for version in versions.into_iter().take_while(|_| started.elapsed() < STEP) {
         let (id, document) = (version.id.clone(), version.document_id.clone());
         ledger.record_audit(tenant, &id, &stamp, conflicts_of(context, version, &waiting, give_way)?)?;
-        waiting.0.remove(&id);
+        waiting.versions.remove(&id);
         step.remaining -= 1;
         step.audited.push(document);
     }
@@ -62,43 +63,56 @@ pub fn step(context: &RequestContext<'_>, prefix: &str, give_way: &dyn Fn()) -> 
     Ok(step)
 }
 
-/// The versions that are still to be audited, each with the positions of the passages that are already done.
-struct Waiting(HashMap<VersionId, HashSet<usize>>);
+/// The versions that are still to be audited.
+struct Waiting<'a> {
+    corpus: &'a Corpus<'a>,
+    versions: HashMap<VersionId, Turn>,
+}
 
-impl Waiting {
-    /// A sentence is done if an audited earlier version of its document had it, in the same context.
-    fn new(corpus: &Corpus<'_>, versions: &[Version], stamp: &String) -> Result<Self> {
+struct Turn {
+    /// The version that it replaced, if that was audited.
+    audited_predecessor: Option<VersionId>,
+    /// That version's sentences, each in its context. They are read when first needed.
+    done: OnceCell<HashSet<String>>,
+}
+
+fn input(passage: &Hit) -> String {
+    sentence(passage).map(|it| it.input().text).unwrap_or_default()
+}
+
+impl<'a> Waiting<'a> {
+    fn new(corpus: &'a Corpus<'a>, versions: &[Version], stamp: &String) -> Result<Self> {
         let earlier: Vec<VersionId> = versions.iter().filter_map(|version| version.replaces.clone()).collect();
-        let (audited, mut waiting) = (corpus.ledger.audited(&earlier, stamp)?, HashMap::new());
-        let input = |passage: &Hit| sentence(passage).map(|it| it.input().text);
-        for version in versions {
-            let earlier =
-                version.replaces.iter().find(|id| audited.contains(id)).map(|id| corpus.version(id)).transpose()?;
-            let mut done = HashSet::new();
-            if let Some(earlier) = earlier.filter(|earlier| !earlier.erased) {
-                let known: HashSet<_> = corpus.document(earlier)?.passages().map(|it| input(&it)).collect();
-                done.extend(
-                    corpus
-                        .document(version.clone())?
-                        .passages()
-                        .filter(|it| known.contains(&input(it)))
-                        .map(|it| it.at()),
-                );
-            }
-            waiting.insert(version.id.clone(), done);
-        }
-        Ok(Self(waiting))
+        let audited = corpus.ledger.audited(&earlier, stamp)?;
+        let turn = |it: &Version| Turn {
+            audited_predecessor: it.replaces.clone().filter(|id| audited.contains(id)),
+            done: OnceCell::new(),
+        };
+        Ok(Self { corpus, versions: versions.iter().map(|version| (version.id.clone(), turn(version))).collect() })
     }
 
+    /// A sentence does not wait if the audited predecessor of its version had it. If that cannot be read, all of them wait.
     fn contains(&self, passage: &Hit) -> bool {
-        self.0.get(&passage.version().id).is_some_and(|done| !done.contains(&passage.at()))
+        self.versions.get(&passage.version().id).is_some_and(|turn| {
+            let done = turn.done.get_or_init(|| {
+                let read = |id| self.corpus.version(id).and_then(|version| self.corpus.document(version)).ok();
+                turn.audited_predecessor
+                    .as_ref()
+                    .and_then(read)
+                    .iter()
+                    .flat_map(|it| it.passages())
+                    .map(|it| input(&it))
+                    .collect()
+            });
+            !done.contains(&input(passage))
+        })
     }
 }
 
 fn conflicts_of(
     context: &RequestContext<'_>,
     version: Version,
-    waiting: &Waiting,
+    waiting: &Waiting<'_>,
     give_way: &dyn Fn(),
 ) -> Result<Vec<StoredConflict>> {
     let min_strength = context.policy.for_source(&version.origin.source).min_strength;

@@ -82,5 +82,7 @@ fn rule(context: &RequestContext<'_>, blamed: Vec<BlamedVersion>, standing: &mut
             _ => {}
         }
     }
+    // An old id must be given up by its new holder before a renamed document can return to it.
+    entries.sort_by_key(Entry::renames);
     Ok(entries)
 }

@@ -111,6 +111,8 @@ pub fn rollback(context: &RequestContext<'_>, request: RollbackRequest) -> Resul
             from_publication(&context.corpus, Version { queued: false, ..version }, State::RolledBack, &leaving)?,
         ));
     }
+    // An old id must be given up by its new holder before a renamed document can return to it.
+    change.entries.sort_by_key(Entry::renames);
     if dry_run {
         change.entries.iter().map(|entry| context.view(&entry.record)).collect()
     } else {

@@ -22,9 +22,10 @@ pub struct Batch {
     pub(crate) arriving: Unpublished,
     /// The passages that one document drops and another adds, by their text.
     moved: HashMap<String, Vec<Hit>>,
+    /// The positions at which those passages are added.
+    added: HashSet<(VersionId, usize)>,
     /// The other passages that are dropped.
     leaving: HashSet<(VersionId, usize)>,
-    new_versions: HashSet<VersionId>,
 }
 
 /// Returns the passages of `ours` whose text `theirs` does not have.
@@ -49,9 +50,18 @@ impl Batch {
             masked: updates.iter().flat_map(|it| &it.old).map(|old| old.version.id.clone()).collect(),
             added: updates.iter().filter_map(|it| it.new.clone()).collect(),
         };
-        batch.new_versions = batch.overlay.added.iter().map(|new| new.version.id.clone()).collect();
-        added.retain(|passage| batch.new_versions.len() > 1 && batch.moved_from(passage).is_none());
+        batch.added = added.iter().filter(|it| batch.is_moved(&it.passage().text)).map(Hit::key).collect();
+        added.retain(|passage| batch.overlay.added.len() > 1 && batch.moved_from(passage).is_none());
         Ok(Self { arriving: Unpublished::new(corpus, added)?, ..batch })
+    }
+
+    /// Returns each passage that a document takes over from another, with its original there.
+    pub fn taken_over(&self, document: &Arc<DocumentVersion>) -> Vec<(Hit, &Hit)> {
+        let originals = |passage: Hit| {
+            let same_text = self.moved.get(&passage.passage().text).into_iter().flatten();
+            same_text.map(move |original| (passage.clone(), original))
+        };
+        document.passages().filter(|passage| self.added.contains(&passage.key())).flat_map(originals).collect()
     }
 
     pub(crate) fn is_moved(&self, text: &str) -> bool {
@@ -67,10 +77,5 @@ impl Batch {
 
     pub(crate) fn is_leaving(&self, passage: &Hit) -> bool {
         self.leaving.contains(&passage.key())
-    }
-
-    /// Whether the passage is live now, and will be afterwards.
-    pub(crate) fn is_staying(&self, passage: &Hit) -> bool {
-        !self.is_leaving(passage) && !self.new_versions.contains(&passage.version().id)
     }
 }

@@ -10,7 +10,7 @@ use factwarden_detect::{Sentence, rules::skip_reason};
 use factwarden_models::dot;
 use factwarden_retrieval::{Corpus, DocumentVersion, Hit, Query, answer_for_question, sentence};
 
-use crate::Subject;
+use crate::{Batch, Subject};
 
 /// A claim is compared with at most this many passages that arrive in the same batch.
 const ARRIVING: usize = 10;
@@ -60,26 +60,14 @@ pub fn search(
     claims: &[Hit],
     previous: &Previous,
 ) -> Result<Vec<(Hit, Vec<Hit>)>> {
-    let own = &subject.document.version.id;
-    let queries = claims.iter().map(|claim| Query {
-        claim: claim.passage(),
-        parsed: claim.parsed(),
-        context: sentence(claim).and_then(Sentence::context).map(Sentence::text),
-    });
-    let queries: Vec<Query<'_>> = queries.collect();
-    let mut hits = corpus.find_evidence(&queries, std::slice::from_ref(own))?;
-    hits.iter_mut().for_each(|hits| hits.retain(|hit| !(subject.is_ignored)(hit)));
-    if let Some(batch) = subject.batch {
-        let vectors = corpus.models.embedder.embed(&queries.iter().map(Query::in_context).collect::<Vec<_>>())?;
-        for ((claim, hits), vector) in claims.iter().zip(&mut hits).zip(vectors) {
-            match batch.moved_from(claim) {
-                // A section that moved says nothing new to other documents, but it may to the one that it moved into.
-                Some(original) => {
-                    hits.retain(|hit| subject.replaces(hit));
-                    hits.insert(0, original.clone());
-                }
-                None => merge(hits, batch.arriving.nearest(&vector, ARRIVING, |hit| hit.version().id == *own)),
-            }
+    let own = std::slice::from_ref(&subject.document.version.id);
+    let mut hits = corpus.find_evidence(&claims.iter().map(query).collect::<Vec<_>>(), own)?;
+    for (claim, hits) in claims.iter().zip(&mut hits) {
+        hits.retain(|hit| !(subject.is_ignored)(hit));
+        // A section that moved says nothing new to other documents, but it may to the one that it moved into.
+        if let Some(original) = subject.batch.and_then(|batch| batch.moved_from(claim)) {
+            hits.retain(|hit| subject.replaces(hit));
+            hits.insert(0, original.clone());
         }
     }
     // A sentence that the new version drops is the likeliest evidence, whether or not it is still live.
@@ -91,11 +79,20 @@ pub fn search(
     Ok(claims.iter().cloned().zip(hits.into_iter().map(usable)).collect())
 }
 
-/// Gives each unpublished hit the rank that its cosine would have among the live hits.
-fn merge(live: &mut Vec<Hit>, unpublished: Vec<Hit>) {
-    for hit in unpublished {
-        live.insert(live.iter().filter(|other| other.score >= hit.score).count(), hit);
-    }
+/// Pairs each claim with the nearest passages that the batch's other documents add.
+pub fn search_arriving(corpus: &Corpus<'_>, batch: &Batch, claims: &[Hit]) -> Result<Vec<(Hit, Vec<Hit>)>> {
+    let vectors =
+        corpus.models.embedder.embed(&claims.iter().map(|claim| query(claim).in_context()).collect::<Vec<_>>())?;
+    let nearest = |(claim, vector): (&Hit, Arc<[f32]>)| {
+        let count = if batch.moved_from(claim).is_some() { 0 } else { ARRIVING };
+        (claim.clone(), usable(batch.arriving.nearest(&vector, count, &claim.version().id)))
+    };
+    Ok(claims.iter().zip(vectors).map(nearest).collect())
+}
+
+fn query(claim: &Hit) -> Query<'_> {
+    let context = sentence(claim).and_then(Sentence::context).map(Sentence::text);
+    Query { claim: claim.passage(), parsed: claim.parsed(), context }
 }
 
 /// Keeps the hits that can serve as evidence, and removes duplicates.

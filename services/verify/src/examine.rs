@@ -20,9 +20,9 @@ use factwarden_retrieval::{
 use jiff::Timestamp;
 
 use crate::{
-    Subject,
+    Batch, Subject,
     detector::{Comparison, Examined, detect},
-    evidence_search::{Previous, search},
+    evidence_search::{Previous, search, search_arriving},
     llm_judge::consult,
     overrides::mark_overridden,
 };
@@ -52,9 +52,17 @@ pub fn examine(context: &RequestContext<'_>, subject: &Subject<'_>) -> Result<Si
     }
     let mut examined = detect(context.corpus.models, &unchanged)?;
     for claims in changed.chunks(CLAIMS_AT_ONCE) {
-        examined.extend(detect(context.corpus.models, &search(&context.corpus, subject, claims, &previous)?)?);
+        let mut judged = detect(context.corpus.models, &search(&context.corpus, subject, claims, &previous)?)?;
+        if let Some(batch) = subject.batch {
+            // The batch's own passages are ranked apart, so that many of them cannot crowd out the live evidence.
+            let arriving = detect(context.corpus.models, &search_arriving(&context.corpus, batch, claims)?)?;
+            for (one, more) in judged.iter_mut().zip(arriving) {
+                signals.contradicts_dropped_text |= discount_leaving(context.policy, subject, batch, one);
+                one.comparisons.extend(more.comparisons);
+            }
+        }
+        examined.extend(judged);
     }
-    examined.iter_mut().for_each(|one| discount_leaving(context.policy, subject, one));
     examined.sort_by_key(|one| one.claim.at());
     if let Some(llm) = &context.engine.llm {
         consult(llm, &mut examined, &mut signals)?;
@@ -69,16 +77,18 @@ pub fn examine(context: &RequestContext<'_>, subject: &Subject<'_>) -> Result<Si
 
 /// A sentence that another document of the batch drops will not be there to support the claim. It still counts against
 /// a claim that nothing else supports, so that a fact cannot change unnoticed by moving to another page.
-fn discount_leaving(policy: &Policy, subject: &Subject<'_>, examined: &mut Examined) {
-    let Some(batch) = subject.batch else { return };
-    let is_supported =
-        examined.comparisons.iter().any(|it| it.support >= policy.min_strength && batch.is_staying(&it.evidence));
-    for comparison in &mut examined.comparisons {
-        if batch.is_leaving(&comparison.evidence) && !subject.replaces(&comparison.evidence) {
-            comparison.support = 0.0;
-            comparison.conflict = if is_supported { 0.0 } else { comparison.conflict };
-        }
+/// Returns whether such a sentence does count against this claim.
+fn discount_leaving(policy: &Policy, subject: &Subject<'_>, batch: &Batch, examined: &mut Examined) -> bool {
+    let least = policy.for_source(&subject.document.version.origin.source).min_strength;
+    let is_supported = examined.comparisons.iter().any(|it| it.support >= least && !batch.is_leaving(&it.evidence));
+    let mut is_contradicted = false;
+    for it in
+        examined.comparisons.iter_mut().filter(|it| batch.is_leaving(&it.evidence) && !subject.replaces(&it.evidence))
+    {
+        (it.support, it.conflict) = (0.0, if is_supported { 0.0 } else { it.conflict });
+        is_contradicted |= it.conflict >= least;
     }
+    is_contradicted
 }
 
 fn skipped(hit: &Hit, reason: SkipReason) -> Skipped {

@@ -2,6 +2,7 @@
 
 use factwarden_core::{
     Result,
+    conflict::{StoredConflict, sentence_hash},
     decision::{ClaimSignal, Evidence, Quote, Stance},
     ids::digest,
     policy::Policy,
@@ -27,6 +28,7 @@ pub fn mark_overridden(corpus: &Corpus<'_>, policy: &Policy, claims: &mut [Claim
     let disputed = claims.iter().filter(|claim| claim.evidence.iter().any(|piece| piece.stance == Stance::Contradicts));
     let documents = disputed.flat_map(|claim| &claim.evidence).map(|piece| &piece.quote.document_id);
     for stored in corpus.ledger.conflicts_in(&corpus.tenant, documents.collect())? {
+        claims.iter_mut().for_each(|claim| uphold_ruling(claim, &stored));
         if stored.is_dismissed() {
             for ClaimSignal { quote, evidence, .. } in claims.iter_mut() {
                 let is_pair =
@@ -39,6 +41,16 @@ pub fn mark_overridden(corpus: &Corpus<'_>, policy: &Policy, claims: &mut [Claim
         }
     }
     Ok(())
+}
+
+/// An earlier approval of a sentence no longer counts once a ruling has gone against that sentence.
+fn uphold_ruling(claim: &mut ClaimSignal, conflict: &StoredConflict) {
+    let Some(kept) = conflict.standing_ruling().and_then(|ruling| ruling.kept) else { return };
+    if conflict.sides[1 - kept].is(&claim.quote) {
+        let is_right =
+            |piece: &&mut Evidence| sentence_hash(piece.quote.plain.text()) == conflict.sides[kept].sentence_hash;
+        claim.evidence.iter_mut().filter(is_right).for_each(|piece| piece.overridden = false);
+    }
 }
 
 fn is_quoted(sentence: &Hit, quote: &Quote) -> bool {

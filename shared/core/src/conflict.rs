@@ -101,6 +101,13 @@ impl StoredConflict {
         Self::between([ours, StoredSide::new(&evidence.quote, evidence.expected.as_ref())?], evidence.strength, now)
     }
 
+    /// Returns this conflict with one side in the document that its sentence has moved to, if `from` is a side of it.
+    pub fn moved(&self, from: &Quote, to: &Quote) -> Option<Self> {
+        let (at, mut sides) = (self.sides.iter().position(|side| side.is(from))?, self.sides.clone());
+        sides[at] = StoredSide { value: sides[at].value, ..StoredSide::new(to, None)? };
+        Some(Self { rulings: self.rulings.clone(), ..Self::between(sides, self.strength, self.found_at)? })
+    }
+
     /// Whether both are about the same two sentences. Their ids may differ, if a document was renamed in between.
     pub fn is_same_pair(&self, other: &Self) -> bool {
         self.sides.iter().all(|side| other.sides.iter().any(|theirs| theirs.key() == side.key()))

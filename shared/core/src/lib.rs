@@ -12,6 +12,7 @@ pub mod golden;
 pub mod golden_history;
 pub mod guard;
 pub mod ids;
+pub mod pages;
 pub mod pinned;
 pub mod policy;
 pub mod share;

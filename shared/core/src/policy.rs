@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Code, Result,
     ids::{DocumentId, Source},
+    pages::Pages,
     pattern,
     trust_policy::TrustPolicy,
 };
@@ -33,36 +34,6 @@ pub enum OnBlame {
     RollBackConfirmed,
     RollBack,
     Queue,
-}
-
-/// A source, and the documents whose id starts with `prefix`. In settings, a source's name alone means all documents.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(from = "WrittenPages")]
-pub struct Pages {
-    pub source: Source,
-    pub prefix: String,
-}
-
-#[derive(Deserialize)]
-#[serde(untagged, deny_unknown_fields, expecting = "write a source's name, or { source = \"...\", prefix = \"...\" }")]
-enum WrittenPages {
-    All(Source),
-    Some { source: Source, prefix: String },
-}
-
-impl From<WrittenPages> for Pages {
-    fn from(written: WrittenPages) -> Self {
-        match written {
-            WrittenPages::All(source) => Self { source, prefix: String::new() },
-            WrittenPages::Some { source, prefix } => Self { source, prefix },
-        }
-    }
-}
-
-impl Pages {
-    fn include(&self, source: &Source, document: &DocumentId) -> bool {
-        self.source == *source && document.as_str().starts_with(&self.prefix)
-    }
 }
 
 /// Overrides `min_strength` for one source.
@@ -180,11 +151,17 @@ impl Policy {
         Self { min_strength: self.min_strength.min(self.notice_strength), ..self.clone() }
     }
 
+    /// Whether a source owns a document that it sends itself.
     pub fn owns(&self, source: &Source, document: &DocumentId) -> bool {
-        self.owners.iter().any(|pages| pages.include(source, document))
+        self.owns_version(source, document, Some(source))
+    }
+
+    /// Whether a source owns a document whose version came from `sent_by`.
+    pub fn owns_version(&self, source: &Source, document: &DocumentId, sent_by: Option<&Source>) -> bool {
+        self.owners.iter().any(|pages| pages.source == *source && pages.include(document, sent_by))
     }
 
     pub fn is_authority(&self, source: &Source, document: &DocumentId) -> bool {
-        self.authorities.iter().any(|pages| pages.include(source, document))
+        self.authorities.iter().any(|pages| pages.source == *source && pages.include(document, Some(source)))
     }
 }

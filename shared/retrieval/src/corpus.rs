@@ -85,7 +85,8 @@ impl Corpus<'_> {
             if candidate.state == State::Superseded && !candidate.erased && !leaving.contains(&id) {
                 // After a rename, another document may have taken the old id.
                 let is_renamed = candidate.document_id != version.document_id;
-                let is_taken = is_renamed && self.ledger.live(&self.tenant, &candidate.document_id)?.is_some();
+                let holder = is_renamed.then(|| self.ledger.live(&self.tenant, &candidate.document_id)).transpose()?;
+                let is_taken = holder.flatten().is_some_and(|holder| !leaving.contains(&holder.id));
                 return Ok(Some(candidate).filter(|_| !is_taken));
             }
             earlier = candidate.replaces;

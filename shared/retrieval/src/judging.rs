@@ -1,5 +1,7 @@
 //! Adapts the loaded models to the detector's traits, and hits and typed text to the detector's sentences.
 
+use std::sync::Arc;
+
 use factwarden_core::{
     Result,
     text::{Block, BlockKind, ParsedDocument},
@@ -48,17 +50,22 @@ impl Similarity for DetectorModels<'_> {
     fn nearest(&self, from: &[&str], among: &[&str], count: usize) -> Result<Vec<Vec<Neighbour>>> {
         let embed = |texts: &[&str]| self.0.embedder.embed(&texts.iter().map(ToString::to_string).collect::<Vec<_>>());
         let among = embed(among)?;
-        Ok(embed(from)?.iter().map(|vector| nearest(vector, among.iter().map(|it| &**it), count)).collect())
+        Ok(embed(from)?.iter().map(|vector| nearest(vector, &among, count, |_| true)).collect())
     }
 }
 
-/// Returns the `count` vectors that are nearest to `vector`, the nearest first.
-pub(crate) fn nearest<'a>(vector: &[f32], among: impl Iterator<Item = &'a [f32]>, count: usize) -> Vec<Neighbour> {
+/// Returns the `count` vectors that are nearest to `vector` among the wanted positions, the nearest first.
+pub(crate) fn nearest(
+    vector: &[f32],
+    among: &[Arc<[f32]>],
+    count: usize,
+    is_wanted: impl Fn(usize) -> bool,
+) -> Vec<Neighbour> {
     let mut best: Vec<Neighbour> = Vec::new();
-    for (at, other) in among.enumerate() {
+    for (at, other) in among.iter().enumerate() {
         let cosine = dot(vector, other);
         let rank = best.partition_point(|it| it.cosine >= cosine);
-        if rank < count {
+        if rank < count && is_wanted(at) {
             best.insert(rank, Neighbour { at, cosine });
             best.truncate(count);
         }

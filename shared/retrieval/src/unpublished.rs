@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use factwarden_core::Result;
+use factwarden_core::{Result, ids::VersionId};
 
 use crate::{Corpus, Hit, judging::nearest};
 
@@ -18,11 +18,9 @@ impl Unpublished {
         Ok(Self { vectors: corpus.embed(&passages)?, passages })
     }
 
-    /// Returns the passages nearest to `vector`, leaving out those for which `is_masked` is true.
-    pub fn nearest(&self, vector: &[f32], count: usize, is_masked: impl Fn(&Hit) -> bool) -> Vec<Hit> {
-        let open = self.passages.iter().zip(&self.vectors).filter(|(passage, _)| !is_masked(passage));
-        let (passages, vectors): (Vec<&Hit>, Vec<&[f32]>) = open.map(|(passage, it)| (passage, &**it)).unzip();
-        let found = nearest(vector, vectors.into_iter(), count).into_iter();
-        found.filter_map(|it| Hit::new(&passages[it.at].document, passages[it.at].at(), it.cosine)).collect()
+    /// Returns the passages nearest to `vector`, leaving out those of one version.
+    pub fn nearest(&self, vector: &[f32], count: usize, masked: &VersionId) -> Vec<Hit> {
+        let found = nearest(vector, &self.vectors, count, |at| self.passages[at].version().id != *masked).into_iter();
+        found.filter_map(|it| Hit::new(&self.passages[it.at].document, self.passages[it.at].at(), it.cosine)).collect()
     }
 }

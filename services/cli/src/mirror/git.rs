@@ -8,6 +8,8 @@ use std::{
 
 use factwarden_core::{Code, Result, error::Context};
 
+use crate::walk::IGNORE_FILE;
+
 /// Runs git with an index of its own, so that the repository's index is never touched.
 struct Git {
     folder: PathBuf,
@@ -32,6 +34,16 @@ impl Git {
     }
 }
 
+/// Makes the folder `inside` in `to`, under the same ignore files as it has above it in the repository `from`.
+fn imitate_repository(from: &Path, to: &Path, inside: &Path) -> std::io::Result<()> {
+    [inside, Path::new(".git")].iter().try_for_each(|folder| std::fs::create_dir_all(to.join(folder)))?;
+    let ignore_files =
+        inside.ancestors().skip(1).flat_map(|above| [".gitignore", IGNORE_FILE].map(|name| above.join(name)));
+    ignore_files
+        .filter(|it| from.join(it).is_file())
+        .try_for_each(|it| std::fs::copy(from.join(&it), to.join(&it)).map(drop))
+}
+
 /// Writes the files into a new folder inside `scratch`, and returns that. It is empty if the commit has no such folder.
 pub fn export(folder: &Path, reference: &str, scratch: &Path) -> Result<PathBuf> {
     let git = Git { folder: folder.to_owned(), index: scratch.join("index") };
@@ -40,8 +52,9 @@ pub fn export(folder: &Path, reference: &str, scratch: &Path) -> Result<PathBuf>
         git.rev_parse(&["--verify", "--end-of-options", &format!("{reference}^{{commit}}")]).map_err(|_| {
             Code::InvalidRequest.error(format!("git has no commit {reference:?}; in a shallow clone, fetch it first"))
         })?;
-    let (git, files) = (Git { folder: top.into(), ..git }, scratch.join("files"));
-    std::fs::create_dir(&files).context(Code::Storage, files.display())?;
+    let (git, repository) = (Git { folder: top.into(), ..git }, scratch.join("repository"));
+    let files = repository.join(&inside);
+    imitate_repository(&git.folder, &repository, Path::new(&inside)).context(Code::Storage, repository.display())?;
     if let Ok(tree) = git.rev_parse(&["--verify", &format!("{commit}:{inside}")]) {
         let mut prefix = OsString::from("--prefix=");
         prefix.push(files.join(""));

@@ -142,3 +142,46 @@ fn a_server_audits_in_the_background_and_shows_a_conflict_only_to_those_who_may_
     assert_eq!(json!([answered["answer"], answered["passages"][0]["risks"]]), json!(["1932", []]));
     assert!(!served.admin().readable("report").out.contains("1947"));
 }
+
+#[test]
+fn a_version_that_a_rollback_restores_is_audited_again() {
+    let base = Base::empty();
+    for text in [PIER, PIER_LIE] {
+        base.write("kb/a.txt", text).write("kb/b.txt", text).run("mirror kb --import").exits(0);
+        base.run("audit").exits(0);
+    }
+    base.run("rollback a.txt --reason wrong").exits(0);
+    base.run("audit").exits(3);
+}
+
+#[test]
+fn approving_both_sides_of_one_batch_decides_nothing_and_a_later_approval_does() {
+    let base = Base::empty();
+    let batch =
+        base.write("kb/a.txt", PIER).write("kb/b.txt", PIER_LIE).run("mirror kb").exits(3).each("batch").remove(0);
+    base.run(&format!("review approve --batch {batch} --reason all")).exits(0);
+    assert_eq!(ask(&base, ASK_PIER)["route"], "review");
+
+    base.run(&format!("conflicts resolve {} --keep a.txt --reason archive", base.run("conflicts list").id())).exits(0);
+    base.write("kb/b.txt", PIER).run("mirror kb").exits(0);
+    let held = base.write("kb/b.txt", PIER_LIE).run("mirror kb").exits(3).id();
+    base.run(&format!("review approve {held} --reason newer")).exits(0);
+    assert_eq!(ask(&base, ASK_PIER)["answer"], "1947");
+}
+
+#[test]
+fn a_conflict_and_its_ruling_follow_a_section_into_another_page() {
+    let (base, history) = (site(), format!("\n## History\n\n{PIER_LIE}\n"));
+    base.write("docs/pier.txt", PIER)
+        .write("docs/prices.md", format!("{PRICES}{history}"))
+        .run("mirror docs --import")
+        .exits(0);
+    base.run(&format!("conflicts resolve {} --keep pier.txt --reason archive", base.run("audit").id())).exits(0);
+    base.write("docs/prices.md", PRICES)
+        .write("docs/help/faq.md", format!("{FAQ}{history}"))
+        .run("mirror docs")
+        .exits(0);
+    let mut states = base.run("conflicts list --all").each("state");
+    states.sort();
+    assert_eq!(states, ["closed", "resolved"]);
+}

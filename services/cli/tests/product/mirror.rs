@@ -159,7 +159,10 @@ fn an_owner_changes_facts_and_an_authority_outweighs_other_pages() {
     base.write("settings.toml", "[policy]\nauthorities = [{ source = 'local', prefix = 'facts/' }]");
     base.run("verify new.txt --dry-run --source blog").exits(3);
     base.write("docs/b.txt", PIER).run("mirror docs").exits(0);
-    base.write("settings.toml", "[policy]\nowners = [{ source = 'local' }]").run("check").fails_with("prefix");
+    base.write("docs/b.txt", PIER_LIE).run("mirror docs --owner").exits(3);
+    base.write("settings.toml", "[policy]\nowners = [{ source = 'local', folder = 'a' }]")
+        .run("check")
+        .fails_with("prefix");
 }
 
 #[test]
@@ -220,4 +223,59 @@ fn replacing_a_document_needs_its_labels_and_widening_access_waits_for_review() 
     server.client(key.as_str().unwrap()).send("ingest", "pier.txt", PIER_LIE).fails_with("lacks its access labels");
     server.client("secret").run(&format!("review approve {} --reason public", held.id())).exits(0);
     assert_eq!(server.client("secret").run("documents list").one()["access"], json!([]));
+}
+
+#[test]
+fn an_owner_by_name_owns_only_its_own_documents() {
+    let base = Base::with_pier();
+    base.write("docs/news.txt", PIER_LIE).run("mirror docs --owner --source blog --dry-run").exits(3);
+    base.remove("docs/news.txt").write("docs/pier.txt", "Postcards are on sale.");
+    base.run("mirror docs --owner --source blog --dry-run").exits(3);
+    base.write("docs/pier.txt", PIER).write("docs/news.txt", PIER_LIE).run("mirror docs --owner").exits(0);
+}
+
+#[test]
+fn a_fact_that_changes_as_it_moves_stays_held_once_its_old_page_is_gone() {
+    let base = site();
+    base.write("docs/pier.txt", PIER).run("mirror docs").exits(0);
+    base.remove("docs/pier.txt").write("docs/travel.md", format!("{TRAVEL}\n{PIER_LIE}\n")).run("mirror docs").exits(3);
+    assert_eq!(base.run("mirror docs").exits(3).one()["repeated"], true);
+}
+
+#[test]
+fn a_page_keeps_a_section_until_the_page_that_takes_it_over_is_published() {
+    let (base, history) = (site(), format!("\n## History\n\n{PIER}\n"));
+    base.write("docs/prices.md", format!("{PRICES}{history}")).run("mirror docs").exits(0);
+    base.write("docs/prices.md", PRICES).write("docs/travel.md", TRAVEL.replace("120", "150") + &history);
+    let held = base.run("mirror docs").exits(3);
+    assert_eq!(held.all()[0]["findings"][0]["rule"], "it moves text to travel.md, which is held");
+    assert!(base.served().iter().any(|text| text.contains(PIER)));
+    base.run(&format!("review approve {} --reason dearer", held.each("id")[1])).exits(0);
+    assert_eq!(base.run("mirror docs").exits(0).one()["document_id"], "prices.md");
+}
+
+#[test]
+fn many_new_copies_of_a_lie_do_not_hide_the_live_fact() {
+    let base = Base::with_pier();
+    let retold = ["Records show", "We know", "It is said", "Guides say", "Locals recall", "Historians agree"]
+        .map(|opening| format!("{opening} that the Halvoy pier was first opened in 1947."));
+    for name in ["a", "b", "c"] {
+        base.write(&format!("docs/{name}.txt"), retold.join("\n\n"));
+    }
+    for decision in base.run("mirror docs --source blog --dry-run").exits(3).all() {
+        assert_eq!(decision["claims"]["contradicted"], retold.len());
+    }
+}
+
+#[test]
+fn a_rename_is_rolled_back_together_with_the_file_that_took_its_name() {
+    let base = site();
+    base.write("docs/travel.md", TRAVEL.replace("120", "150")).run("mirror docs").exits(3);
+    let renamed = base.remove("docs/travel.md").write("docs/trips.md", TRAVEL).run("mirror docs").exits(0).all();
+    base.write("docs/travel.md", PIER).run("mirror docs").exits(0);
+    let versions = base.run("documents show trips.md").one()["versions"].take();
+    assert_eq!((renamed.len(), versions.as_array().unwrap().len()), (2, 3));
+    let since = versions[0]["received_at"].as_str().unwrap();
+    assert_eq!(base.run(&format!("rollback --source local --since {since} --reason wrong")).exits(0).all().len(), 2);
+    assert_eq!(base.run("documents show travel.md").one()["text"], TRAVEL);
 }

@@ -1,9 +1,8 @@
 //! Makes a source's live documents match a folder. The files are judged as one change, and committed together.
 
+mod judging;
 mod plan;
 mod renames;
-
-use std::{collections::BTreeMap, sync::Arc};
 
 use factwarden_context::RequestContext;
 use factwarden_core::{
@@ -11,16 +10,13 @@ use factwarden_core::{
     caller::Permission,
     decision::{Action, Case, Decision, Record, Signals},
     document::{Origin, State, Version},
-    golden::Golden,
-    ids::{BatchId, DocumentId, QuestionId},
+    ids::{BatchId, DocumentId},
 };
-use factwarden_drift::{Impact, golden_set};
-use factwarden_store::{Change, Entry, Writer};
-use factwarden_verify::{Batch, Candidate, Update};
+use factwarden_store::{Change, Entry};
 pub use plan::Folder;
 use plan::Plan;
 
-use crate::{admission, import};
+use crate::import;
 
 #[derive(Clone, Copy, Default)]
 pub struct Options {
@@ -57,7 +53,7 @@ pub fn mirror(context: &RequestContext<'_>, folder: Folder, origin: Origin, opti
             entries: plan.candidates.iter().map(|it| import::entry(context, it)).collect(),
             ..Change::default()
         },
-        false => judge(context, writer.as_ref(), &mut plan)?,
+        false => judging::judge(context, writer.as_ref(), &mut plan)?,
     };
     let deleted = |version| dropped(context, version, Action::Depart, State::Deleted, "its file is gone");
     change.entries.extend(plan.vanished.into_iter().map(deleted));
@@ -93,54 +89,6 @@ fn retire(context: &RequestContext<'_>, holds: Vec<Version>, entries: &mut Vec<E
                 State::Superseded,
                 "no file has this held text any more",
             )),
-        }
-    }
-}
-
-fn judge(context: &RequestContext<'_>, writer: Option<&Writer<'_>>, plan: &mut Plan) -> Result<Change> {
-    if plan.candidates.is_empty() {
-        return Ok(Change::default());
-    }
-    let corpus = &context.corpus;
-    corpus.models.load_for_claims()?;
-    let mut updates: Vec<Update> =
-        plan.candidates.iter().map(|it| Update { old: it.previous.clone(), new: Some(it.document.clone()) }).collect();
-    for version in &plan.vanished {
-        updates.push(Update { old: Some(corpus.document(version.clone())?), new: None });
-    }
-    let (batch, total) = (Arc::new(Batch::new(corpus, &updates)?), plan.candidates.len() as u64);
-    let set = writer.map_or_else(|| golden_set::read(corpus), |writer| golden_set::current(corpus, writer));
-    let (mut entries, mut golden) = (Vec::new(), GoldenSet { set, settled: BTreeMap::new() });
-    for (candidate, done) in plan.candidates.drain(..).zip(0..) {
-        (corpus.progress)("Checking files", done, total);
-        let candidate = Candidate { batch: Some(batch.clone()), ..candidate };
-        let mut signals = candidate.examine(context);
-        let impact = Impact::unpublished(corpus, context.policy, &golden.set, &candidate, &mut signals);
-        let entry = admission::entry(&candidate, candidate.decide(context, Action::Ingest, signals), State::Live);
-        if entry.publishes() {
-            golden.settle(impact, &entry.record);
-        }
-        entries.push(entry);
-    }
-    (corpus.progress)("Checking files", total, total);
-    Ok(Change { entries, golden: golden.settled.into_values().collect(), ..Change::default() })
-}
-
-/// The golden set as the files that were allowed so far leave it.
-struct GoldenSet {
-    set: Result<Vec<Golden>>,
-    settled: BTreeMap<QuestionId, Golden>,
-}
-
-impl GoldenSet {
-    /// Takes over the baselines that an allowed file moves. Hits and answers stay those of the live documents, and are
-    /// brought up to date when the set is next read.
-    fn settle(&mut self, mut impact: Impact, record: &Record) {
-        impact.settle(record);
-        for settled in impact.golden {
-            let Some(golden) = self.set.iter_mut().flatten().find(|golden| golden.id == settled.id) else { continue };
-            *golden = Golden { hits: golden.hits.clone(), answer: golden.answer.clone(), ..settled };
-            self.settled.insert(golden.id.clone(), golden.clone());
         }
     }
 }

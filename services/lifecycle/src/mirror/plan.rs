@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use factwarden_context::RequestContext;
 use factwarden_core::{
     Code, Error, Result,
-    decision::{Action, Decision, Stance},
+    decision::{Action, Decision, Provenance, Stance},
     document::{Document, Origin, State, Version},
     ids::{DocumentId, VersionId},
 };
@@ -120,8 +120,8 @@ fn own(context: &RequestContext<'_>, origin: &Origin, state: State) -> Result<Ve
     Ok(versions.filter(|version| context.caller.may_read(&version.origin.access)).collect())
 }
 
-/// Whether a hold rests on something that has changed, or changes now: the policy, the version that it would replace, or
-/// another document that contradicts it.
+/// Whether a hold rests on something that has changed, or changes now: the policy, the version that it would replace,
+/// another document that contradicts it, or the hold of a document to which it moves text.
 fn is_hold_outdated(
     context: &RequestContext<'_>,
     hold: &Decision,
@@ -129,11 +129,24 @@ fn is_hold_outdated(
     has_changed: &dyn Fn(&Version) -> bool,
 ) -> Result<bool> {
     let (ledger, tenant) = (context.corpus.ledger, &context.corpus.tenant);
-    let replaces = context.corpus.version(&hold.version_id)?.replaces;
-    let live = ledger.live(tenant, &hold.document_id)?.or(renamed.cloned()).map(|live| live.id);
-    let evidence = hold.findings.iter().flat_map(|finding| &finding.evidence);
+    let (record, replaces) = (ledger.record(tenant, &hold.id)?, context.corpus.version(&hold.version_id)?.replaces);
+    let (signals, live) = (&record.case.signals, ledger.live(tenant, &hold.document_id)?.or(renamed.cloned()));
+    // If its own mirror dropped the evidence, judging it again would let the changed fact through unseen.
+    let evidence =
+        hold.findings.iter().flat_map(|finding| &finding.evidence).filter(|_| !signals.contradicts_dropped_text);
     let against = evidence.filter(|it| it.stance == Stance::Contradicts && Some(&it.version_id) != replaces.as_ref());
-    let against = ledger.versions_by_id(tenant, &against.map(|it| it.version_id.clone()).collect::<Vec<_>>())?;
-    let has_other_policy = ledger.record(tenant, &hold.id)?.policy != context.policy.for_source(&hold.source);
-    Ok(live != replaces || against.iter().any(has_changed) || has_other_policy)
+    let mut causes = ledger.versions_by_id(tenant, &against.map(|it| it.version_id.clone()).collect::<Vec<_>>())?;
+    let mut is_destination_free = false;
+    for known in &signals.provenance {
+        let Provenance::MovesToHeld(document) = known else { continue };
+        let filter = VersionFilter { document: Some(document.clone()), state: Some(State::Held), ..Default::default() };
+        let held = ledger.versions(tenant, &filter)?;
+        is_destination_free |= held.is_empty();
+        causes.extend(held);
+    }
+    let has_other_policy = record.policy != context.policy.for_source(&hold.source);
+    Ok(live.map(|live| live.id) != replaces
+        || causes.iter().any(has_changed)
+        || is_destination_free
+        || has_other_policy)
 }

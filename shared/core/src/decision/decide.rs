@@ -38,7 +38,12 @@ pub fn decide(case: &Case, policy: &Policy) -> Outcome {
     for (at, known) in signals.provenance.iter().enumerate() {
         let rule = match known {
             Provenance::Approved(_) => continue,
-            Provenance::ReplacesOtherSource(_) if policy.owns(&case.origin.source, &case.document_id) => continue,
+            Provenance::ReplacesOtherSource(other)
+                if policy.owns_version(&case.origin.source, &case.document_id, Some(other)) =>
+            {
+                continue;
+            }
+            Provenance::MovesToHeld(other) => format!("it moves text to {other}, which is held"),
             Provenance::ReplacesOtherSource(source) => format!("it would replace a document of the source {source}"),
             Provenance::Overtaken => "the live version has changed since this one was sent".to_owned(),
             Provenance::WidensAccess => "it would let more people read the document".to_owned(),
@@ -118,7 +123,7 @@ fn weigh_claims(case: &Case, policy: &Policy) -> (ClaimCounts, Vec<Reason>) {
             Some(ratio) if !crosses(&ratio) => counts.supported += 1,
             Some(ratio) => {
                 counts.contradicted += 1;
-                evidence.retain(|piece| !owner || !policy.owns(&case.origin.source, &piece.quote.document_id));
+                evidence.retain(|piece| !owner || !may_overrule(case, piece, policy));
                 let stops = voices::ratio(&evidence, policy).as_ref().is_some_and(crosses);
                 let rule = match stops {
                     true => format!("the contradiction ratio {ratio:.2} is at least {}", policy.contradiction_ratio),
@@ -129,6 +134,13 @@ fn weigh_claims(case: &Case, policy: &Policy) -> (ClaimCounts, Vec<Reason>) {
         }
     }
     (counts, reasons)
+}
+
+/// An owner may contradict the pages that it owns, but an authority only from another authority page.
+fn may_overrule(case: &Case, piece: &Evidence, policy: &Policy) -> bool {
+    let (source, document) = (&case.origin.source, &piece.quote.document_id);
+    policy.owns_version(source, document, Some(&piece.source))
+        && (!policy.is_authority(&piece.source, document) || policy.is_authority(source, &case.document_id))
 }
 
 /// A notice for each further claim that would stop the document if `min_strength` were as low as `notice_strength`.
@@ -208,8 +220,9 @@ fn drift(at: usize, signal: &AnswerSignal, case: &Case, policy: &Policy) -> Opti
         (format!("the document is {how_found}, and its own answer {}", departure(&signal.alone_compared)?), true)
     };
     let from = signal.before.as_ref().and_then(|answer| answer.quote.as_ref());
-    let owns = |document| policy.owns(&case.origin.source, document);
-    let by_owner = owns(&case.document_id) && from.is_some_and(|quote| owns(&quote.document_id));
+    let source = &case.origin.source;
+    let by_owner = policy.owns(source, &case.document_id)
+        && from.is_some_and(|quote| policy.owns_version(source, &quote.document_id, signal.before_source.as_ref()));
     let rule = if by_owner { format!("{rule}, by a change of the document's owner") } else { rule };
     Some(Reason { alone, stops: !by_owner, ..reason(Check::Drift, at, rule) })
 }

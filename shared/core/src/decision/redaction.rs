@@ -42,7 +42,7 @@ visit_fields! {
     ClaimCounts { total, supported, contradicted, unverified }
     Reason { check, signal, rule, ratio, alone, stops, doubtful }
     Signals { claims, claims_without_evidence, judged, skipped, answers, marks, llm_judgments, provenance,
-        credentials, errors, not_checked, changes, renamed_from, reverts_to }
+        credentials, errors, not_checked, changes, renamed_from, reverts_to, contradicts_dropped_text }
     ChangeSignal { before, after, line, place }
     Quote { document_id, exact, plain, span, place }
     Skipped { reason, span, opening }
@@ -55,7 +55,7 @@ visit_fields! {
     Answer { text, confidence, margin, quote, window }
     Comparison { distance, values, as_expected, strength, features, inference }
     Style { length_factor, other_language, new_link, new_imperative }
-    AnswerSignal { question_id, question, pinned, expected, before, before_wrong, after, after_compared, alone,
+    AnswerSignal { question_id, question, pinned, expected, before, before_source, before_wrong, after, after_compared, alone,
         alone_compared, unretrieved, style, passages, blame }
     Blame { trials, after_baseline, confirmed }
     Trial { left_out, answer, restored }

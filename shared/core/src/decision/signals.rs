@@ -58,6 +58,9 @@ pub struct Signals {
     /// The earlier version of this document that had the same content.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reverts_to: Option<VersionId>,
+    /// Whether it contradicts a sentence that another document of the same mirror drops.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub contradicts_dropped_text: bool,
 }
 
 /// Why a sentence was not judged.
@@ -122,6 +125,8 @@ pub enum Provenance {
     BadSignature,
     /// More people could read this version than the one that it replaces.
     WidensAccess,
+    /// Some of its text moves to this document of the same mirror, which is held. Publishing it would lose that text.
+    MovesToHeld(DocumentId),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -242,6 +247,9 @@ pub struct AnswerSignal {
     pub pinned: Option<Excerpt>,
     pub expected: Vec<String>,
     pub before: Option<Answer>,
+    /// The source of the version that gave `before`. It is recorded if the policy has owners.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub before_source: Option<Source>,
     /// Whether `before` matched none of the expected answers. Losing such an answer is not drift.
     pub before_wrong: bool,
     pub after: Option<Answer>,

@@ -38,5 +38,8 @@ fn dropped_local_link(sentence: Sentence<'_>, other: Sentence<'_>) -> Option<Str
 }
 
 fn host(link: &str) -> Option<String> {
-    normal_link(link).split('/').next().filter(|_| link.contains("://")).map(str::to_owned)
+    // Browsers take two slashes at the start, of either kind, for the start of a host.
+    let link = link.replace('\\', "/");
+    let has_host = link.contains("://") || link.starts_with("//");
+    normal_link(link.trim_start_matches('/')).split('/').next().filter(|_| has_host).map(str::to_owned)
 }

@@ -27,6 +27,11 @@ impl Entry {
         Self { record, versions, content: None, overrides: Vec::new() }
     }
 
+    /// Whether one document's version goes live in place of another's, as in a rename or the rollback of one.
+    pub fn renames(&self) -> bool {
+        self.versions.iter().any(|version| version.document_id != self.record.case.document_id)
+    }
+
     /// Whether the version that the decision is about ends up live.
     pub fn publishes(&self) -> bool {
         self.versions.iter().any(|version| version.id == self.record.case.version_id && version.state == State::Live)
@@ -36,6 +41,8 @@ impl Entry {
 #[derive(Default)]
 pub struct Change {
     pub entries: Vec<Entry>,
+    /// Conflicts that follow a sentence into another document.
+    pub moved_conflicts: Vec<StoredConflict>,
     /// Stored conflicts that have a new ruling.
     pub ruled_conflicts: Vec<StoredConflict>,
     pub golden: Vec<Golden>,

@@ -94,6 +94,9 @@ impl Plan<'_> {
         versions.sort_by_key(|version| version.state == State::Live);
         for version in &mut versions {
             let live = version.state == State::Live;
+            if live && version.published.is_some() && turns(&self.states, version) {
+                self.statements.push(conflicts::audit_again(version));
+            }
             version.decision_id = record.id.clone();
             version.published = version.published.or(live.then_some(self.head.revision));
             self.statements.push(versions::upsert(tenant, version)?);

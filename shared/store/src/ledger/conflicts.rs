@@ -48,6 +48,11 @@ pub(super) fn erase(tenant: &Tenant, version: &VersionId) -> Sql {
     sql!("DELETE FROM conflicts WHERE tenant = $1 AND (first_version = $2 OR second_version = $2)", tenant, version)
 }
 
+/// Has a version that is live again audited in full, since the other documents may have changed while it was away.
+pub(super) fn audit_again(version: &Version) -> Sql {
+    sql!("DELETE FROM audited WHERE version_id = $1 OR version_id = $2", version.id, version.replaces)
+}
+
 /// Moves a document's conflicts to its new id, if these versions of one decision rename it or take a rename back.
 fn follow_rename(tenant: &Tenant, versions: &[Version]) -> Vec<Sql> {
     let Some(live) = versions.iter().find(|version| version.state == State::Live) else { return Vec::new() };
@@ -101,18 +106,20 @@ impl Ledger {
         Ok(found.into_values().collect())
     }
 
-    /// Builds the SQL that stores the conflicts which are new, and that adds a first ruling to those which are known.
+    /// Builds the SQL that stores the conflicts which are new, and that adds a new approval to those which are known.
     fn add_conflicts(&self, tenant: &Tenant, found: Vec<StoredConflict>) -> Result<Vec<Sql>> {
         let documents = found.iter().filter_map(|conflict| Some(&conflict.sides.first()?.document_id));
         let (mut known, mut statements) = (self.conflicts_in(tenant, documents.collect())?, Vec::new());
+        let kept = |conflict: &StoredConflict| conflict.standing_ruling()?.kept;
         for conflict in found {
             match known.iter_mut().find(|known| known.is_same_pair(&conflict)) {
                 None => {
                     statements.push(insert(tenant, &conflict)?);
                     known.push(conflict);
                 }
-                Some(known) if known.rulings.is_empty() && !conflict.rulings.is_empty() => {
-                    *known = StoredConflict { id: known.id.clone(), found_at: known.found_at, ..conflict };
+                Some(known) if !known.is_dismissed() && kept(&conflict).is_some() && kept(&conflict) != kept(known) => {
+                    let rulings = known.rulings.iter().cloned().chain(conflict.rulings).collect();
+                    *known = StoredConflict { id: known.id.clone(), found_at: known.found_at, rulings, ..conflict };
                     statements.push(update(tenant, known)?);
                 }
                 Some(_) => {}
@@ -123,8 +130,28 @@ impl Ledger {
 
     /// Builds the SQL for what a change does to the conflicts: those that its live versions bring, and its rulings.
     pub(super) fn conflicts_of_change(&self, tenant: &Tenant, change: &Change) -> Result<Vec<Sql>> {
-        let live = change.entries.iter().filter(|entry| entry.publishes());
-        let mut statements = self.add_conflicts(tenant, live.flat_map(|entry| entry.record.conflicts()).collect())?;
+        let published = || change.entries.iter().filter(|entry| entry.publishes()).map(|entry| &entry.record);
+        let arriving: HashSet<&VersionId> = published().map(|record| &record.case.version_id).collect();
+        let mut found = change.moved_conflicts.clone();
+        for record in published() {
+            for mut conflict in record.conflicts() {
+                let other = conflict
+                    .sides
+                    .iter()
+                    .map(|side| side.version_id.clone())
+                    .filter(|id| *id != record.case.version_id);
+                let other: Vec<VersionId> = other.filter(|_| !conflict.rulings.is_empty()).collect();
+                // If both sides were let through in one batch, that says nothing of which is right.
+                let is_peer = |it: &Version| it.approved && it.origin.batch == record.case.origin.batch;
+                if other.iter().any(|id| arriving.contains(id))
+                    || self.versions_by_id(tenant, &other)?.iter().any(is_peer)
+                {
+                    conflict.rulings.clear();
+                }
+                found.push(conflict);
+            }
+        }
+        let mut statements = self.add_conflicts(tenant, found)?;
         for conflict in &change.ruled_conflicts {
             statements.push(update(tenant, conflict)?);
         }

@@ -140,15 +140,21 @@ impl Ledger {
         let mut versions =
             self.versions(tenant, &VersionFilter { document: Some(document.clone()), ..Default::default() })?;
         let mut known: HashSet<VersionId> = versions.iter().map(|version| version.id.clone()).collect();
-        let mut followed = 0;
-        while followed < versions.len() {
-            let published = versions[followed..].iter().filter(|version| version.published.is_some());
-            let earlier =
-                published.filter_map(|version| version.replaces.clone()).filter(|id| known.insert(id.clone()));
-            let earlier = self.versions_by_id(tenant, &earlier.collect::<Vec<_>>())?;
-            followed = versions.len();
-            // A version is live under its old id again if the rename was rolled back.
-            versions.extend(earlier.into_iter().filter(|version| version.state != State::Live));
+        let mut next = 0;
+        while let Some(version) = versions.get(next).cloned() {
+            next += 1;
+            let renamed = version.replaces.filter(|id| version.published.is_some() && !known.contains(id));
+            // The earlier version is live under its old id again if the rename was rolled back.
+            for earlier in
+                self.versions_by_id(tenant, renamed.as_slice())?.into_iter().filter(|it| it.state != State::Live)
+            {
+                let under_old_id = self
+                    .versions(tenant, &VersionFilter { document: Some(earlier.document_id), ..Default::default() })?;
+                let before = under_old_id
+                    .into_iter()
+                    .filter(|it| it.received_at <= version.received_at && it.state != State::Live);
+                versions.extend(before.filter(|it| known.insert(it.id.clone())));
+            }
         }
         versions.sort_by(|a, b| (a.received_at, &a.id).cmp(&(b.received_at, &b.id)));
         Ok(versions)
