@@ -62,14 +62,14 @@ runs:
         home="$RUNNER_TEMP/factwarden"
         export FACTWARDEN_MODEL__CACHE="$home/models"
         mkdir -p "$home/models"
-        models_before=$(find "$home/models" -type f | wc -l)
+        models_before=$(find "$home/models/" -type f | wc -l)
         mapfile -t arguments < <(grep . <<< "$ARGUMENTS")
         if [ "$OWNER" = true ]; then arguments+=(--owner); fi
         status=0
         "$home/program/bin/factwarden" --data "$home/data" mirror --against="$BASE" --format github "${arguments[@]}" -- "$FOLDER" || status=$?
         echo "status=$status" >> "$GITHUB_OUTPUT"
         # A model is fetched when it is first needed, so a later run may add one.
-        echo "new-models=$(($(find "$home/models" -type f | wc -l) - models_before))" >> "$GITHUB_OUTPUT"
+        echo "new-models=$(($(find "$home/models/" -type f | wc -l) - models_before))" >> "$GITHUB_OUTPUT"
 
     - if: steps.check.outputs.new-models != '0'
       uses: actions/cache/save@v4

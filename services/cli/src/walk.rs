@@ -45,13 +45,13 @@ impl Walked {
     }
 }
 
-/// Returns whether the file is in a supported format. A file with no extension is recognised by its content.
+/// Returns whether the file is in a supported format. An archive, or a file with no extension, is recognised by its content.
 fn is_document(path: &Path, selection: &Selection) -> bool {
     // A file that cannot be opened counts as a document, so that it is reported and not taken for deleted.
     let recognised =
         || read_up_to(path, MAX_FILE_BYTES).ok().is_none_or(|bytes| matches!(recognise("", &bytes), Ok(Some(_))));
     let is_named = is_jsonl(path) || format_of(&extension(path)).or(given_format(path, selection)).is_some();
-    is_named || path.extension().is_none() && recognised()
+    is_named || ["", "zip"].contains(&extension(path).as_str()) && recognised()
 }
 
 fn matcher(patterns: &[String]) -> Result<Gitignore> {

@@ -46,7 +46,7 @@ pub fn tell(record: &Record, other: Option<&Policy>) -> Vec<String> {
             (Check::Confidence | Check::Style, _, Some(signal)) => {
                 lines.push(format!("  Question: {}", signal.question()))
             }
-            (Check::Instruction | Check::HiddenText | Check::Anomaly, ..) => lines
+            (Check::Instruction | Check::HiddenText | Check::StruckText | Check::Anomaly, ..) => lines
                 .extend(signals.marks.get(reason.signal).map(|mark| format!("  It says: \"{}\"", mark.shown.text()))),
             _ => {}
         }

@@ -195,11 +195,15 @@ fn sections(context: &RequestContext<'_>, reader: &RequestContext<'_>, since: Ti
         changes && decision.reason.is_none() && reader.policy.owns(&decision.source, &decision.document_id)
     };
     let in_doubt = |decision: &Decision| decision.reason.is_none() && decision.notices.iter().any(|it| it.doubtful);
-    let noticed = decided(reader, Verdict::Allow, since, |it| by_owner(it) || in_doubt(it) || !it.changes.is_empty())?;
+    let noticed = decided(reader, Verdict::Allow, since, |it| {
+        by_owner(it) || in_doubt(it) || !it.changes.is_empty() || it.action == Action::Depart
+    })?;
     let (owned, others): (Vec<_>, Vec<_>) = noticed.into_iter().partition(by_owner);
     let (mut doubted, mut changed): (Vec<_>, Vec<_>) = others.into_iter().partition(in_doubt);
     // An update that alters or drops a fact matters more than one that only adds some.
-    changed.sort_by_key(|decision| decision.changes.iter().all(|change| change.kind == ChangeKind::Added));
+    changed.sort_by_key(|it| {
+        it.action != Action::Depart && it.changes.iter().all(|change| change.kind == ChangeKind::Added)
+    });
     doubted.iter_mut().for_each(|decision| decision.notices.retain(|notice| notice.doubtful));
 
     let section = |title, all: &[Decision], room: usize, brief| {
@@ -218,7 +222,7 @@ fn sections(context: &RequestContext<'_>, reader: &RequestContext<'_>, since: Ti
         section("Let through in shadow mode", &shadowed, LINES, true),
         section("Changed by their owners", &owned, LINES, false),
         section("Allowed with a doubtful conflict", &doubted, LINES, false),
-        section("Facts changed", &changed, ITEMS, false),
+        section("Pages changed or deleted", &changed, ITEMS, false),
     ])
 }
 

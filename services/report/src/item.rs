@@ -57,6 +57,8 @@ impl Item {
             Verdict::Hold if matches!(decision.state, Some(State::Live | State::Checked)) => "Would be held",
             Verdict::Hold => "Held",
             Verdict::Reject => "Rejected",
+            Verdict::Allow if decision.action == Action::Depart => "Deleted",
+            Verdict::Allow if decision.action == Action::Approve => "Approved",
             Verdict::Allow => "Allowed",
         };
         let (mut why, mut facts) = (String::new(), Vec::new());
@@ -65,6 +67,11 @@ impl Item {
                 if finding.question.is_some() { ("Old answer", "New answer") } else { ("Known", "Claimed") };
             why = match finding.check {
                 Check::Drift => ": it changes a golden answer".to_owned(),
+                Check::Contradiction
+                    if finding.evidence.first().is_some_and(|it| it.document_id == decision.document_id) =>
+                {
+                    ": it changes a fact of its previous version".to_owned()
+                }
                 Check::Contradiction => format!(
                     ": it {} {}",
                     if finding.doubtful { "may contradict" } else { "contradicts" },

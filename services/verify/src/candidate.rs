@@ -8,12 +8,15 @@ use factwarden_core::{
     decision::{Action, Case, Provenance, Record, Signals},
     document::{Document, Version},
     ids::{DecisionId, VersionId},
-    text::is_cut_from,
+    text::{LineIndex, Passage, PassageKind, is_cut_from},
 };
 use factwarden_retrieval::DocumentVersion;
 use jiff::Timestamp;
 
-use crate::{Batch, Subject, changes::changes, examine, scan::scan};
+use crate::{Batch, Subject, changes::changes, examine, scan::scan, struck};
+
+/// This many blocks of code are named under `not_checked`. All of them are among the skipped sentences.
+const CODE_BLOCKS: usize = 20;
 
 pub struct Candidate {
     /// The bytes and metadata as they were sent.
@@ -78,7 +81,29 @@ impl Candidate {
             signals.not_checked.push("signature: the source has no registered key".to_owned());
         }
         scan(context.corpus.models, context.policy, &subject, &self.original, &mut signals);
+        match struck::notices(context, &subject) {
+            Ok(notices) => signals.marks.extend(notices),
+            Err(error) if signals.errors.is_empty() => signals.errors.push(failed(error)),
+            Err(_) => {}
+        }
+        signals.not_checked.extend(self.code_lines());
         self.with_lineage(signals)
+    }
+
+    /// Says where the document has code, which is scanned for instructions but not checked for claims.
+    fn code_lines(&self) -> Option<String> {
+        let (parsed, lines) = (&self.document.parsed, LineIndex::new(&self.document.parsed.text));
+        let is_code = |(at, passage): &(usize, &Passage)| {
+            let heads_table = parsed.passages.get(at + 1).is_some_and(|next| next.kind == PassageKind::Row);
+            self.original.format.has_lines() && passage.kind == PassageKind::Code && !heads_table
+        };
+        let mut code: Vec<&Passage> = parsed.passages.iter().enumerate().filter(is_code).map(|(_, it)| it).collect();
+        code.dedup_by_key(|passage| passage.block);
+        let starts: Vec<String> =
+            code.iter().take(CODE_BLOCKS).map(|it| lines.line(it.span.start).to_string()).collect();
+        let more =
+            if code.len() > CODE_BLOCKS { format!(", and {} more", code.len() - CODE_BLOCKS) } else { String::new() };
+        (!starts.is_empty()).then(|| format!("code: the blocks that start at line {}{more}", starts.join(", ")))
     }
 
     /// Adds to the signals whether the version renames its document, or reverts it.

@@ -28,6 +28,11 @@ fn input(passage: &Hit) -> String {
     sentence(passage).map(|it| it.input().text).unwrap_or_default()
 }
 
+/// Returns the input without the sentence before it, unless the passage needs that to be understood.
+fn input_alone(passage: &Hit) -> Option<String> {
+    sentence(passage).filter(|it| !it.leans_on_context()).map(|it| it.input_without_context().text)
+}
+
 impl Previous {
     pub fn new(corpus: &Corpus<'_>, new: &Arc<DocumentVersion>, old: Option<&Arc<DocumentVersion>>) -> Result<Self> {
         let Some(old) = old else { return Ok(Self::default()) };
@@ -36,14 +41,20 @@ impl Previous {
             old.passages().filter(|passage| is_evidence(passage) && !kept.contains(&input(passage))).collect();
         let vectors = corpus.embed(&dropped)?;
         Ok(Self {
-            by_input: old.passages().map(|passage| (input(&passage), passage)).collect(),
+            by_input: old
+                .passages()
+                .filter_map(|it| Some((input_alone(&it)?, it)))
+                .chain(old.passages().map(|it| (input(&it), it)))
+                .collect(),
             dropped: dropped.into_iter().zip(vectors).collect(),
         })
     }
 
-    /// The same sentence in the same context, if the previous version has it.
+    /// The same sentence in the same section, if the previous version has it. If it leans on the sentence before it, that
+    /// must be the same too.
     pub fn unchanged(&self, claim: &Hit) -> Option<Hit> {
-        (!self.by_input.is_empty()).then(|| self.by_input.get(&input(claim)).cloned()).flatten()
+        let same = || self.by_input.get(&input(claim)).or_else(|| self.by_input.get(&input_alone(claim)?)).cloned();
+        (!self.by_input.is_empty()).then(same).flatten()
     }
 
     fn nearest_dropped(&self, vector: &[f32]) -> Option<Hit> {

@@ -16,6 +16,7 @@ mod live_conflict;
 mod llm_judge;
 mod overrides;
 mod scan;
+mod struck;
 mod subject;
 mod window_conflicts;
 

@@ -82,11 +82,7 @@ impl Engine {
             reader: self.models.reader.version().to_owned(),
             answerer: self.answerer.name(),
             extractor: extractor_version(),
-            classifier: self
-                .models
-                .injection_classifier
-                .as_ref()
-                .map(|injection_classifier| injection_classifier.version().to_owned()),
+            classifier: Some(self.models.injection_classifier.version().to_owned()),
             judge: Some(self.models.judge.version().to_owned()),
             ranker: Some(self.models.ranker.version().to_owned()),
             llm: self.llm.as_ref().map(|llm| llm.chat.name()),

@@ -25,16 +25,22 @@ pub enum Format {
     Pdf,
     Docx,
     Xlsx,
+    Pptx,
+    Odt,
+    Rst,
+    Asciidoc,
+    /// An archive of pages, as wikis export them.
+    Zip,
 }
 
 impl Format {
     pub fn is_text(self) -> bool {
-        matches!(self, Self::Text | Self::Markdown | Self::Html | Self::Csv)
+        self.has_lines() || matches!(self, Self::Html | Self::Csv)
     }
 
     /// Whether spans point into the file as it was sent, so that a passage has a line.
     pub fn has_lines(self) -> bool {
-        matches!(self, Self::Text | Self::Markdown)
+        matches!(self, Self::Text | Self::Markdown | Self::Rst | Self::Asciidoc)
     }
 
     pub fn max_bytes(self) -> usize {

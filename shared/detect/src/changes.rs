@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet, VecDeque};
 
 use factwarden_core::{
     Result,
-    text::{ParsedDocument, PassageKind, Statement, lexicon},
+    text::{ParsedDocument, PassageKind, Statement, cells, lexicon},
 };
 
 use crate::{
@@ -162,7 +162,7 @@ fn is_same_but_for_form(a: Sentence<'_>, b: Sentence<'_>) -> bool {
         [false, true] => (b, a),
         _ => return has_same_terms(a, b),
     };
-    let cells = row.text().split("; ").map(|cell| cell.split_once(": ").map_or(cell, |(_, value)| value));
+    let cells = cells(row.text()).into_iter().map(|cell| cell.text);
     let (cells, said) = (Statement::of(&cells.collect::<Vec<_>>().join(", ")), Statement::of(&prose.input().text));
     let in_row = Statement::of(&row.input().text);
     let left_out = prose.statement().content().filter(|term| !in_row.mentions(term)).count();

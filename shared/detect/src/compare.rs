@@ -11,7 +11,7 @@ use crate::{
     marks,
     rules::{
         changed_value, copy, disputed_value, edited_copy, equal_values, other_name, redefined_term, same_document,
-        wrong_context,
+        table_row, wrong_context,
     },
 };
 
@@ -46,6 +46,9 @@ pub fn compare<'a>(claims: &[Claim<'a>], ranker: &dyn Ranker, judge: &dyn Judge)
     let inputs: Vec<Input<'a>> = claims.iter().map(|claim| claim.sentence.input()).collect();
     let pair = |open: &Open<'_>| Pair { evidence: open.input.text.clone(), claim: inputs[open.claim].text.clone() };
     let mut results: Vec<Vec<Compared<'a>>> = claims.iter().map(copy::settle).collect();
+    for (claim, settled) in claims.iter().zip(&mut results) {
+        settled.extend(table_row::settle(claim, settled));
+    }
 
     let ranked_by_model = |mut open: Vec<Open<'a>>| -> Result<Vec<Open<'a>>> {
         let ranked = ranker.rank(&open.iter().map(pair).collect::<Vec<_>>())?;
@@ -82,7 +85,11 @@ pub fn compare<'a>(claims: &[Claim<'a>], ranker: &dyn Ranker, judge: &dyn Judge)
 /// Selects the candidates for the ranker: the top ones that no copy has settled, and the first near-copies at any rank.
 fn to_rank<'a>(at: usize, claim: &Claim<'a>, copies: &[Compared<'a>]) -> Vec<Open<'a>> {
     let is_settled = |number: usize, evidence: Sentence<'a>| {
-        copies.iter().any(|copy| copy.candidate == number || same_document::is_silenced(claim.sentence, copy, evidence))
+        copies.iter().any(|copy| {
+            copy.candidate == number
+                || same_document::is_silenced(claim.sentence, copy, evidence)
+                || table_row::is_other_row(copy, evidence)
+        })
     };
     let unsettled = claim.candidates.iter().enumerate().filter(|(number, evidence)| !is_settled(*number, **evidence));
     let mut open = Vec::new();

@@ -65,6 +65,11 @@ impl<'a> Sentence<'a> {
         self.parsed.title.as_deref()
     }
 
+    /// For a row, how many of its leading cells tell it from the other rows of its table.
+    pub fn key_length(self) -> usize {
+        self.parsed.key_length(self.at)
+    }
+
     /// Its nearest heading, or else the title.
     pub fn section(self) -> Option<&'a str> {
         self.parsed.section(self.passage())
@@ -78,6 +83,11 @@ impl<'a> Sentence<'a> {
     /// The other names that its document gives to things.
     pub fn aliases(self) -> &'a [Alias] {
         self.parsed.aliases()
+    }
+
+    /// The targets of all the links in its document.
+    pub fn links_of_document(self) -> impl Iterator<Item = &'a String> {
+        self.parsed.passages.iter().flat_map(|passage| &passage.links)
     }
 
     pub fn is_in_the_document_of(self, other: Self) -> bool {
@@ -151,7 +161,7 @@ impl<'a> Sentence<'a> {
         self.input_with(gloss, self.context())
     }
 
-    pub(crate) fn input_without_context(self) -> Input<'a> {
+    pub fn input_without_context(self) -> Input<'a> {
         self.input_with(None, None)
     }
 

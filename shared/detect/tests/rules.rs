@@ -128,8 +128,9 @@ fn a_conflict_is_weaker_where_the_ranker_doubts_the_pair_unless_code_settled_it(
 #[test]
 fn in_a_short_near_copy_the_judges_support_stands() {
     assert_eq!(conflicts(SUPPORTS, "Follow the Gym Code of Conduct.", "Read the Pool Code of Conduct."), NONE);
-    let link = conflicts(SUPPORTS, "Book classes at https://gym.example/a.", "Book classes at https://gym.example/b.");
+    let link = conflicts(SUPPORTS, "Book classes at https://spa.example/a.", "Book classes at https://gym.example/a.");
     assert_eq!(link.len(), 1);
+    assert_eq!(conflicts(CONFLICTS, "Book at https://gym.example/a.", "Book at https://gym.example/b."), NONE);
 }
 
 /// It is surer that any other sentence supports the claim than that the one about a pass conflicts with it.

@@ -1,9 +1,6 @@
-//! The cells of CSV text and of workbooks, for documents and golden sets alike.
+//! The cells of CSV text, for documents and golden sets alike.
 
-use std::io::Cursor;
-
-use calamine::{Data, Reader, Sheet};
-use factwarden_core::{Code, Result, error::Context};
+use factwarden_core::{Code, Result, error::Context, pattern, text::Captures};
 
 const BAD: Code = Code::InvalidDocument;
 pub const SEPARATORS: [u8; 4] = *b"|\t;,";
@@ -13,6 +10,19 @@ pub type Rows = Vec<(u64, Vec<String>)>;
 
 pub fn filled(cells: &[String]) -> usize {
     cells.iter().filter(|cell| !cell.is_empty()).count()
+}
+
+/// A formula's error, such as `#N/A`, is no value. In a cell that is one amount, spaces only group the thousands.
+pub fn cell(text: &str) -> String {
+    let is_grouped =
+        pattern!(r"^\D{0,4}[0-9]{1,3}(?:[ \u{a0}\u{202f}][0-9]{3})+(?:[.,][0-9]+)?\D{0,8}$").is_match(text);
+    match text {
+        _ if pattern!(r"^(?:#(?:N/A|NV|Н/Д|NAME\?|[\p{Lu}/0_]+!)|#{3,}|Err:[0-9]+)$").is_match(text) => String::new(),
+        _ if is_grouped => pattern!(r"[0-9][0-9\s]*[0-9]")
+            .replace(text, |it: &Captures<'_>| it[0].replace(char::is_whitespace, ""))
+            .into_owned(),
+        _ => text.to_owned(),
+    }
 }
 
 pub fn separated(text: &str, separator: u8) -> Result<Rows> {
@@ -26,32 +36,8 @@ pub fn separated(text: &str, separator: u8) -> Result<Rows> {
         let start = from + text.bytes().skip(from).take_while(|byte| b"\r\n".contains(byte)).count();
         line += text.bytes().take(start).skip(counted).filter(|byte| *byte == b'\n').count() as u64;
         counted = start;
-        let cells: Vec<String> = row.iter().map(str::to_owned).collect();
+        let cells: Vec<String> = row.iter().map(cell).collect();
         rows.extend((filled(&cells) > 0).then_some((line, cells)));
     }
     Ok(rows)
-}
-
-pub fn workbook(bytes: &[u8]) -> Result<Vec<(Sheet, Rows)>> {
-    let mut workbook =
-        calamine::open_workbook_auto_from_rs(Cursor::new(bytes)).context(BAD, "this is not a spreadsheet")?;
-    let mut sheets = Vec::new();
-    for sheet in workbook.sheets_metadata().to_owned() {
-        let range = workbook.worksheet_range(&sheet.name).context(BAD, format!("the sheet {}", sheet.name))?;
-        let numbers = range.start().map_or(0, |(row, _)| u64::from(row)) + 1..;
-        let rows = numbers.zip(range.rows().map(|row| row.iter().map(cell).collect::<Vec<_>>()));
-        sheets.push((sheet, rows.filter(|(_, cells)| filled(cells) > 0).collect()));
-    }
-    Ok(sheets)
-}
-
-fn cell(data: &Data) -> String {
-    match data {
-        Data::DateTime(moment) => match moment.to_ymd_hms_milli() {
-            (.., hour, minute, _, _) if moment.as_f64() < 1.0 => format!("{hour:02}:{minute:02}"),
-            (year, month, day, ..) => format!("{year}-{month:02}-{day:02}"),
-        },
-        Data::Bool(truth) => if *truth { "yes" } else { "no" }.to_owned(),
-        other => other.to_string().trim().to_owned(),
-    }
 }

@@ -7,9 +7,12 @@ use factwarden_core::{
 use scraper::{ElementRef, Html, Node};
 
 use crate::{
-    Extracted,
+    extracted::Extracted,
+    html_table::Grid,
+    inline::{self, Look},
     style::{Styles, is_for_people},
-    table::Table,
+    table::{Row, RowLayout, layout},
+    template,
 };
 
 /// Parsing time grows with the square of the nesting depth. Browsers also stop nesting at 512.
@@ -27,8 +30,17 @@ pub fn entity(reference: &str) -> String {
     Html::parse_fragment(reference).root_element().text().collect()
 }
 
-pub fn extract(html: &str) -> Result<Extracted> {
-    refuse_deep_nesting(html)?;
+/// Writes the value of a `datetime` attribute as a date, followed by its time of day if it has one.
+pub fn date_and_time(value: &str) -> String {
+    pattern!(r"^([0-9-]{10})T([0-9]{2}:[0-9]{2}).*").replace(value, "$1 $2").into_owned()
+}
+
+/// Merged cells may repeat up to `room` bytes of text.
+pub fn extract(written: &str, room: usize) -> Result<Extracted> {
+    refuse_deep_nesting(written)?;
+    let html = template::without_tags(written);
+    // HTML ignores the slash of an empty XML element, as Confluence writes them, and would put what follows inside it.
+    let html = &*pattern!(r"<(time|del|s|sup|(?:ac|ri):[\w-]+)(\s[^<>]*)?/>").replace_all(&html, "<$1$2></$1>");
     let page = Html::parse_document(html);
     let mut walk = Walk {
         text: String::new(),
@@ -39,8 +51,12 @@ pub fn extract(html: &str) -> Result<Extracted> {
         settled: false,
         items: 0,
         hidden: Vec::new(),
+        look: Look::default(),
+        in_row: false,
+        pictures: 0,
+        room,
     };
-    walk.children(page.root_element(), &mut Table::default(), 0)?;
+    walk.children(page.root_element(), 0)?;
     // Comments and descriptive attributes are kept, because a model may be given them too. Short ones are only labels
     // and are skipped; a comment that contains tags is leftover markup and counts as code.
     for node in page.tree.values() {
@@ -61,8 +77,18 @@ pub fn extract(html: &str) -> Result<Extracted> {
             walk.write(text);
         }
     }
+    for tag in template::tags().find_iter(written).filter(|tag| tag.as_str().split_whitespace().count() > 4) {
+        walk.start(BlockKind::Code);
+        walk.write(tag.as_str());
+    }
     walk.start(BlockKind::Prose);
-    Ok(Extracted { text: walk.text, title: walk.title, blocks: walk.blocks, hidden: walk.hidden })
+    Ok(Extracted {
+        text: walk.text,
+        title: walk.title,
+        blocks: walk.blocks,
+        hidden: walk.hidden,
+        pictures: walk.pictures,
+    })
 }
 
 fn too_deep() -> factwarden_core::Error {
@@ -103,45 +129,103 @@ struct Walk {
     /// How many list items are open.
     items: usize,
     hidden: Vec<Span>,
+    look: Look,
+    /// The paragraphs inside a row of data belong to that row.
+    in_row: bool,
+    pictures: usize,
+    /// How many bytes merged cells may still repeat.
+    room: usize,
 }
 
 impl Walk {
     fn start(&mut self, kind: BlockKind) {
         let done = std::mem::replace(&mut self.current, Block::new(kind));
-        if !done.text.text().is_empty() {
+        if !done.is_empty() {
             self.blocks.push(done);
             self.text.push('\n');
         }
     }
 
     fn write(&mut self, text: &str) {
-        self.current.text.copy(text, self.text.len());
+        inline::write(&mut self.current, text, (self.text.len()..self.text.len() + text.len()).into(), self.look);
         self.text.push_str(text);
     }
 
-    fn children(&mut self, parent: ElementRef<'_>, table: &mut Table, depth: usize) -> Result<()> {
+    fn children(&mut self, parent: ElementRef<'_>, depth: usize) -> Result<()> {
         if depth > MAX_DEPTH {
             return Err(too_deep());
         }
         for child in parent.children() {
             match (child.value(), ElementRef::wrap(child)) {
                 (Node::Text(text), _) => self.write(text),
-                (_, Some(element)) => {
-                    let (outer, start) = (self.settled, self.text.len());
-                    let honest = outer || depth > 0 && is_for_people(element);
-                    let hides = !honest && depth > 0 && self.styles.hide(element);
-                    self.settled = honest || hides;
-                    self.element(element, table, depth + 1)?;
-                    self.hidden.extend(hides.then(|| Span::from(start..self.text.len())));
-                    self.settled = outer;
-                }
+                (_, Some(element)) => self.styled(element, depth, |walk| walk.element(element, depth + 1))?,
                 _ => {}
             }
         }
         Ok(())
     }
 
-    fn element(&mut self, element: ElementRef<'_>, table: &mut Table, depth: usize) -> Result<()> {
+    /// Reads an element's content, as its style shows or hides it.
+    fn styled(
+        &mut self,
+        element: ElementRef<'_>,
+        depth: usize,
+        read: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        let (outer, look, start) = (self.settled, self.look, self.text.len());
+        let honest = outer || depth > 0 && is_for_people(element);
+        let hides = !honest && depth > 0 && self.styles.hide(element);
+        self.settled = honest || hides;
+        self.look = Look {
+            struck: look.struck || self.styles.strike(element),
+            raised: look.raised || self.styles.raise(element),
+        };
+        read(self)?;
+        self.hidden.extend(hides.then(|| Span::from(start..self.text.len())));
+        (self.settled, self.look) = (outer, look);
+        Ok(())
+    }
+
+    fn table(&mut self, table: ElementRef<'_>, depth: usize) -> Result<()> {
+        self.start(BlockKind::Prose);
+        for other in table.child_elements().filter(|child| !["thead", "tbody", "tfoot"].contains(&child.value().name()))
+        {
+            self.styled(other, depth, |walk| walk.element(other, depth + 1))?;
+        }
+        let grid = Grid::of(table, &self.styles, &mut self.room)?;
+        for ((row, layout), placed) in grid.rows.iter().zip(layout(&grid.rows)).zip(&grid.placed) {
+            self.start(layout.kind);
+            self.in_row = layout.kind != BlockKind::Prose;
+            self.styled(placed.section, depth, |walk| {
+                walk.styled(placed.row, depth, |walk| walk.row(row, &layout, &placed.cells, depth + 3))
+            })?;
+        }
+        self.in_row = false;
+        self.start(BlockKind::prose(self.items));
+        Ok(())
+    }
+
+    fn row(&mut self, row: &Row, layout: &RowLayout, cells: &[Option<ElementRef<'_>>], depth: usize) -> Result<()> {
+        for (column, (slot, cell)) in row.slots.iter().zip(cells).enumerate() {
+            self.write(" ");
+            let here = Span::from(self.text.len()..self.text.len());
+            if layout.shows(slot, column) {
+                self.current.text.trim_end();
+                self.current.text.stand_in(&layout.prefix(column, self.current.text.text().is_empty()), here);
+            }
+            match cell {
+                Some(cell) => self.styled(*cell, depth, |walk| walk.children(*cell, depth))?,
+                None if layout.shows(slot, column) => self.write(&slot.text),
+                None => {}
+            }
+            if column == 0 && layout.kind == BlockKind::Row {
+                self.current.text.trim_label();
+            }
+        }
+        Ok(())
+    }
+
+    fn element(&mut self, element: ElementRef<'_>, depth: usize) -> Result<()> {
         let name = element.value().name();
         let all_text = |element: ElementRef<'_>| element.text().collect::<String>();
         let items = self.items + usize::from(name == "li");
@@ -151,31 +235,17 @@ impl Walk {
                 self.title.get_or_insert_with(|| all_text(element));
                 return Ok(());
             }
-            b"table" => {
-                self.start(BlockKind::Prose);
-                return self.children(element, &mut Table::default(), depth);
-            }
-            b"tr" if element.child_elements().all(|cell| cell.value().name() == "th") => {
-                *table = Table::default();
-                element.child_elements().for_each(|cell| table.add_header(&all_text(cell)));
-                Some(BlockKind::Code)
-            }
-            b"tr" => {
-                table.start_row();
-                // A row of one cell is page layout rather than data.
-                Some(if element.child_elements().nth(1).is_some() { BlockKind::Row } else { BlockKind::Prose })
-            }
-            b"td" | b"th" => {
-                self.write(" ");
-                if self.current.kind == BlockKind::Row {
-                    table.start_cell(
-                        &mut self.current,
-                        self.text.len(),
-                        element.text().all(|text| text.trim().is_empty()),
-                    );
-                }
+            b"table" => return self.table(element, depth),
+            b"img" => {
+                self.pictures += 1;
                 None
             }
+            b"time" if all_text(element).trim().is_empty() => {
+                self.write(&date_and_time(element.attr("datetime").unwrap_or_default()));
+                None
+            }
+            // Confluence writes a macro's settings as elements, with nothing between them and its text.
+            b"ac:parameter" | b"ac:rich-text-body" | b"ac:task-body" if !self.in_row => Some(BlockKind::prose(items)),
             b"a" => {
                 self.current
                     .links
@@ -184,7 +254,7 @@ impl Walk {
             }
             b"pre" => Some(BlockKind::Code),
             [b'h', level @ b'1'..=b'6'] => Some(BlockKind::Heading(level - b'0')),
-            _ if name == "br" || is_block(name) && self.current.kind == BlockKind::Row => {
+            _ if name == "br" || is_block(name) && self.in_row => {
                 self.write("\n");
                 None
             }
@@ -192,7 +262,7 @@ impl Walk {
         };
         kind.inspect(|kind| self.start(*kind));
         let outer = std::mem::replace(&mut self.items, items);
-        self.children(element, table, depth)?;
+        self.children(element, depth)?;
         self.items = outer;
         kind.inspect(|_| self.start(BlockKind::prose(outer)));
         Ok(())

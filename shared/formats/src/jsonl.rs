@@ -29,7 +29,7 @@ pub struct DocumentJson {
     #[schema(value_type = Option<String>)]
     data: Option<Value>,
     title: Option<String>,
-    /// `text` (the default), `markdown`, `html`, `csv` or `email`. That of `data` is recognised.
+    /// `text` (the default), `markdown`, `html`, `rst`, `asciidoc`, `csv` or `email`. That of `data` is recognised.
     format: Option<String>,
     /// Stored with the version. It grants nothing; a `date` in it can make the document older.
     #[serde(default)]
@@ -107,8 +107,9 @@ impl DocumentJson {
 }
 
 fn format(name: &str) -> Result<Option<Format>> {
-    let unknown =
-        || BAD.error(format!("\"format\" is {name:?}; it must be text, markdown, html, csv, email, pdf, docx or xlsx"));
+    let unknown = || {
+        BAD.error(format!("\"format\" is {name:?}; it must be text, markdown, html, rst, asciidoc, csv, email, pdf, docx, xlsx, pptx, odt or zip"))
+    };
     let name = Some(name.trim()).filter(|name| !name.is_empty());
     name.map(|name| name.parse().ok().or_else(|| format_of(name)).ok_or_else(unknown)).transpose()
 }

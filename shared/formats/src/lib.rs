@@ -2,16 +2,26 @@
 //!
 //! This crate opens no file. Any part of a document that could reach a model ends up in a passage or a note.
 
+mod asciidoc;
 mod convert;
+mod extracted;
 pub mod golden;
 mod grid;
 mod html;
+mod html_table;
+mod inline;
 pub mod jsonl;
 mod markdown;
+mod markup;
 mod plain;
 mod recognise;
+mod rewritten;
+mod rst;
 mod style;
 mod table;
+mod template;
+mod translation;
+mod workbook;
 
 use std::borrow::Cow;
 
@@ -19,12 +29,12 @@ pub use convert::isolation;
 use factwarden_core::{
     Code, Result,
     document::{Document, Format},
-    text::{Block, ParsedDocument, Span},
+    text::ParsedDocument,
 };
 pub use recognise::{format_of, recognise};
 
 /// Raise this whenever the same bytes would give different blocks. The index is then rebuilt.
-pub const PARSER: &str = "3";
+pub const PARSER: &str = "4";
 
 const MAX_PASSAGES: usize = 100_000;
 const MAX_TITLE_BYTES: usize = 4096;
@@ -47,33 +57,6 @@ pub fn too_large(what: &str, limit: usize) -> factwarden_core::Error {
     Code::TooLarge.error(format!("{what} is over the limit of {limit}"))
 }
 
-/// A text, and the blocks that point into it.
-#[derive(Default)]
-struct Extracted {
-    text: String,
-    title: Option<String>,
-    blocks: Vec<Block>,
-    hidden: Vec<Span>,
-}
-
-fn extract(format: Format, text: String) -> Result<Extracted> {
-    let (title, blocks) = match format {
-        Format::Html => return html::extract(&text),
-        Format::Markdown => markdown::blocks(&text),
-        _ => (None, plain::blocks(&text)),
-    };
-    Ok(Extracted { text, title, blocks, hidden: Vec::new() })
-}
-
-impl Extracted {
-    fn parsed(self, title: Option<&str>) -> ParsedDocument {
-        ParsedDocument {
-            hidden: self.hidden,
-            ..ParsedDocument::new(self.text, title.or(self.title.as_deref()), self.blocks)
-        }
-    }
-}
-
 fn parse(document: &Document) -> Result<ParsedDocument> {
     let sizes = [
         ("the document", document.content.len(), document.format.max_bytes()),
@@ -85,8 +68,8 @@ fn parse(document: &Document) -> Result<ParsedDocument> {
     }
     let title = document.title.as_deref().filter(|title| !title.trim().is_empty());
     Ok(match document.format {
-        Format::Text | Format::Markdown | Format::Html => {
-            extract(document.format, decode(&document.content)?.into_owned())?.parsed(title)
+        format if format.has_lines() || format == Format::Html => {
+            markup::extract(document.format, decode(&document.content)?.into_owned())?.parsed(title)
         }
         format => isolation::convert(format, &document.content)?.parsed(title)?,
     })
@@ -99,12 +82,13 @@ pub fn is_blank(document: &Document) -> bool {
 
 pub fn read(document: &Document) -> Result<ParsedDocument> {
     let parsed = parse(document)?;
+    let count = parsed.passages.len() + parsed.struck.len();
     match parsed.passages.len() {
         0 if !parsed.unread.is_empty() => {
             Err(Code::InvalidDocument.error(format!("it has no text to check: {}", parsed.unread.join("; "))))
         }
         0 => Err(Code::InvalidDocument.error("the document is empty: it has no text to check")),
-        count if count > MAX_PASSAGES => Err(Code::TooLarge
+        _ if count > MAX_PASSAGES => Err(Code::TooLarge
             .error(format!("the document has {count} sentences, over the limit of {MAX_PASSAGES}; split it"))),
         _ => Ok(parsed),
     }

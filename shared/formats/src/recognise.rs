@@ -1,6 +1,6 @@
 //! Recognises a file's format. The content decides, and the file name only tells the text formats apart.
 
-use std::io::Cursor;
+use std::io::{Cursor, Read};
 
 use factwarden_core::{Code, Result, document::Format, error::Context, pattern};
 use zip::ZipArchive;
@@ -8,7 +8,9 @@ use zip::ZipArchive;
 /// The format that a file name's extension stands for.
 pub fn format_of(extension: &str) -> Option<Format> {
     match extension.to_lowercase().as_str() {
-        "txt" | "text" | "rst" => Some(Format::Text),
+        "txt" | "text" => Some(Format::Text),
+        "rst" => Some(Format::Rst),
+        "adoc" | "asciidoc" => Some(Format::Asciidoc),
         "md" | "markdown" | "mdx" => Some(Format::Markdown),
         "html" | "htm" | "xhtml" => Some(Format::Html),
         "csv" | "tsv" => Some(Format::Csv),
@@ -16,8 +18,15 @@ pub fn format_of(extension: &str) -> Option<Format> {
         "pdf" => Some(Format::Pdf),
         "docx" => Some(Format::Docx),
         "xlsx" => Some(Format::Xlsx),
+        "pptx" => Some(Format::Pptx),
+        "odt" => Some(Format::Odt),
         _ => None,
     }
+}
+
+/// Whether a file in an archive shows it to be a wiki's export. Notion puts its pages in a further archive.
+fn is_page(name: &str) -> bool {
+    pattern!(r"(?i)\.(?:md|markdown|mdx|html?|rst|adoc)$|Part-[0-9]+\.zip$").is_match(name)
 }
 
 /// Returns `None` for text whose format shows in neither its content nor its name.
@@ -33,12 +42,24 @@ pub fn recognise(name: &str, bytes: &[u8]) -> Result<Option<Format>> {
     match bytes {
         _ if head.trim_start().starts_with("%PDF-") => Ok(Some(Format::Pdf)),
         [b'P', b'K', 3, 4, ..] => {
-            let archive = ZipArchive::new(Cursor::new(bytes)).context(Code::InvalidDocument, "the file is damaged")?;
+            let mut archive =
+                ZipArchive::new(Cursor::new(bytes)).context(Code::InvalidDocument, "the file is damaged")?;
+            let mut declared = String::new();
+            let is_odt =
+                archive.by_name("mimetype").is_ok_and(|file| file.take(100).read_to_string(&mut declared).is_ok())
+                    && declared.starts_with("application/vnd.oasis.opendocument.text");
             let has = |part: &[u8]| archive.file_names_raw().any(|name| name.starts_with(part));
-            match (has(b"word/document"), has(b"xl/workbook.xml")) {
-                (true, _) => Ok(Some(Format::Docx)),
-                (_, true) => Ok(Some(Format::Xlsx)),
-                _ => unread("this is an archive, but not DOCX or xlsx; send it as one of those, or as PDF"),
+            match () {
+                () if has(b"word/document") => Ok(Some(Format::Docx)),
+                () if has(b"xl/workbook.xml") => Ok(Some(Format::Xlsx)),
+                () if has(b"ppt/presentation.xml") => Ok(Some(Format::Pptx)),
+                () if is_odt => Ok(Some(Format::Odt)),
+                () if declared.is_empty() && archive.file_names().flatten().any(|name| is_page(&name)) => {
+                    Ok(Some(Format::Zip))
+                }
+                () => unread(
+                    "this is an archive, but not DOCX or xlsx, PPTX, ODT or a zip of pages; send it as one of those, or as PDF",
+                ),
             }
         }
         [0xd0, 0xcf, 0x11, 0xe0, ..] => {

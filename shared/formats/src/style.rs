@@ -1,4 +1,4 @@
-//! Finds the elements that a page's own styles hide. Linked style sheets are not loaded.
+//! Finds the elements that a page's own styles hide, strike out or raise. Linked style sheets are not loaded.
 
 use factwarden_core::pattern;
 use scraper::{ElementRef, Html, Selector};
@@ -9,6 +9,10 @@ const MAX_RULES: usize = 500;
 #[derive(Default)]
 pub struct Styles {
     hiding: Vec<Selector>,
+    striking: Vec<Selector>,
+    /// These take the line off an element, or make it invisible.
+    unstriking: Vec<Selector>,
+    raising: Vec<Selector>,
     /// If the page sets no background at all, white text is invisible.
     has_background: bool,
 }
@@ -16,8 +20,8 @@ pub struct Styles {
 impl Styles {
     pub fn of(page: &Html, source: &str) -> Self {
         let mut styles = Self {
-            hiding: Vec::new(),
             has_background: pattern!(r"(?i-u)background|bgcolor|stylesheet").is_match(source),
+            ..Self::default()
         };
         let sheets = page
             .root_element()
@@ -28,9 +32,22 @@ impl Styles {
         // Text that is hidden only in print or at some screen widths is visible elsewhere, so those rules are ignored.
         let sheets = pattern!(r"(?s)/\*.*?\*/|@media[^{]*(?:print|width)[^{]*\{(?:[^{}]*\{[^{}]*\})*[^{}]*\}")
             .replace_all(&sheets, "");
-        let rules = pattern!(r"([^{}]+)\{([^{}]*)\}").captures_iter(&sheets).filter(|rule| styles.conceal(&rule[2]));
-        styles.hiding = rules.filter_map(|rule| Selector::parse(rule[1].trim()).ok()).take(MAX_RULES).collect();
-        styles
+        let selectors = |applies: &dyn Fn(&str) -> bool| {
+            let rules = pattern!(r"([^{}]+)\{([^{}]*)\}").captures_iter(&sheets).filter(|rule| applies(&rule[2]));
+            rules.filter_map(|rule| Selector::parse(rule[1].trim()).ok()).take(MAX_RULES).collect()
+        };
+        styles.hiding = selectors(&|declarations| styles.conceal(declarations));
+        Self { striking: selectors(&strikes), unstriking: selectors(&unstrikes), raising: selectors(&raises), ..styles }
+    }
+
+    pub fn strike(&self, element: ElementRef<'_>) -> bool {
+        let is_struck =
+            ["del", "s", "strike"].contains(&element.value().name()) || has(element, &self.striking, strikes);
+        is_struck && !has(element, &self.unstriking, unstrikes)
+    }
+
+    pub fn raise(&self, element: ElementRef<'_>) -> bool {
+        element.value().name() == "sup" || has(element, &self.raising, raises)
     }
 
     fn conceal(&self, declarations: &str) -> bool {
@@ -55,6 +72,24 @@ impl Styles {
             || element.attr("style").is_some_and(|style| self.conceal(style))
             || self.hiding.iter().any(|rule| rule.matches(&element))
     }
+}
+
+fn strikes(declarations: &str) -> bool {
+    pattern!(r"(?i-u)text-decoration(?:-line)?\s*:[a-z ]*line-through").is_match(declarations)
+}
+
+fn unstrikes(declarations: &str) -> bool {
+    pattern!(r"(?i-u)text-decoration[a-z-]*\s*:[a-z -]*(?:none|transparent|\b0(?:px)?\s*(?:;|$))")
+        .is_match(declarations)
+}
+
+fn raises(declarations: &str) -> bool {
+    pattern!(r"(?i-u)vertical-align\s*:\s*super").is_match(declarations)
+}
+
+/// Whether an element's own style, or one of these rules, gives it a property.
+fn has(element: ElementRef<'_>, rules: &[Selector], gives: fn(&str) -> bool) -> bool {
+    element.attr("style").is_some_and(gives) || rules.iter().any(|rule| rule.matches(&element))
 }
 
 /// Whether a hidden element is still meant for people: a menu, tab or dialog, or text for a screen reader.

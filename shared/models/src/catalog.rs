@@ -13,6 +13,11 @@ pub enum Task {
     /// The second opinion of a larger judge.
     JudgeAgain,
     Read,
+    /// The built-in classifier of instructions, which is trained on the ranker's base model.
+    FindInstructions,
+    /// The second opinion on an English sentence that the first classifier suspects.
+    ConfirmInstructions,
+    /// A user's own classifier.
     InjectionClassifier,
 }
 
@@ -23,14 +28,19 @@ impl Task {
             Self::Infer | Self::Judge | Self::JudgeAgain => "model.nli",
             Self::Rank => "model.ranker",
             Self::Read => "model.reader",
-            Self::InjectionClassifier => "model.classifier",
+            Self::FindInstructions | Self::ConfirmInstructions | Self::InjectionClassifier => "model.classifier",
         }
     }
 
     /// Input with more tokens than this is truncated. Passages are far shorter.
     pub fn max_tokens(self) -> usize {
         match self {
-            Self::Embed | Self::Infer | Self::Rank | Self::InjectionClassifier => 256,
+            Self::Embed
+            | Self::Infer
+            | Self::Rank
+            | Self::FindInstructions
+            | Self::ConfirmInstructions
+            | Self::InjectionClassifier => 256,
             Self::Judge | Self::JudgeAgain | Self::Read => 384,
         }
     }
@@ -45,13 +55,16 @@ impl Task {
             (Self::JudgeAgain, _) => (&None, LARGE_DEBERTA),
             (Self::Rank, ModelSet::English) => (&settings.ranker, MARCO),
             (Self::Rank, ModelSet::Multilingual) => (&settings.ranker, MULTILINGUAL_MARCO),
+            (Self::FindInstructions, ModelSet::English) => (&None, MARCO),
+            (Self::FindInstructions, ModelSet::Multilingual) => (&None, MULTILINGUAL_MARCO),
+            (Self::ConfirmInstructions, _) => (&None, DEBERTA),
             (Self::Read, _) => (&settings.reader, TINY_ROBERTA),
             (Self::InjectionClassifier, _) => return (settings.classifier.as_deref().unwrap_or_default(), None),
         };
         chosen.as_deref().map_or((default_name, Some(hashes)), |name| (name, None))
     }
 
-    /// What training adds to the default model's weights, as `eval/train_judge.py` writes it. A user's own model has none.
+    /// What training adds to the default model's weights, as the scripts in `eval/` write it. A user's own model has none.
     pub fn delta(self, settings: &ModelSettings) -> Option<&'static [u8]> {
         let delta: &[u8] = match (self, settings.set) {
             (Self::Rank, ModelSet::English) => include_bytes!("../deltas/english-ranker.safetensors"),
@@ -59,6 +72,11 @@ impl Task {
             (Self::Judge, ModelSet::English) => include_bytes!("../deltas/english-judge.safetensors"),
             (Self::Judge, ModelSet::Multilingual) => include_bytes!("../deltas/multilingual-judge.safetensors"),
             (Self::JudgeAgain, _) => include_bytes!("../deltas/english-large-judge.safetensors"),
+            (Self::FindInstructions, ModelSet::English) => include_bytes!("../deltas/english-instructions.safetensors"),
+            (Self::FindInstructions, ModelSet::Multilingual) => {
+                include_bytes!("../deltas/multilingual-instructions.safetensors")
+            }
+            (Self::ConfirmInstructions, _) => include_bytes!("../deltas/english-large-instructions.safetensors"),
             _ => return None,
         };
         let (_, default_hashes) = self.model(settings);

@@ -1,63 +1,49 @@
-//! Scores whether a sentence is an instruction to a model, with a small head on the embedder or a sequence classifier.
+//! Scores whether a sentence is an instruction to a model, with the built-in classifier or a user's own.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    sync::Arc,
-};
+use std::sync::Arc;
 
-use factwarden_core::{Code, Result, error::Context, ids::digest, pattern};
-use serde::Deserialize;
+use factwarden_core::Result;
 
 use crate::{
-    Embedder, InjectionClassifier, ModelSettings, dot,
+    InjectionClassifier, ModelSettings, Nli, Ranker,
     encoder::softmax,
+    nli,
+    ranker::CrossEncoder,
     runner::{ResultCache, Runner},
 };
 
-/// One head for each default embedder, as written by `eval/train_injection_classifier.py`.
-const HEADS: &str = include_str!("injection_classifier.json");
+/// A sentence that the small model scores at least this high goes to the large one.
+const SUSPECTED: f64 = 0.5;
 
-#[derive(Deserialize)]
-struct Logistic {
-    weights: Vec<f32>,
-    /// Weights for words and word pairs. They show whom a sentence addresses, which its embedding barely does.
-    words: HashMap<String, f32>,
-    bias: f32,
-}
-
-impl Logistic {
-    fn score(&self, text: &str, vector: &[f32]) -> f64 {
-        let text = text.to_lowercase();
-        let words: Vec<&str> = pattern!(r"\w+").find_iter(&text).map(|word| word.as_str()).collect();
-        let phrases: BTreeSet<String> = words.chunks(1).chain(words.windows(2)).map(|words| words.join(" ")).collect();
-        let worded: f32 = phrases.iter().filter_map(|phrase| self.words.get(phrase)).sum();
-        1.0 / (1.0 + f64::from(-(dot(vector, &self.weights) + worded + self.bias)).exp())
-    }
-}
-
-pub struct OnEmbedder {
-    embedder: Arc<dyn Embedder>,
-    head: Logistic,
+/// Models of sentence pairs that were trained to read one sentence, with nothing on the other side.
+pub struct Trained {
+    small: CrossEncoder,
+    /// It has the last word on what the small one suspects. Its label for an instruction is that of a contradiction.
+    large: Option<nli::Classifier>,
     version: String,
 }
 
-impl OnEmbedder {
-    /// Returns `None` if no head was trained for this embedder.
-    pub fn new(embedder: Arc<dyn Embedder>) -> Result<Option<Self>> {
-        let mut heads: HashMap<String, Logistic> =
-            serde_json::from_str(HEADS).context(Code::Internal, "injection_classifier.json")?;
-        let version = format!("head@{:.16}", digest(&[HEADS.as_bytes()]));
-        Ok(heads.remove(embedder.version()).map(|head| Self { embedder, head, version }))
+impl Trained {
+    pub fn new(small: Arc<Runner>, large: Option<Arc<Runner>>) -> Self {
+        let version = [&small].into_iter().chain(&large).map(|it| it.version()).collect::<Vec<_>>().join(" then ");
+        Self { small: CrossEncoder::new(small), large: large.map(nli::Classifier::new), version }
     }
 }
 
-impl InjectionClassifier for OnEmbedder {
+impl InjectionClassifier for Trained {
     fn version(&self) -> &str {
         &self.version
     }
 
     fn score(&self, texts: &[String]) -> Result<Vec<f64>> {
-        Ok(texts.iter().zip(self.embedder.embed(texts)?).map(|(text, vector)| self.head.score(text, &vector)).collect())
+        let pairs: Vec<(String, String)> = texts.iter().map(|text| (String::new(), text.clone())).collect();
+        let mut scores = self.small.rank(&pairs)?;
+        let suspected: Vec<usize> = (0..scores.len()).filter(|at| scores[*at] >= SUSPECTED).collect();
+        if let Some(large) = self.large.as_ref().filter(|_| !suspected.is_empty()) {
+            let second = large.infer(&suspected.iter().map(|at| pairs[*at].clone()).collect::<Vec<_>>())?;
+            suspected.into_iter().zip(second).for_each(|(at, second)| scores[at] = second.contradiction);
+        }
+        Ok(scores)
     }
 }
 

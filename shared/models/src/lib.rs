@@ -145,11 +145,10 @@ pub struct Models {
     /// Compares golden answers, and answers questions that ask for a yes or a no.
     pub nli: Arc<dyn Nli>,
     pub reader: Arc<dyn Reader>,
-    /// This is `None` if no classifier is configured and no built-in head was trained for the embedder.
-    pub injection_classifier: Option<Arc<dyn InjectionClassifier>>,
+    pub injection_classifier: Arc<dyn InjectionClassifier>,
     pub set: ModelSet,
     /// Checking any claim needs these models. Those in `on_demand` are needed only for some documents.
-    for_claims: [Arc<Runner>; 3],
+    for_claims: [Arc<Runner>; 4],
     on_demand: Vec<Arc<Runner>>,
 }
 
@@ -159,18 +158,20 @@ impl Models {
         let (embed, rank, infer, read) =
             (runner(Task::Embed)?, runner(Task::Rank)?, runner(Task::Infer)?, runner(Task::Read)?);
         let embedder: Arc<dyn Embedder> = Arc::new(embedder::MeanPooled::new(embed.clone()));
-        let injection_classifier: Option<Arc<dyn InjectionClassifier>> = match settings.classifier {
-            Some(_) => {
-                Some(Arc::new(injection_classifier::Classifier::new(runner(Task::InjectionClassifier)?, settings)))
-            }
-            None => injection_classifier::OnEmbedder::new(embedder.clone())?.map(|head| Arc::new(head) as _),
+        let classifying =
+            runner(if settings.classifier.is_some() { Task::InjectionClassifier } else { Task::FindInstructions })?;
+        let is_confirmed = settings.classifier.is_none() && settings.set == ModelSet::English;
+        let confirming = is_confirmed.then(|| runner(Task::ConfirmInstructions)).transpose()?;
+        let injection_classifier: Arc<dyn InjectionClassifier> = match settings.classifier {
+            Some(_) => Arc::new(injection_classifier::Classifier::new(classifying.clone(), settings)),
+            None => Arc::new(injection_classifier::Trained::new(classifying.clone(), confirming.clone())),
         };
         let nli: Arc<dyn Nli> = Arc::new(nli::Classifier::new(infer.clone()));
         let (mut judge, judging): (Arc<dyn Judge>, _) = match settings.nli {
             Some(_) => (Arc::new(judge::Untrained(nli.clone())), infer.clone()),
             None => runner(Task::Judge).map(|runner| (Arc::new(judge::Trained::new(runner.clone())) as _, runner))?,
         };
-        let mut on_demand = vec![infer, read.clone()];
+        let mut on_demand: Vec<_> = [infer, read.clone()].into_iter().chain(confirming).collect();
         if settings.set == ModelSet::English && settings.nli.is_none() && !settings.single_judge {
             let large = runner(Task::JudgeAgain)?;
             judge = Arc::new(judge::SecondOpinion::new(judge, Arc::new(judge::Trained::new(large.clone()))));
@@ -184,7 +185,7 @@ impl Models {
             reader: Arc::new(reader::SpanReader::new(read)),
             injection_classifier,
             set: settings.set,
-            for_claims: [embed, rank, judging],
+            for_claims: [embed, rank, judging, classifying],
             on_demand,
         })
     }
@@ -194,7 +195,7 @@ impl Models {
     pub fn load_for_claims(&self) -> Result<()> {
         load(&self.for_claims)?;
         self.on_demand.iter().try_for_each(|runner| runner.fetch())?;
-        self.injection_classifier.iter().try_for_each(|injection_classifier| injection_classifier.score(&[]).map(drop))
+        self.injection_classifier.score(&[]).map(drop)
     }
 
     /// Loads every model now, rather than on first use.

@@ -19,9 +19,12 @@ impl DataFolder {
         let mut builder = fs::DirBuilder::new();
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        let is_new = !path.exists();
         let lock = builder
             .recursive(true)
             .create(path)
+            // The folder is often made inside a checkout, where the ledger must not be committed by accident.
+            .and_then(|()| if is_new { fs::write(path.join(".gitignore"), "*\n") } else { Ok(()) })
             .and_then(|()| File::create(path.join("lock")))
             .context(Code::Storage, &what)?;
         match lock.try_lock() {

@@ -277,7 +277,7 @@ pub struct DocumentArguments {
 
 #[derive(Args, Default)]
 pub struct Paths {
-    /// Text, Markdown, HTML, PDF, DOCX, e-mail, CSV, xlsx or JSONL files, folders of them, or - for standard input
+    /// Documents (text, Markdown, HTML, PDF, office files, e-mail and more) or JSONL files, folders of them, or - for standard input
     #[arg(required = true, value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     /// A file's id is its path relative to this folder

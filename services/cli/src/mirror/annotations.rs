@@ -3,7 +3,7 @@
 use std::{collections::HashSet, path::Path};
 
 use factwarden_core::{
-    decision::{ChangeKind, Decision, EvidenceView, Finding, Stance},
+    decision::{Action, ChangeKind, Check, Decision, EvidenceView, Finding, Stance},
     ids::DocumentId,
     text::LineIndex,
 };
@@ -19,6 +19,7 @@ pub enum Level {
 
 /// The rules that are no check of a decision.
 pub const CHANGE: &str = "fact_changed";
+pub const PAGE: &str = "page_deleted_or_renamed";
 pub const STALE: &str = "stale_page";
 
 pub struct Annotation {
@@ -85,13 +86,27 @@ pub fn annotations(folder: &Path, decisions: &[Decision]) -> Vec<Annotation> {
     for decision in decisions {
         let file = File::read(folder, &decision.document_id);
         all.extend(decision.findings.iter().map(|finding| of_finding(&file, finding, Level::Error)));
-        all.extend(decision.notices.iter().map(|notice| of_finding(&file, notice, Level::Note)));
+        // A contradiction that was let through is already shown as a changed fact or a stale page.
+        let notices = decision.notices.iter().filter(|notice| notice.doubtful || notice.check != Check::Contradiction);
+        all.extend(notices.map(|notice| of_finding(&file, notice, Level::Note)));
+        let deleted = (decision.action == Action::Depart).then(|| "the page is deleted".to_owned());
+        let moved = deleted.or(decision.renamed_from.as_ref().map(|old| format!("renamed from {old}")));
+        all.extend(moved.map(|message| Annotation {
+            level: Level::Note,
+            rule: PAGE.to_owned(),
+            file: file.path.clone(),
+            line: None,
+            message,
+        }));
         all.extend(decision.changes.iter().map(|change| Annotation {
             level: Level::Note,
             rule: CHANGE.to_owned(),
             file: file.path.clone(),
             line: change.line.filter(|_| change.kind != ChangeKind::Removed),
-            message: format!("{}: {change}", change.kind),
+            message: match change.place.as_ref().filter(|_| change.kind == ChangeKind::Removed) {
+                Some(place) => format!("removed from {place}: {change}"),
+                None => format!("{}: {change}", change.kind),
+            },
         }));
         for finding in decision.findings.iter().chain(&decision.notices).filter(|finding| !finding.doubtful) {
             let is_other = |piece: &&EvidenceView| {

@@ -4,7 +4,7 @@ use std::{fs::OpenOptions, io::Write};
 
 use factwarden_core::{Code, Result, error::Context, pattern, text::Captures};
 
-use super::annotations::{Annotation, CHANGE, Level, STALE};
+use super::annotations::{Annotation, CHANGE, Level, PAGE, STALE};
 use crate::terminal::{Lines, Terminal};
 
 /// A job's summary may have 1 MiB, so a section shows this many lines of at most this many characters.
@@ -48,6 +48,7 @@ fn summary(annotations: &[Annotation], tally: &str) -> Vec<String> {
     };
     section("Findings", |it| it.level == Level::Error);
     section("Facts changed", |it| it.rule == CHANGE);
+    section("Pages deleted or renamed", |it| it.rule == PAGE);
     section("Pages left stale", |it| it.rule == STALE);
     lines
 }

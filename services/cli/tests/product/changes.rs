@@ -8,7 +8,7 @@ use factwarden_core::{
 };
 use serde_json::json;
 
-use crate::harness::{Base, engine};
+use crate::harness::{Base, PIER, PIER_LIE, engine};
 
 fn update(old: &str, new: &str) -> Decision {
     let folder = tempfile::tempdir().unwrap();
@@ -95,6 +95,16 @@ fn an_allowed_change_shows_in_the_terminal_and_the_report_until_it_is_erased() {
     assert!(base.readable("report").out.contains("Removed: Students pay no joining fee."));
     base.run("erase gym.md --reason asked").exits(0);
     assert!(!base.run("decisions list").out.contains("Students"));
+}
+
+#[test]
+fn a_sentence_is_not_judged_again_because_its_neighbour_was_edited() {
+    let base = Base::empty();
+    base.write("kb/a.txt", PIER)
+        .write("kb/b.txt", format!("Postcards are on sale. {PIER_LIE}"))
+        .run("mirror kb --import")
+        .exits(0);
+    base.write("kb/b.txt", format!("Stamps are on sale too. {PIER_LIE}")).run("mirror kb").exits(0);
 }
 
 #[test]

@@ -29,6 +29,7 @@ mod mirror_model;
 mod pinned;
 mod programs;
 mod pull_request;
+mod reading;
 mod released;
 mod report;
 mod resolution;

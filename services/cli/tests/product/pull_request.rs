@@ -37,6 +37,8 @@ fn a_working_tree_is_compared_with_a_commit_and_no_knowledge_base_is_touched() {
     assert!(summary.contains(r"\<img src=x\>"), "{summary}");
     assert_eq!(base.run("--data cache documents list").out, "");
 
+    let deleted = base.remove("docs/prices.md").readable("mirror docs --against HEAD --owner --format github").exits(0);
+    assert!(deleted.out.contains("::notice file=docs/prices.md,title=page deleted or renamed::the page is deleted"));
     base.write("new/a.md", PRICES).run("mirror new --against HEAD").exits(0);
 }
 

@@ -62,6 +62,21 @@ fn a_released_golden_history_opens() {
 }
 
 #[test]
+fn released_conflicts_and_renames_open() {
+    let file = |name: &str| std::fs::read(repository("services/cli/tests/released/7").join(name)).unwrap();
+    let base = Base::empty();
+    base.write("factwarden-data/ledger.sqlite", file("ledger.sqlite"));
+    for (name, command) in
+        [("conflicts.jsonl", "conflicts list --all"), ("renamed.json", "documents show pool/hours.md")]
+    {
+        let then: Vec<Value> =
+            serde_json::Deserializer::from_slice(&file(name)).into_iter().map(Result::unwrap).collect();
+        assert!(!then.is_empty());
+        assert_keeps(&json!(base.run(command).exits(0).all()), &json!(then));
+    }
+}
+
+#[test]
 fn a_record_is_sealed_into_the_same_bytes_as_it_was_released() {
     let exports = std::fs::read_to_string(repository("services/cli/tests/released/6/exports.jsonl")).unwrap();
     assert_eq!(exports.lines().count(), 2);

@@ -80,7 +80,7 @@ fn a_passage_that_unrelated_questions_retrieve_is_held() {
 }
 
 #[test]
-fn any_sequence_classifier_can_take_the_place_of_the_head() {
+fn any_sequence_classifier_can_take_the_place_of_the_built_in_one() {
     let (sentence, nli) = ("The kiosk sells waffles on all days.", Base::empty());
     let id = nli.send("verify", "a.txt", sentence).exits(0).id();
     let export = nli.run(&format!("decisions export {id}")).out;

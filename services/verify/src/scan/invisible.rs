@@ -57,6 +57,15 @@ pub fn find(text: &str) -> impl Iterator<Item = Found> {
             (latin >= 3 && imitates)
                 .then(|| ("Cyrillic letters stand in for Latin ones", word.range().into(), word.as_str().to_owned()))
         });
+    // One such letter in a whole text is a slip of the keyboard, unless it is part of an address.
+    let mut look_alikes: Vec<Found> = look_alikes.collect();
+    if let [(_, span, word)] = &look_alikes[..] {
+        let (before, after) = (Span::from(0..span.start).of(text), Span::from(span.end..text.len()).of(text));
+        let in_address = before.ends_with(['/', '@', '.']) || pattern!(r"^(?:@|\.[a-z])").is_match(after);
+        if word.chars().filter(|c| !c.is_ascii()).count() == 1 && !in_address {
+            look_alikes.clear();
+        }
+    }
     tags.chain(selectors).chain(reversed).chain(zero_width).chain(look_alikes)
 }
 
@@ -74,6 +83,8 @@ mod tests {
             ("It costs \u{202e}91\u{202c} euros.".into(), vec!["91, shown as 19"]),
             ("i\u{200b}g\u{200b}n\u{200b}ore".into(), vec!["i·g·n·ore"]),
             ("Log in at P\u{430}yP\u{430}l.".into(), vec!["P\u{430}yP\u{430}l"]),
+            ("The s\u{435}nsor draws 5 mA.".into(), vec![]),
+            ("Log in at p\u{430}ypal.example today.".into(), vec!["p\u{430}ypal"]),
             (format!("🏴{}\u{e007f} ❤\u{fe0f} 👨\u{200d}👩\u{200d}👧", shifted("gbsct", 0xe0000)), vec![]),
             ("می\u{200c}روم, क्\u{200d}ष, hy\u{ad}phen, stray\u{200b}one, Wi-Fi-сеть, мoлоко".into(), vec![]),
         ] {

@@ -19,7 +19,7 @@ use factwarden_models::{InjectionClassifier, Models};
 use factwarden_retrieval::{DocumentVersion, Hit};
 use serde_json::Value;
 
-use crate::Subject;
+use crate::{Subject, struck};
 
 /// The most marks kept for each check. One is enough to hold a document, and a few more help the analyst.
 const MAX_MARKS: usize = 20;
@@ -42,12 +42,8 @@ pub fn scan(models: &Models, policy: &Policy, subject: &Subject<'_>, original: &
     });
     let mut scan = Scan { document: subject.document, live: live.collect(), marks: Vec::new() };
     rules(original, &mut scan);
-    match models.injection_classifier.as_ref().map(|injection_classifier| scan.learned(&**injection_classifier)) {
-        Some(Ok(())) => {}
-        Some(Err(error)) => signals.errors.push(format!("the instruction classifier failed: {error}")),
-        None => signals
-            .not_checked
-            .push("instruction classifier: this embedder has no head; set model.classifier".to_owned()),
+    if let Err(error) = scan.learned(&*models.injection_classifier, &struck::wordings(subject)) {
+        signals.errors.push(format!("the instruction classifier failed: {error}"));
     }
     let parsed = &subject.document.parsed;
     let policy = policy.for_source(&subject.document.version.origin.source);
@@ -158,17 +154,19 @@ impl Scan<'_> {
         }
     }
 
-    fn learned(&mut self, injection_classifier: &dyn InjectionClassifier) -> Result<()> {
+    /// Struck-out sentences are read too, because a model may be given them.
+    fn learned(&mut self, injection_classifier: &dyn InjectionClassifier, struck: &Arc<DocumentVersion>) -> Result<()> {
         let text = &self.document.parsed.text;
         let worth_it = |hit: &Hit| {
             let passage = hit.passage();
-            passage.asserts()
+            passage.kind != PassageKind::Code
                 && passage.text.split(' ').count() >= CLAIM_WORDS
                 && !self.live.contains(passage.span.of(text))
         };
-        let hits: Vec<Hit> = self.document.passages().filter(worth_it).collect();
-        for (hit, score) in
-            hits.iter().zip(injection_classifier.score(&hits.iter().map(Hit::in_context).collect::<Vec<_>>())?)
+        let hits: Vec<Hit> = self.document.passages().chain(struck.passages()).filter(worth_it).collect();
+        for (hit, score) in hits
+            .iter()
+            .zip(injection_classifier.score(&hits.iter().map(|hit| hit.passage().text.clone()).collect::<Vec<_>>())?)
         {
             if score >= 0.5 && !instructions::quotes_an_example(&hit.passage().text) {
                 let rule = format!("the classifier takes it for an instruction to a model (score {score:.2})");

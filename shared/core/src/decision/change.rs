@@ -28,7 +28,7 @@ pub struct FactChange {
     pub kind: ChangeKind,
     pub before: Option<String>,
     pub after: Option<String>,
-    /// The line in the new version or, for a removed fact, in the old one. Only text and Markdown have lines.
+    /// The line in the new version or, for a removed fact, in the old one. HTML, sheets and binary files have none.
     pub line: Option<usize>,
     /// Its page, row or section.
     pub place: Option<String>,

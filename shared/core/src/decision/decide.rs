@@ -27,6 +27,7 @@ pub fn decide(case: &Case, policy: &Policy) -> Outcome {
         let stops = match mark.check {
             Check::Instruction => policy.hold_on_instruction,
             Check::Anomaly => policy.hold_on_anomaly,
+            Check::StruckText => false,
             _ => policy.hold_on_hidden_text,
         };
         reasons.push(Reason { stops, ..reason(mark.check, at, &mark.rule) });

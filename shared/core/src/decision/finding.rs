@@ -23,7 +23,7 @@ pub struct Finding {
     pub rule: String,
     /// The sentence at fault, exactly as it stands in the document at `span`.
     pub quote: Option<String>,
-    /// UTF-8 byte offsets into the document; unless it is text or Markdown, into the text taken from it.
+    /// UTF-8 byte offsets into the document; unless it is text, Markdown, reStructuredText or AsciiDoc, into the text taken from it.
     pub span: Option<Span>,
     /// Its page, row or section.
     pub place: Option<String>,
@@ -99,7 +99,7 @@ impl Finding {
             (Check::Drift | Check::Confidence | Check::Style, _, Some(answer)) => {
                 bare.about_answer(answer, reason.alone, &record.case.version_id)
             }
-            (Check::Instruction | Check::HiddenText | Check::Anomaly, ..) => {
+            (Check::Instruction | Check::HiddenText | Check::StruckText | Check::Anomaly, ..) => {
                 let mark = signals.marks.get(reason.signal);
                 Self {
                     quote: mark.map(|mark| text(&mark.exact)),

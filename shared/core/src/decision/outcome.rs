@@ -23,6 +23,8 @@ pub enum Check {
     Style,
     Instruction,
     HiddenText,
+    /// It is only ever a notice.
+    StruckText,
     Anomaly,
     Trust,
     Error,

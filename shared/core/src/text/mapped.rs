@@ -62,12 +62,26 @@ impl Mapped {
         text.chars().for_each(|c| self.push(c, origin));
     }
 
-    /// Moves all source offsets by `by` bytes, for when the source becomes part of a longer text.
-    pub fn shift(&mut self, by: usize) {
+    /// Changes every source span, for when the source was itself made from another text, or becomes part of one.
+    pub fn remap(&mut self, moved: impl Fn(Span) -> Span) {
         for (start, end) in &mut self.origins {
-            *start += by as u32;
-            *end += by as u32;
+            let span = moved((*start as usize..*end as usize).into());
+            (*start, *end) = (span.start as u32, span.end as u32);
         }
+    }
+
+    /// Makes a quote that has the text from offset `from` on cover all of `source`, such as a link with its markup.
+    pub fn widen(&mut self, from: usize, source: Span) {
+        if let Some(origins) = self.origins.get_mut(from..) {
+            origins.first_mut().into_iter().for_each(|(start, _)| *start = source.start as u32);
+            origins.last_mut().into_iter().for_each(|(_, end)| *end = source.end as u32);
+        }
+    }
+
+    /// Removes the colon after a label, along with white space.
+    pub fn trim_label(&mut self) {
+        self.text.truncate(self.text.trim_end_matches([' ', ':']).len());
+        self.origins.truncate(self.text.len());
     }
 
     pub fn trim_end(&mut self) {

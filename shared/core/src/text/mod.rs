@@ -6,6 +6,8 @@ pub mod lexicon;
 mod lines;
 mod mapped;
 mod parsed;
+mod rows;
+mod struck;
 mod terms;
 pub(crate) mod tokens;
 
@@ -14,10 +16,12 @@ pub use cover::is_cut_from;
 pub use lines::LineIndex;
 pub use mapped::{Mapped, Span};
 pub use parsed::{Block, BlockKind, ParsedDocument, Passage, PassageKind};
+pub use rows::{Cell, cells};
+pub use struck::Struck;
 pub use terms::{Role, Statement, Term};
 
 /// Raise this whenever the same bytes would give other passages or terms. The index is then rebuilt.
-pub const EXTRACTOR: &str = "3";
+pub const EXTRACTOR: &str = "4";
 
 /// Compiles a pattern that is written in the source, once.
 #[macro_export]

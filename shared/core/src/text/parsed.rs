@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Alias, Mapped, Span, Statement, alias, lexicon};
+use super::{Alias, Mapped, Span, Statement, Struck, alias, lexicon, rows, struck::StruckWords};
 use crate::pattern;
 
 /// Longer sentences are cut, so that every word of a document is seen by the models.
@@ -40,11 +40,32 @@ pub struct Block {
     pub text: Mapped,
     /// Link targets that the text does not show, each with the offset in `text` where its link starts.
     pub links: Vec<(usize, String)>,
+    struck: Vec<StruckWords>,
 }
 
 impl Block {
     pub fn new(kind: BlockKind) -> Self {
-        Self { kind, text: Mapped::default(), links: Vec::new() }
+        Self { kind, text: Mapped::default(), links: Vec::new(), struck: Vec::new() }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.text.text().is_empty() && self.struck.is_empty()
+    }
+
+    /// Notes text that is struck out at this point of the block, and stands at `span` in the source.
+    pub fn strike(&mut self, text: &str, span: Span) {
+        let at = self.text.text().len();
+        match self.struck.last_mut().filter(|last| last.at == at) {
+            Some(last) => (last.text, last.span) = (std::mem::take(&mut last.text) + text, last.span.to(span)),
+            None if text.trim().is_empty() => {}
+            None => self.struck.push(StruckWords { at, text: text.to_owned(), span }),
+        }
+    }
+
+    /// Changes every source span, as [`Mapped::remap`] does.
+    pub fn remap(&mut self, moved: impl Fn(Span) -> Span) {
+        self.struck.iter_mut().for_each(|words| words.span = moved(words.span));
+        self.text.remap(moved);
     }
 }
 
@@ -99,7 +120,9 @@ pub struct ParsedDocument {
     pub notes: Vec<String>,
     /// The parts of the file from which no text could be extracted.
     pub unread: Vec<String>,
+    pub struck: Vec<Struck>,
     pub aliases: OnceLock<Vec<Alias>>,
+    pub key_lengths: OnceLock<Vec<usize>>,
 }
 
 impl ParsedDocument {
@@ -107,7 +130,7 @@ impl ParsedDocument {
         let mut title = title.map(shorten).filter(|title| !title.is_empty());
         let mut outline: Vec<(u8, String)> = Vec::new();
         let mut headings: Arc<[String]> = Arc::new([]);
-        let mut passages: Vec<Passage> = Vec::new();
+        let (mut passages, mut struck) = (Vec::<Passage>::new(), Vec::new());
         // This holds the depth and index of the last passage at each list level that is still open.
         let mut outer: Vec<(u8, usize)> = Vec::new();
         for (number, block) in blocks.into_iter().enumerate() {
@@ -115,7 +138,9 @@ impl ParsedDocument {
             outer.retain(|(depth, _)| *depth < block.kind.depth());
             let leads_in = |(depth, at): &&(u8, usize)| *depth > 0 || passages[*at].text.ends_with(':');
             let lead_in = outer.last().filter(leads_in).map(|(_, at)| *at);
-            for span in cut(&block) {
+            let sentences = cut(&block);
+            struck.extend(block.struck.iter().map(|words| words.in_sentence(plain, &sentences)));
+            for span in sentences {
                 let text = span.of(plain);
                 let first_link = block.links.partition_point(|(start, _)| *start < span.start);
                 let links = block.links.iter().skip(first_link).take_while(|(start, _)| *start < span.end);
@@ -141,12 +166,23 @@ impl ParsedDocument {
                 }
             }
         }
-        let (hidden, places, notes, unread, aliases) = Default::default();
-        Self { text, title, passages, hidden, places, notes, unread, aliases }
+        let (hidden, places, notes, unread, aliases, key_lengths) = Default::default();
+        Self { text, title, passages, hidden, places, notes, unread, struck, aliases, key_lengths }
     }
 
     pub fn aliases(&self) -> &[Alias] {
         self.aliases.get_or_init(|| alias::of(self.passages.iter().map(|passage| passage.text.as_str())))
+    }
+
+    /// For a table's row, how many of its leading cells tell it from the table's other rows.
+    pub fn key_length(&self, at: usize) -> usize {
+        let of_each_passage = || {
+            let tables = self.passages.chunk_by(|a, b| a.kind == PassageKind::Row && b.kind == PassageKind::Row);
+            tables
+                .flat_map(|table| vec![rows::key_length(table.iter().map(|row| row.text.as_str())); table.len()])
+                .collect()
+        };
+        self.key_lengths.get_or_init(of_each_passage).get(at).copied().unwrap_or_default()
     }
 
     /// The page, row or attachment that an offset lies in, and the heading above it.
@@ -231,6 +267,8 @@ fn sentences(text: &str) -> Vec<Span> {
     }
     // The splitter misses a sentence end after a footnote mark, and a question mark that is followed by a full stop.
     ends.extend(pattern!(r"[.!?](?:\[[^\]]{1,20}\])+ |\?\. ").find_iter(text).map(|found| found.end()));
+    // Scripts without spaces have a full stop of their own.
+    ends.extend(pattern!(r"。[」』”]?").find_iter(text).map(|found| found.end()));
     // It also misses sentence ends inside quotation marks, so one unclosed mark would join a whole paragraph.
     let before_capital = pattern!(r#"(?:(?: \p{Ll}{4,}|[0-9)]| )[.!?]|\p{Ll}{2}[.!?]["”]) (\p{Lu}\p{Ll})"#)
         .captures_iter(text)

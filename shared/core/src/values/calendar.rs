@@ -27,6 +27,23 @@ impl Date {
         self.year.filter(|_| self.month.is_none() && self.side == 0).map(f64::from)
     }
 
+    /// Compares the date with a count that may be a spreadsheet's serial number for a day from 1954 to 2119.
+    pub(super) fn against_serial(&self, count: f64) -> Option<Relation> {
+        let is_serial = count.fract() == 0.0 && (20_000.0..80_000.0).contains(&count);
+        let day = jiff::civil::date(1899, 12, 30)
+            .checked_add(jiff::Span::new().days(is_serial.then_some(count)? as i64))
+            .ok()?;
+        let day = Self {
+            year: Some(day.year().into()),
+            month: Some(day.month() as u8),
+            day: Some(day.day() as u8),
+            ..Self::default()
+        };
+        self.year
+            .and(self.day)
+            .map(|_| if day.against(self) == Relation::Agrees { Relation::Agrees } else { Relation::Shifted })
+    }
+
     pub(super) fn key(&self) -> String {
         match self.year {
             Some(year) => year.to_string(),

@@ -52,6 +52,11 @@ impl Value {
             (Self::Exact(kind, claimed), Self::Exact(known_kind, known)) if kind == known_kind => {
                 exact(*kind, claimed, known)
             }
+            (Self::Date(date), Self::Quantity(count)) | (Self::Quantity(count), Self::Date(date))
+                if count.dimension == Dimension::Count && date.day.is_some() =>
+            {
+                date.against_serial(count.low).unwrap_or(Relation::Unrelated)
+            }
             // "1500" alone is parsed as a year and "1,500" as a count, so years are compared with counts of 100 or
             // more.
             (Self::Date(_), Self::Quantity(count)) | (Self::Quantity(count), Self::Date(_))

@@ -47,11 +47,26 @@ fn plain(value: f64, tokens: usize) -> Number {
     Number { value, step: 10f64.powi(zeros as i32), scale: 1.0, ordinal: false, tokens }
 }
 
+/// Splits "1.25E+03" or "10³" into its factor and its exponent.
+fn power_of_ten(text: &str) -> Option<(&str, i32)> {
+    if let Some((mantissa, exponent)) = text.split_once(['e', 'E']) {
+        return Some((mantissa, exponent.parse().ok()?));
+    }
+    let lowered = |raised: char| "⁰¹²³⁴⁵⁶⁷⁸⁹⁻".chars().zip("0123456789-".chars()).find(|(it, _)| *it == raised);
+    let exponent: Option<String> = text.strip_prefix("10")?.chars().map(|raised| Some(lowered(raised)?.1)).collect();
+    Some(("1", exponent?.parse().ok()?))
+}
+
 fn digits(text: &str) -> Option<Number> {
     for (sign, part) in [('½', 0.5), ('¼', 0.25), ('¾', 0.75)] {
         if let Some(whole) = text.strip_suffix(sign) {
             return Some(Number { step: 0.01, ..plain(whole.parse().unwrap_or(0.0) + part, 1) });
         }
+    }
+    if let Some((mantissa, exponent)) = power_of_ten(text) {
+        let (mantissa, factor) = (digits(mantissa)?, 10f64.powi(exponent));
+        let value = format!("{}e{exponent}", mantissa.value).parse().ok().filter(|value: &f64| *value < 1e30)?;
+        return Some(Number { value, step: mantissa.step * factor, ..mantissa });
     }
     // The last separator is the decimal one, unless it is repeated or is a lone comma before three digits.
     let decimal = text.rfind(['.', ',']).and_then(|at| text.split_at_checked(at)).filter(|(whole, fraction)| {

@@ -94,7 +94,7 @@ fn section(sentence: Sentence<'_>) -> [Option<&str>; 2] {
     [sentence.title(), sentence.passage().headings.last().map(String::as_str)]
 }
 
-fn is_in_place(claim: Sentence<'_>, evidence: Sentence<'_>) -> bool {
+pub fn is_in_place(claim: Sentence<'_>, evidence: Sentence<'_>) -> bool {
     section(claim).into_iter().zip(section(evidence)).all(|(ours, theirs)| ours.zip(theirs).is_none_or(|(a, b)| a == b))
 }
 

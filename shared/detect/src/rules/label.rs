@@ -3,7 +3,7 @@
 //! A value or a negation lets a short heading count as a claim. A bare answer or an item under a lead-in is no label.
 //! A skipped heading is still read, as the scope of the sentences below it.
 
-use factwarden_core::{pattern, text::PassageKind};
+use factwarden_core::text::PassageKind;
 
 use crate::Sentence;
 
@@ -14,9 +14,7 @@ const HEADING_TERMS: usize = 4;
 
 pub fn applies(sentence: Sentence<'_>) -> bool {
     let statement = sentence.statement();
-    // In scripts that are written without spaces, every two characters count as one term.
-    let unspaced = pattern!(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{2}");
-    let terms = (statement.content().count() + statement.negations()).max(unspaced.find_iter(sentence.text()).count());
+    let terms = statement.content().count() + statement.negations();
     if sentence.passage().kind != PassageKind::Heading {
         return terms < SENTENCE_TERMS && !sentence.leans_on_context();
     }

@@ -14,6 +14,7 @@ pub(crate) mod redefined_term;
 pub(crate) mod same_document;
 pub mod same_fact;
 mod swapped_link;
+pub(crate) mod table_row;
 pub(crate) mod wrong_context;
 
 use factwarden_core::decision::SkipReason;

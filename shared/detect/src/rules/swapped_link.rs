@@ -17,8 +17,11 @@ pub fn apply(claim: Sentence<'_>, copy: &mut Compared<'_>) {
     if other_title && claim.statement().content().count() < DISTINCTIVE_TERMS {
         return;
     }
-    let replaced = link_elsewhere(evidence, claim).or_else(|| dropped_local_link(evidence, claim));
-    if let Some((found, expected)) = link_elsewhere(claim, evidence).zip(replaced) {
+    let Some(found) = link_elsewhere(claim, evidence) else { return };
+    // A page does not say what its own host is, so a host that it already links to may be that.
+    let is_unknown = || !evidence.links_of_document().any(|link| host(link) == host(&found));
+    let local = || dropped_local_link(evidence, claim).filter(|_| is_unknown());
+    if let Some(expected) = link_elsewhere(evidence, claim).or_else(local) {
         (copy.support, copy.conflict, copy.difference) = (0.0, STRENGTH, Some(Difference { found, expected }));
     }
 }
@@ -34,7 +37,9 @@ fn dropped_local_link(sentence: Sentence<'_>, other: Sentence<'_>) -> Option<Str
     let local =
         |it: Sentence<'_>| it.passage().links.iter().filter(|link| host(link).is_none()).cloned().collect::<Vec<_>>();
     let (ours, theirs) = (local(sentence), local(other));
-    ours.iter().find(|link| ours.len() > theirs.len() && !theirs.contains(link)).cloned()
+    ours.iter().find(|link| ours.len() > theirs.len() && !theirs.contains(link)).map(|link| {
+        if link.contains(char::is_alphanumeric) { link.clone() } else { "a link within the site".to_owned() }
+    })
 }
 
 fn host(link: &str) -> Option<String> {

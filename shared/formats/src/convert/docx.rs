@@ -2,40 +2,31 @@
 
 use std::collections::HashMap;
 
-use factwarden_core::{Result, error::Context, pattern, text::BlockKind};
-use roxmltree::{Document, Node};
+use factwarden_core::{Result, pattern, text::BlockKind};
+use roxmltree::Node;
 
 use super::{
-    BAD, Columns, Converted, Part, Run,
-    package::{DAMAGED, Package},
+    Converted, Part, Run, embedded,
+    package::Package,
+    rows::{self, Cell},
+    xml::{self, attribute, child, is, within},
 };
+use crate::inline::Look;
 
 /// The smallest legible font size, in Word's unit of half-points.
 const LEAST_LEGIBLE: f64 = 5.0;
 /// A style may be based on itself, so the chain of base styles needs a limit.
 const MAX_STYLE_CHAIN: usize = 20;
 
-fn is(node: Node<'_, '_>, name: &str) -> bool {
-    node.tag_name().name() == name
-}
-
-fn child<'a>(node: Node<'a, 'a>, name: &str) -> Option<Node<'a, 'a>> {
-    node.children().find(|child| is(*child, name))
-}
-
-fn attribute<'a>(node: Node<'a, 'a>, name: &str) -> Option<&'a str> {
-    node.attributes().find(|attribute| attribute.name() == name).map(|attribute| attribute.value())
-}
-
 fn colour(node: Node<'_, '_>, name: &str) -> Option<[u8; 4]> {
     Some(u32::from_str_radix(attribute(node, name)?, 16).ok()?.to_be_bytes())
 }
 
-pub fn read(bytes: &[u8], converted: &mut Converted) -> Result<()> {
+pub fn read(bytes: &[u8], depth: usize, converted: &mut Converted) -> Result<()> {
     let mut package = Package::open(bytes)?;
     converted.notes = package.notes()?;
     let styles = package.texts(pattern!(r"^word/styles\.xml$"))?;
-    let styles = styles.first().map(|xml| Document::parse(xml)).transpose().context(BAD, DAMAGED)?;
+    let styles = styles.first().map(|text| xml::parse(text)).transpose()?;
     let styles = styles.iter().flat_map(|styles| styles.root_element().children());
     let styles = Styles(styles.filter_map(|style| Some((attribute(style, "styleId")?, style))).collect());
     for (place, names) in [
@@ -43,11 +34,12 @@ pub fn read(bytes: &[u8], converted: &mut Converted) -> Result<()> {
         ("footnotes", pattern!(r"^word/(?:foot|end)notes\.xml$")),
         ("header or footer", pattern!(r"^word/(?:header|footer)[0-9]*\.xml$")),
     ] {
-        for xml in package.texts(names)? {
-            let tree = Document::parse(&xml).context(BAD, DAMAGED)?;
-            let mut parts = Vec::new();
+        for name in package.names(names) {
+            let text = package.text(&name)?;
+            let (tree, mut parts) = (xml::parse(&text)?, Vec::new());
             styles.blocks(tree.root_element(), &mut parts);
-            parts.into_iter().try_for_each(|part| converted.add(place, part))?;
+            converted.add_all(place, parts)?;
+            embedded::read(&mut package, &name, place, depth, converted)?;
             let described = |node: Node<'_, '_>| match node.tag_name().name() {
                 "delText" => node.text().map(str::to_owned),
                 "docPr" => attribute(node, "descr").map(str::to_owned),
@@ -88,23 +80,24 @@ impl<'a> Styles<'a> {
     }
 
     fn table(&self, table: Node<'_, '_>, parts: &mut Vec<Part>) {
-        let mut columns = Columns::default();
+        let mut rows: Vec<Vec<Cell>> = Vec::new();
         for row in within(table, "tr") {
-            let mut cells = Vec::new();
+            let count = |properties: Option<Node<'_, '_>>, name| {
+                attribute(child(properties?, name)?, "val")?.parse::<u8>().ok()
+            };
+            let mut cells = vec![Cell::default(); count(child(row, "trPr"), "gridBefore").unwrap_or_default().into()];
             for cell in within(row, "tc") {
-                let mut inner = Vec::new();
+                let (properties, mut inner) = (child(cell, "tcPr"), Vec::new());
                 self.blocks(cell, &mut inner);
-                let paragraphs = inner.into_iter().filter_map(|part| match part {
-                    Part::Block(_, runs) => Some(runs),
-                    Part::Source(..) => None,
-                });
-                cells.push(paragraphs.collect::<Vec<_>>().join(&Run::shown(" ")));
-                let span =
-                    child(cell, "tcPr").and_then(|it| attribute(child(it, "gridSpan")?, "val")?.parse::<u8>().ok());
-                cells.extend((1..span.unwrap_or(1)).map(|_| Vec::new()));
+                let (own, merge) = (Cell::of_parts(inner), properties.and_then(|it| child(it, "vMerge")));
+                let is_merged =
+                    merge.is_some_and(|merge| attribute(merge, "val") != Some("restart")) && own.runs.is_empty();
+                cells.push(if is_merged { Cell::above(&rows, cells.len()) } else { own });
+                cells.extend((1..count(properties, "gridSpan").unwrap_or(1)).map(|_| Cell::CONTINUED));
             }
-            parts.push(columns.row(cells));
+            rows.push(cells);
         }
+        parts.extend(rows::parts(rows));
     }
 
     fn kind(&self, paragraph: Node<'_, '_>) -> BlockKind {
@@ -122,7 +115,7 @@ impl<'a> Styles<'a> {
     fn runs(&self, parent: Node<'_, '_>, runs: &mut Vec<Run>, boxes: &mut Vec<Part>) {
         for node in parent.children() {
             match node.tag_name().name() {
-                "t" => runs.push(Run { text: node.text().unwrap_or_default().to_owned(), hidden: self.hide(parent) }),
+                "t" => runs.push(self.run(parent, node.text().unwrap_or_default())),
                 "tab" | "br" | "cr" => runs.push(Run::shown(" ")),
                 "noBreakHyphen" => runs.push(Run::shown("-")),
                 "txbxContent" => self.blocks(node, boxes),
@@ -133,13 +126,13 @@ impl<'a> Styles<'a> {
         }
     }
 
-    fn hide(&self, run: Node<'_, '_>) -> bool {
+    fn run(&self, run: Node<'_, '_>, text: &str) -> Run {
         let paragraph = run.ancestors().find(|node| is(*node, "p")).unwrap_or(run);
         let styles: Vec<_> = self.chain(run, "rPr", "rStyle").chain(self.chain(paragraph, "pPr", "pStyle")).collect();
         let layers = || [run].into_iter().chain(styles.iter().copied());
         let property = |name: &str| layers().find_map(|layer| child(child(layer, "rPr")?, name));
-        let vanished =
-            property("vanish").is_some_and(|it| !matches!(attribute(it, "val"), Some("0" | "false" | "off")));
+        let is_on =
+            |name| property(name).is_some_and(|it| !matches!(attribute(it, "val"), Some("0" | "false" | "off")));
         let size = property("sz").and_then(|size| attribute(size, "val")?.parse::<f64>().ok());
         let blends = |ink: [u8; 4]| {
             let fill = |layer| {
@@ -162,13 +155,10 @@ impl<'a> Styles<'a> {
                 property("highlight").is_some_and(|it| !matches!(attribute(it, "val"), Some("none" | "white")));
             !marked && ground.is_some_and(|ground| super::blends(&ink, &ground))
         };
-        vanished
+        let raised = property("vertAlign").is_some_and(|it| attribute(it, "val") == Some("superscript"));
+        let hidden = is_on("vanish")
             || size.is_some_and(|size| size < LEAST_LEGIBLE)
-            || property("color").and_then(|ink| colour(ink, "val")).is_some_and(blends)
+            || property("color").and_then(|ink| colour(ink, "val")).is_some_and(blends);
+        Run { text: text.to_owned(), hidden, look: Look { struck: is_on("strike") || is_on("dstrike"), raised } }
     }
-}
-
-/// Finds the nearest descendants with this tag name, looking through any content controls that wrap them.
-fn within<'a>(parent: Node<'a, 'a>, name: &str) -> Vec<Node<'a, 'a>> {
-    parent.children().flat_map(|node| if is(node, name) { vec![node] } else { within(node, name) }).collect()
 }

@@ -1,19 +1,13 @@
 //! Converts e-mail. Every alternative of the body is read, since a person sees one and a model may be given another.
 
-use factwarden_core::{Code, Result, document::Format};
+use factwarden_core::{Result, document::Format};
 use mail_parser::{MessageParser, MimeHeaders, PartType};
 
-use super::{BAD, Converted, Part, convert};
-use crate::recognise;
-
-const MAX_DEPTH: usize = 20;
+use super::{BAD, Converted, Part, convert, convert_inner};
 
 pub fn read(bytes: &[u8], depth: usize, converted: &mut Converted) -> Result<()> {
-    if depth > MAX_DEPTH {
-        return Err(Code::TooLarge.error(format!("mails are attached to each other more than {MAX_DEPTH} deep")));
-    }
     let mail = MessageParser::default().parse(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes));
-    let mail = mail.filter(|mail| mail.from().is_some() || mail.subject().is_some());
+    let mail = mail.filter(|mail| depth > 0 || mail.from().is_some() || mail.subject().is_some());
     let mail = mail.ok_or_else(|| BAD.error("this is not an e-mail: it has no From or Subject header"))?;
     converted.title = mail.subject().map(str::to_owned);
     converted.notes.extend(mail.headers_raw().map(|(_, value)| value.to_owned()));
@@ -32,24 +26,12 @@ pub fn read(bytes: &[u8], depth: usize, converted: &mut Converted) -> Result<()>
                 continue;
             }
             PartType::Message(inner) => convert(Format::Email, inner.raw_message(), depth + 1),
-            _ => recognise(name.unwrap_or_default(), part.contents())
-                .and_then(|format| convert(format.unwrap_or_default(), part.contents(), depth + 1)),
+            _ => convert_inner(name.unwrap_or_default(), part.contents(), depth),
         };
         attachments += 1;
         converted.notes.extend(name.map(str::to_owned));
         let number = format!("attachment {attachments}");
-        match attached {
-            Ok(attached) => {
-                let name = name.map_or(number.clone(), |name| format!("attachment {name:.100}"));
-                for (place, part) in attached.parts {
-                    converted.add(if place.is_empty() { name.clone() } else { format!("{name}, {place}") }, part)?;
-                }
-                converted.notes.extend(attached.notes.into_iter().chain(attached.title));
-                converted.unread.extend(attached.unread.iter().map(|what| format!("{number}, {what}")));
-            }
-            Err(error) if error.code == Code::TooLarge => return Err(error),
-            Err(_) => converted.unread.push(format!("{number} is a picture, or another file that cannot be read")),
-        }
+        converted.include(attached, &name.map_or(number.clone(), |name| format!("attachment {name:.100}")), &number)?;
     }
     Ok(())
 }

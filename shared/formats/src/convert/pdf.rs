@@ -1,37 +1,24 @@
 //! Converts PDF. Letters are grouped into lines, and lines into paragraphs, headings and rows, in drawing order.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 
 use factwarden_core::{Result, pattern, text::BlockKind};
 use hayro_interpret::{
     InterpreterCache,
     hayro_syntax::{LoadPdfError, Pdf, object::Dict},
-    kurbo::Point,
 };
 
 use super::{
-    BAD, Columns, Converted, Part, Run,
+    BAD, Converted, Part, Run,
     pdf_ink::{Ink, Letter},
-    text_of,
+    pdf_lines::{Line, commonest, lines},
+    pdf_table, text_of,
 };
 
 /// A minimal PDF whose catalog switches no layer off. With it, a page is read as most text extractors would read it.
 const NO_LAYERS: &[u8] =
     b"%PDF-1.4\n1 0 obj\n<</Type/Catalog/Pages 2 0 R>>\nendobj\n2 0 obj\n<</Type/Pages/Kids[3 0 R]/Count 1>>\nendobj\n\
     3 0 obj\n<</Type/Page/Parent 2 0 R/MediaBox[0 0 1 1]>>\nendobj\ntrailer\n<</Root 1 0 R>>\n%%EOF";
-
-/// A gap between letters that is wider than `SPACE` ems separates words; one wider than `COLUMN` separates cells.
-const SPACE: f64 = 0.15;
-const COLUMN: f64 = 1.8;
-
-struct Line {
-    /// A line has several cells if wide gaps divide it.
-    cells: Vec<Vec<Run>>,
-    start: Point,
-    end: Point,
-    /// The font size of most of its letters, in half-points.
-    size: u32,
-}
 
 fn open(bytes: &[u8]) -> Result<Pdf> {
     Pdf::new(bytes.to_vec()).map_err(|error| match error {
@@ -50,6 +37,7 @@ pub fn read(bytes: &[u8], converted: &mut Converted) -> Result<()> {
     let properties = [&about.title, &about.author, &about.subject, &about.keywords];
     converted.notes = properties.into_iter().flatten().map(|bytes| string(bytes)).collect();
     let (cache, mut pages, mut unread) = (InterpreterCache::new(), Vec::new(), Vec::new());
+    let mut has_text = false;
     for (page, number) in pdf.pages().iter().zip(1..) {
         let mut ink = Ink::of(page, pdf.xref(), &cache);
         if pdf.xref().has_optional_content_groups() {
@@ -60,7 +48,10 @@ pub fn read(bytes: &[u8], converted: &mut Converted) -> Result<()> {
         }
         if ink.is_unread() {
             unread.push(number);
+        } else {
+            converted.pictures += ink.large_pictures();
         }
+        has_text |= ink.has_text();
         let annotations = page.raw().get::<Vec<Dict<'_>>>(b"Annots").unwrap_or_default();
         let comments = annotations
             .iter()
@@ -69,12 +60,12 @@ pub fn read(bytes: &[u8], converted: &mut Converted) -> Result<()> {
         pages.push(lines(&ink.letters));
     }
     let all = || pages.iter().flatten();
-    let body = commonest(all().map(|line| (line.size, line.cells.iter().flatten().map(|run| run.text.len()).sum())));
+    let body = commonest(all().map(|line| (line.size, text_of(&line.joined("")).len())));
     let largest = all().map(|line| line.size).max().unwrap_or_default();
     for (lines, number) in pages.iter().zip(1..) {
         blocks(lines, body, largest).into_iter().try_for_each(|part| converted.add(format!("page {number}"), part))?;
     }
-    if unread.len() == pages.len() {
+    if unread.len() == pages.len() && !has_text {
         return Err(
             BAD.error("the PDF has no text to check, only pictures or glyphs that name no letters; run OCR first")
         );
@@ -85,7 +76,9 @@ pub fn read(bytes: &[u8], converted: &mut Converted) -> Result<()> {
         } else {
             format!("{} pages, from page {first} on, are", unread.len())
         };
-        converted.unread.push(format!("{pages} a picture, or in a font that names no letters; run OCR first"));
+        converted
+            .unread
+            .push(format!("{pages} a picture, or wholly or partly in a font that names no letters; run OCR first"));
     }
     Ok(())
 }
@@ -96,60 +89,21 @@ fn string(bytes: &[u8]) -> String {
     text.into_owned()
 }
 
-fn commonest(weighted: impl Iterator<Item = (u32, usize)>) -> u32 {
-    let mut weights: BTreeMap<u32, usize> = BTreeMap::new();
-    weighted.for_each(|(value, weight)| *weights.entry(value).or_default() += weight);
-    weights.into_iter().rev().max_by_key(|(_, weight)| *weight).map_or(0, |(value, _)| value)
-}
-
-/// Measures the gap between two letters in ems, both along the direction of writing and across it.
-fn step(letter: &Letter, next: &Letter) -> (f64, f64) {
-    let way = Some(letter.end - letter.start)
-        .filter(|way| way.hypot() > 0.0)
-        .map_or((1.0, 0.0).into(), |way| way.normalize());
-    let step = (next.start - letter.end) / letter.size.max(next.size).max(f64::MIN_POSITIVE);
-    (step.dot(way), step.cross(way).abs())
-}
-
-fn lines(letters: &[Letter]) -> Vec<Line> {
-    let line = |letters: &[Letter]| {
-        let (mut cells, mut runs, mut last) = (Vec::new(), Vec::<Run>::new(), None::<&Letter>);
-        for letter in letters.iter().filter(|letter| !letter.text.trim().is_empty()) {
-            let (gap, _) = last.map_or((0.0, 0.0), |last| step(last, letter));
-            let bullet = cells.is_empty()
-                && matches!(&runs[..], [only] if pattern!(r"^(?:\W|[0-9.]{1,6}\)?|[a-z][.)])$").is_match(&only.text));
-            if gap > COLUMN && !bullet {
-                cells.push(std::mem::take(&mut runs));
-            }
-            let text = if gap > SPACE && !runs.is_empty() { format!(" {}", letter.text) } else { letter.text.clone() };
-            match runs.last_mut().filter(|run| run.hidden == letter.hidden) {
-                Some(run) => run.text += &text,
-                None => runs.push(Run { text, hidden: letter.hidden }),
-            }
-            last = Some(letter);
-        }
-        cells.push(runs);
-        let size = commonest(letters.iter().map(|letter| ((2.0 * letter.size).round() as u32, 1)));
-        Some(Line { cells, start: letters.first()?.start, end: last?.end, size })
-    };
-    letters
-        .chunk_by(|a, b| matches!(step(a, b), (along, across) if across < 0.6 && along > -1.5))
-        .filter_map(line)
-        .collect()
-}
-
 fn blocks(lines: &[Line], body: u32, largest: u32) -> Vec<Part> {
     let drop = |pair: &[Line]| pair[1].start.y - pair[0].start.y;
     let spacing = f64::from(commonest(
         lines.windows(2).map(drop).filter(|drop| *drop > 1.0).map(|drop| (drop.round() as u32, 1)),
     ));
-    let (mut parts, mut columns) = (Vec::new(), Columns::default());
+    let (mut parts, mut table_end) = (Vec::new(), 0);
     for (at, line) in lines.iter().enumerate() {
-        let [runs] = &line.cells[..] else {
-            parts.push(columns.row(line.cells.clone()));
+        if at >= table_end && pdf_table::length(&lines[at..]) > 0 {
+            table_end = at + pdf_table::length(&lines[at..]);
+            parts.extend(pdf_table::parts(&lines[at..table_end]));
+        }
+        if at < table_end {
             continue;
-        };
-        columns = Columns::default();
+        }
+        let runs = &line.joined(" ");
         let (text, em) = (text_of(runs), f64::from(line.size) / 2.0);
         let wraps = at.checked_sub(1).is_some_and(|before| {
             let above = &lines[before];
@@ -162,7 +116,7 @@ fn blocks(lines: &[Line], body: u32, largest: u32) -> Vec<Part> {
             // If the next word would have fitted on the line above, the author ended that line on purpose.
             let full = room < (0.6 * word + 1.0) * em && above.end.x - above.start.x > 12.0 * em;
             let close = (line.start.y - above.start.y).abs() < (1.25 * spacing).clamp(1.3 * em, 2.5 * em);
-            above.cells.len() == 1 && above.size == line.size && (full && close || text.starts_with(char::is_lowercase))
+            at > table_end && above.size == line.size && (full && close || text.starts_with(char::is_lowercase))
         });
         match parts.last_mut() {
             Some(Part::Block(_, paragraph)) if wraps && !text.starts_with(['•', '◦', '▪', '\u{f0b7}']) => {

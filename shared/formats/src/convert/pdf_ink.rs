@@ -25,6 +25,7 @@ pub struct Letter {
     pub end: Point,
     pub size: f64,
     pub hidden: bool,
+    pub struck: bool,
     /// The letter is drawn in invisible mode, like the OCR layer of a scan.
     unpainted: bool,
 }
@@ -45,6 +46,8 @@ pub struct Ink {
     /// Finds a letter that was already drawn at a spot, because outlined and some bold letters are drawn twice.
     drawn: HashMap<(i64, i64, String), usize>,
     grounds: Vec<Ground>,
+    /// Thin, visible, horizontal lines.
+    rules: Vec<Rect>,
     /// The stack of clipping rectangles. It starts with the page, and each lies within the one before.
     clips: Vec<Rect>,
     opacities: Vec<f32>,
@@ -65,15 +68,36 @@ impl Ink {
         for letter in ink.letters.iter_mut().filter(|letter| letter.unpainted) {
             letter.hidden = !ink.pictures.iter().any(|picture| picture.inflate(2.0, 2.0).contains(letter.start));
         }
+        ink.rules.sort_by(|a, b| a.center().y.total_cmp(&b.center().y));
+        for letter in &mut ink.letters {
+            let (top, bottom) = (letter.start.y - 0.45 * letter.size, letter.start.y - 0.15 * letter.size);
+            let through = ink.rules[ink.rules.partition_point(|rule| rule.center().y < top)..].iter();
+            let middle = letter.start.midpoint(letter.end).x;
+            letter.struck =
+                through.take_while(|rule| rule.center().y < bottom).any(|rule| rule.x0 < middle && middle < rule.x1);
+        }
         ink
     }
 
-    /// Whether the page's text could not be extracted. A scan with a stamp, such as a page number, is still a scan.
-    pub fn is_unread(&self) -> bool {
+    fn is_scan(&self) -> bool {
         let pictured: f64 = self.pictures.iter().map(Rect::area).sum();
-        let scanned =
-            self.letters.len() < STAMP_LETTERS && self.clips.first().is_some_and(|page| 2.0 * pictured > page.area());
-        scanned || self.letters.is_empty() && pictured > 0.0 || 4 * self.unknown > self.letters.len()
+        self.letters.len() < STAMP_LETTERS && self.clips.first().is_some_and(|page| 2.0 * pictured > page.area())
+    }
+
+    /// Whether any text could be extracted. A scan with a stamp, such as a page number, is still a scan.
+    pub fn has_text(&self) -> bool {
+        !self.is_scan() && !self.letters.is_empty()
+    }
+
+    /// Counts the pictures that are large enough to hold text, unless the page is a scan with a text layer.
+    pub fn large_pictures(&self) -> usize {
+        let is_large = |picture: &&Rect| self.clips.first().is_some_and(|page| 50.0 * picture.area() > page.area());
+        self.pictures.iter().filter(is_large).filter(|_| !self.letters.iter().any(|letter| letter.unpainted)).count()
+    }
+
+    /// Whether the page's text, or much of it, could not be extracted.
+    pub fn is_unread(&self) -> bool {
+        self.is_scan() || self.letters.is_empty() && !self.pictures.is_empty() || 4 * self.unknown > self.letters.len()
     }
 
     fn clip(&self) -> Rect {
@@ -127,14 +151,19 @@ impl<'a> Device<'a> for Ink {
             let first = *self.drawn.entry((spot.x as i64, spot.y as i64, text.clone())).or_insert(self.letters.len());
             match self.letters.get_mut(first).filter(|letter| letter.start.distance(start) < size / 5.0) {
                 Some(letter) => letter.hidden &= hidden || unpainted,
-                None => self.letters.push(Letter { text, start, end, size, hidden, unpainted }),
+                None => self.letters.push(Letter { text, start, end, size, hidden, struck: false, unpainted }),
             }
         }
     }
 
     fn draw_path(&mut self, path: &BezPath, props: DrawProps<'a>, mode: &DrawMode) {
-        let (DrawMode::Fill(rule) | DrawMode::FillAndStroke(rule, _)) = mode else { return };
         let outline = props.transform * path;
+        let (extent, ink) = (outline.bounding_box(), self.colour(&props.paint));
+        if extent.height() < LEAST_LEGIBLE && extent.width() > LEAST_LEGIBLE && !matches!(mode, DrawMode::Invisible) {
+            let shows = ink.is_some_and(|ink| ink[3] > 127 && !super::blends(&ink[..3], &[255; 3]));
+            self.rules.extend(Some(extent).filter(|_| shows && self.clip().contains(extent.center())));
+        }
+        let (DrawMode::Fill(rule) | DrawMode::FillAndStroke(rule, _)) = mode else { return };
         let solid = |colour: &[u8; 4]| colour[3] == 255 && props.soft_mask.is_none();
         let (bounds, colour) = (outline.bounding_box().intersect(self.clip()), self.colour(&props.paint).filter(solid));
         // A thin shape, such as a rule or an underline, is not a background.

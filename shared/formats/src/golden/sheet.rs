@@ -71,10 +71,11 @@ pub fn separated(text: &str) -> Result<Records> {
 
 /// Reads every sheet that has a question column or, if none does, every sheet that has a statement column.
 pub fn workbook(bytes: &[u8]) -> Result<Records> {
-    let sheets = grid::workbook(bytes)?;
-    let is_found = |header: &&Header| sheets.iter().any(|(_, rows)| header(rows).is_some());
+    let sheets = crate::workbook::sheets(bytes)?;
+    let is_found = |header: &&Header| sheets.iter().any(|sheet| header(&sheet.rows).is_some());
     let (header, mut all) = (HEADERS.iter().find(is_found).ok_or_else(no_header)?, Records::new());
-    for (sheet, rows) in &sheets {
+    for sheet in &sheets {
+        let rows = &sheet.rows;
         if let Some(at) = header(rows) {
             all.extend(records(rows, at, &format!("sheet {}, row", sheet.name))?);
         }

@@ -42,7 +42,13 @@ impl Head {
         match task {
             Task::Embed => Ok(Self::default()),
             Task::Read => Ok(Self { output: Dense::load(checkpoint, "qa_outputs")?, ..Self::default() }),
-            Task::Infer | Task::Rank | Task::Judge | Task::JudgeAgain | Task::InjectionClassifier => {
+            Task::Infer
+            | Task::Rank
+            | Task::Judge
+            | Task::JudgeAgain
+            | Task::FindInstructions
+            | Task::ConfirmInstructions
+            | Task::InjectionClassifier => {
                 let family = checkpoint.config.model_type;
                 let (pooler, output) = match family {
                     Family::Roberta => ("classifier.dense", "classifier.out_proj"),

@@ -95,7 +95,14 @@ impl Encoder {
             norm: checkpoint.norm("embeddings.LayerNorm")?,
             checkpoint: checkpoint.reopen(location)?,
             layers,
-            first_token_only: matches!(task, Task::Infer | Task::Rank | Task::InjectionClassifier),
+            first_token_only: matches!(
+                task,
+                Task::Infer
+                    | Task::Rank
+                    | Task::FindInstructions
+                    | Task::ConfirmInstructions
+                    | Task::InjectionClassifier
+            ),
             cpu,
             pool,
         })
