@@ -26,15 +26,16 @@ def test_a_document_is_held_approved_and_rolled_back(server):
 
 def test_documents_are_mirrored_and_their_conflict_is_settled(server):
     client = server.client
-    assert all(client.mirror([{"id": "pier", "text": PIER}, {"id": "copy", "text": PIER}]))
-    [held] = client.mirror([{"id": "pier", "text": LIE}, {"id": "copy", "text": PIER}])
+    old, new = "The Halvoy pier opened in 1932.", "The Halvoy pier opened in 1947."
+    assert all(client.mirror([{"id": "pier", "text": old}, {"id": "copy", "text": old}]))
+    [held] = client.mirror([{"id": "pier", "text": new}, {"id": "copy", "text": old}])
     [finding], [change] = held.findings, held.changes
-    assert (finding.found, finding["found"], finding.evidence[0].text) == ("1947", "1947", PIER)
+    assert (finding.found, finding["found"], finding.evidence[0].text) == ("1947", "1947", old)
     assert json.loads(json.dumps(finding)) == held.raw["findings"][0]
-    assert (change.kind, change.before, change.after, change.line) == ("changed", PIER, LIE, 1)
+    assert (change.kind, change.before, change.after, change.line) == ("changed", old, new, 1)
 
     client.approve_batch(held.raw["batch"], "It is right")
-    assert client.document("pier")["text"] == LIE
+    assert client.document("pier")["text"] == new
     [conflict] = client.conflicts()
     assert client.resolve_conflict(conflict["id"], "copy", "The archive says so")["state"] == "resolved"
     assert client.dismiss_conflict(conflict["id"], "Two piers")["state"] == "dismissed"

@@ -318,14 +318,18 @@ fn judge(
                 false => Rule::Agreement.to(Route::Review, "independent sources disagree"),
             })
         }
-        [first, ..] if against(first.best_vote, Standing::Undecided).is_some() => {
-            Some(Rule::Agreement.to(Route::Review, "the passage that answers it is in an open conflict"))
-        }
         [first, ..] if doubted(&first.candidate) => {
             Some(Rule::Evidence.to(Route::Review, "only text of low trust, or under review, answers it"))
         }
         [first, ..] if defies_the_baseline(corpus.models, policy, question, &first.candidate, votes, found)? => {
             Some(Rule::Agreement.to(Route::Review, "one unvetted voice gives it, and imported pages say otherwise"))
+        }
+        // Several independent voices that outvote another answer have decided the conflict, for this question.
+        [first, others @ ..]
+            if (first.candidate.voices == 1 || others.is_empty())
+                && against(first.best_vote, Standing::Undecided).is_some() =>
+        {
+            Some(Rule::Agreement.to(Route::Review, "the passage that answers it is in an open conflict"))
         }
         _ => crowded.then(|| {
             Rule::Agreement.to(Route::Review, "too many passages are alike to be sure of hearing every voice")

@@ -57,11 +57,12 @@ fn is_quoted(sentence: &Hit, quote: &Quote) -> bool {
     sentence.version().id == quote.exact.version_id && sentence.passage().span == quote.span
 }
 
-/// An outdated sentence does not count where the claim also meets the right one. So it cannot stop its own correction,
+/// An outdated sentence does not count where the right one takes the other stance. So it cannot stop its own correction,
 /// and it cannot outvote the right sentence in favour of the old fact.
 fn set_aside_outdated(policy: &Policy, claim: &mut ClaimSignal, right: &Hit, outdated: &Hit) {
-    let meets_right = claim.evidence.iter().any(|piece| piece.counts(policy) && is_quoted(right, &piece.quote));
-    for piece in claim.evidence.iter_mut().filter(|piece| meets_right && is_quoted(outdated, &piece.quote)) {
-        piece.overridden = true;
+    let of_right = claim.evidence.iter().filter(|piece| piece.counts(policy) && is_quoted(right, &piece.quote));
+    let stances: Vec<Stance> = of_right.map(|piece| piece.stance).collect();
+    for piece in claim.evidence.iter_mut().filter(|piece| is_quoted(outdated, &piece.quote)) {
+        piece.overridden |= stances.iter().any(|stance| *stance != piece.stance);
     }
 }

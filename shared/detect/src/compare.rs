@@ -72,6 +72,7 @@ pub fn compare<'a>(claims: &[Claim<'a>], ranker: &dyn Ranker, judge: &dyn Judge)
         let mut compared = judged(&inputs[open.claim], open, pair, &judgment);
         open.diff.iter().try_for_each(|diff| edited_copy::apply(diff, &mut compared, judge))?;
         wrong_context::apply(claims[open.claim].sentence, &mut compared, judge)?;
+        table_row::apply(claims[open.claim].sentence, &mut compared);
         results[open.claim].push(compared);
     }
     for (claim, compared) in claims.iter().zip(&mut results) {

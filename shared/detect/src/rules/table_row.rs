@@ -6,7 +6,7 @@
 
 use factwarden_core::{
     decision::Method,
-    text::{Cell, PassageKind, Statement, cells},
+    text::{Cell, PassageKind, Statement, Term, cells},
 };
 
 use super::edited_copy::is_in_place;
@@ -23,9 +23,25 @@ pub fn settle<'a>(claim: &Claim<'a>, copies: &[Compared<'a>]) -> Vec<Compared<'a
     open.filter_map(|(at, evidence)| compare(claim.sentence, at, *evidence)).collect()
 }
 
+/// Takes back the judge's support for a row with a new value that no column accounts for, since the judge overlooks it.
+pub fn apply(claim: Sentence<'_>, compared: &mut Compared<'_>) {
+    let evidence = compared.evidence;
+    let is_new_value = |term: &Term| term.value().is_some() && !evidence.statement().mentions(term);
+    if are_rows(claim, evidence)
+        && claim.statement().terms.iter().any(is_new_value)
+        && may_differ_elsewhere(&cells(claim.text()), &cells(evidence.text()))
+    {
+        compared.support = 0.0;
+    }
+}
+
+fn are_rows(a: Sentence<'_>, b: Sentence<'_>) -> bool {
+    [a, b].iter().all(|it| it.passage().kind == PassageKind::Row)
+}
+
 /// Whether `evidence` is another row of a document in which the claim has found its own.
 pub fn is_other_row(own: &Compared<'_>, evidence: Sentence<'_>) -> bool {
-    [own.evidence, evidence].iter().all(|it| it.passage().kind == PassageKind::Row)
+    are_rows(own.evidence, evidence)
         && own.evidence.is_in_the_document_of(evidence)
         && own.evidence.section() == evidence.section()
 }
@@ -59,7 +75,7 @@ fn may_differ_elsewhere(ours: &[Cell<'_>], theirs: &[Cell<'_>]) -> bool {
 }
 
 fn compare<'a>(claim: Sentence<'a>, candidate: usize, evidence: Sentence<'a>) -> Option<Compared<'a>> {
-    if [claim, evidence].iter().any(|it| it.passage().kind != PassageKind::Row) || !is_in_place(claim, evidence) {
+    if !are_rows(claim, evidence) || !is_in_place(claim, evidence) {
         return None;
     }
     let (ours, theirs) = (cells(claim.text()), cells(evidence.text()));
