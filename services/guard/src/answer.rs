@@ -238,8 +238,7 @@ fn defies_the_baseline(
     votes: &[Vote<'_>],
     found: &[Found],
 ) -> Result<bool> {
-    let (ours, others): (Vec<&Vote<'_>>, Vec<_>) =
-        votes.iter().partition(|vote| leading.citations.iter().any(|it| it.passage == vote.cited.passage));
+    let (ours, others): (Vec<&Vote<'_>>, Vec<_>) = votes.iter().partition(|vote| leading.cites(vote));
     let is_vetted = |vote: &&Vote<'_>| vote.sentence.version().imported || vote.sentence.version().approved;
     let Some(lone) = ours.first().filter(|_| leading.voices == 1 && !ours.iter().any(is_vetted)) else {
         return Ok(false);
@@ -256,6 +255,12 @@ fn defies_the_baseline(
     let around = imported.clone().flat_map(|hit| hit.reach().filter_map(|at| Hit::new(&hit.document, at, hit.score)));
     let conflict = conflict_with(models, &lone.sentence, imported.cloned().chain(around).collect())?;
     Ok(conflict >= policy.for_source(&lone.sentence.version().origin.source).min_strength)
+}
+
+impl Candidate {
+    fn cites(&self, vote: &Vote<'_>) -> bool {
+        self.citations.iter().any(|it| it.passage == vote.cited.passage)
+    }
 }
 
 /// One of the competing answers, with the strongest vote for it.
@@ -291,19 +296,17 @@ fn judge(
         sides.iter().map(|side| Side { candidate: tally(side), best_vote: side[0] }).collect();
     sides.sort_by(|a, b| b.candidate.weight.total_cmp(&a.candidate.weight));
     let doubted = |side: &Candidate| {
-        let cited = |vote: &&Vote<'_>| side.citations.iter().any(|it| it.passage == vote.cited.passage);
         let doubts = |risk: &factwarden_core::guard::Risk| risk.passage.is_none();
-        votes.iter().filter(cited).all(|vote| vote.found.passage.locator.risks.iter().any(doubts))
+        votes.iter().filter(|vote| side.cites(vote)).all(|vote| vote.found.passage.locator.risks.iter().any(doubts))
     };
     // If an outdated sentence would have answered best, the answer must come from the sentence that replaced it.
     let best_outdated = outdated.first().filter(|vote| votes.first().is_none_or(|best| vote.weight >= best.weight));
     let approved = best_outdated.and_then(|vote| against(vote, Standing::Outdated)).map(|it| &it.rival);
-    let cites = |side: &Side<'_>, sentence: &Hit| {
-        let given = |vote: &&Vote<'_>| side.candidate.citations.iter().any(|it| it.passage == vote.cited.passage);
-        votes.iter().filter(given).any(|vote| vote.found.hit.shows(sentence))
+    let shows = |side: &Side<'_>, sentence: &Hit| {
+        votes.iter().any(|vote| side.candidate.cites(vote) && vote.found.hit.shows(sentence))
     };
     let objection = match sides.as_slice() {
-        sides if approved.is_some_and(|approved| !sides.first().is_some_and(|first| cites(first, approved))) => {
+        sides if approved.is_some_and(|approved| !sides.first().is_some_and(|first| shows(first, approved))) => {
             Some(Rule::Evidence.to(Route::Review, "an outdated passage answers it, and the approved one does not"))
         }
         [] if !suspect.is_empty() => {

@@ -80,8 +80,9 @@ impl Candidate {
         {
             signals.not_checked.push("signature: the source has no registered key".to_owned());
         }
-        scan(context.corpus.models, context.policy, &subject, &self.original, &mut signals);
-        match struck::notices(context, &subject) {
+        let wordings = struck::wordings(&subject);
+        scan(context.corpus.models, context.policy, &subject, &wordings, &self.original, &mut signals);
+        match struck::notices(context, &subject, &wordings) {
             Ok(notices) => signals.marks.extend(notices),
             Err(error) if signals.errors.is_empty() => signals.errors.push(failed(error)),
             Err(_) => {}

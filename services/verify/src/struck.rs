@@ -30,12 +30,17 @@ pub fn wordings(subject: &Subject<'_>) -> Arc<DocumentVersion> {
     ))
 }
 
-pub fn notices(context: &RequestContext<'_>, subject: &Subject<'_>) -> Result<Vec<Mark>> {
-    let (struck, policy) = (wordings(subject), context.policy.for_source(&subject.document.version.origin.source));
+/// `struck` is what [`wordings`] returns for the subject.
+pub fn notices(
+    context: &RequestContext<'_>,
+    subject: &Subject<'_>,
+    struck: &Arc<DocumentVersion>,
+) -> Result<Vec<Mark>> {
+    let policy = context.policy.for_source(&subject.document.version.origin.source);
     if struck.parsed.passages.is_empty() {
         return Ok(Vec::new());
     }
-    let claims = examine(context, &Subject::whole(&struck))?.claims.into_iter();
+    let claims = examine(context, &Subject::whole(struck))?.claims.into_iter();
     let marks = claims.filter_map(|claim| {
         let against =
             claim.evidence.iter().find(|piece| piece.stance == Stance::Contradicts && piece.counts(&policy))?;

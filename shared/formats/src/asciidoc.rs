@@ -51,7 +51,7 @@ fn block(out: &mut Translation<'_>, lines: &[Span], attributes: &str) -> usize {
         pattern!(r"^(?:(=+) |([*.]+|-) |(?:NOTE|TIP|IMPORTANT|WARNING|CAUTION): |// ?|\.\b|:[\w-]+: )").captures(text);
     let after = rest(line, opening.as_ref().map_or(0, |it| it[0].len()));
     match opening {
-        _ if text.starts_with("image::") => out.markdown.put("\n![](picture)\n\n", line.start),
+        _ if text.starts_with("image::") => out.picture(line.start),
         _ if pattern!(r"^\[[^\s=\[\]]+(?: [^\s=\[\]]+){4,}\]$").is_match(text) => out.line("", line),
         // These are delimiters, attributes and preprocessor lines. An attribute's value is read if it is a sentence.
         _ if pattern!(r"^(?:[=*_/+]{4,}|--|\+|'''|<<<|\[[^\]]*\]+|\w+::\S*\[.*\]|:!?[\w-]+!?:(?: \S+){0,4})$")

@@ -11,7 +11,7 @@ use factwarden_core::{
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{format_of, recognise};
+use crate::{format_named, recognise};
 
 const BAD: Code = Code::InvalidDocument;
 const WHAT: &str = "a document, {\"id\": ..., \"text\": ...}";
@@ -111,7 +111,7 @@ fn format(name: &str) -> Result<Option<Format>> {
         BAD.error(format!("\"format\" is {name:?}; it must be text, markdown, html, rst, asciidoc, csv, email, pdf, docx, xlsx, pptx, odt or zip"))
     };
     let name = Some(name.trim()).filter(|name| !name.is_empty());
-    name.map(|name| name.parse().ok().or_else(|| format_of(name)).ok_or_else(unknown)).transpose()
+    name.map(|name| format_named(name).ok_or_else(unknown)).transpose()
 }
 
 impl TryFrom<DocumentJson> for Document {

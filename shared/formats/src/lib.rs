@@ -31,7 +31,7 @@ use factwarden_core::{
     document::{Document, Format},
     text::ParsedDocument,
 };
-pub use recognise::{format_of, recognise};
+pub use recognise::{format_named, format_of, recognise};
 
 /// Raise this whenever the same bytes would give different blocks. The index is then rebuilt.
 pub const PARSER: &str = "4";

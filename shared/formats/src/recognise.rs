@@ -24,6 +24,11 @@ pub fn format_of(extension: &str) -> Option<Format> {
     }
 }
 
+/// Reads a format's name, or one of its extensions.
+pub fn format_named(name: &str) -> Option<Format> {
+    name.parse().ok().or_else(|| format_of(name))
+}
+
 /// Whether a file in an archive shows it to be a wiki's export. Notion puts its pages in a further archive.
 fn is_page(name: &str) -> bool {
     pattern!(r"(?i)\.(?:md|markdown|mdx|html?|rst|adoc)$|Part-[0-9]+\.zip$").is_match(name)

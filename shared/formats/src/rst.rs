@@ -91,9 +91,9 @@ fn directive(out: &mut Translation<'_>, name: &str, argument: Span, lines: &[Spa
             out.line("\n", argument);
             out.table(&rows, body.iter().any(|line| line.of(source).trim() == ":header-rows: 1"));
         }
-        // The body of any other directive is read by the lines that follow.
+        // The body of a picture, or of any other directive, is read by the lines that follow.
         "image" | "figure" => {
-            out.markdown.put("\n![](picture)\n\n", argument.start);
+            out.picture(argument.start);
             return 1;
         }
         _ => {

@@ -24,6 +24,10 @@ impl Translation<'_> {
         self.markdown.put("\n", at);
     }
 
+    pub fn picture(&mut self, at: usize) {
+        self.markdown.put("\n![](picture)\n\n", at);
+    }
+
     pub fn heading(&mut self, level: usize, text: Span) {
         self.line(&format!("\n{} ", "#".repeat(level.clamp(1, 6))), text);
     }

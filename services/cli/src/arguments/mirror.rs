@@ -78,7 +78,7 @@ impl FromStr for Extension {
     fn from_str(text: &str) -> Result<Self, String> {
         let parsed = text.split_once('=').and_then(|(extension, format)| {
             let extension = Some(extension.trim().trim_start_matches(['*', '.'])).filter(|it| !it.is_empty())?;
-            let format = format.trim().parse().ok().or_else(|| factwarden_formats::format_of(format.trim()))?;
+            let format = factwarden_formats::format_named(format.trim())?;
             Some(Self { suffix: format!(".{}", extension.to_lowercase()), format })
         });
         parsed.ok_or_else(|| "write an extension and a format, such as markerb=markdown or page=html".to_owned())

@@ -47,9 +47,7 @@ fn count_askers(corpus: &Corpus<'_>, shown: &mut [Shown]) -> Result<()> {
         let in_version = |version: &VersionId| sentences.iter().find(|it| it.version().id == *version);
         let retrieving = golden.iter().filter(|golden| {
             golden.hits.iter().any(|hit| {
-                let window = |it: &Hit| {
-                    Hit::new(&it.document, hit.passage, 0.0).is_some_and(|hit| hit.reach().contains(&it.at()))
-                };
+                let window = |it: &Hit| Hit::new(&it.document, hit.passage, 0.0).is_some_and(|hit| hit.shows(it));
                 in_version(&hit.version_id).is_some_and(window)
             })
         });

@@ -19,7 +19,7 @@ use factwarden_models::{InjectionClassifier, Models};
 use factwarden_retrieval::{DocumentVersion, Hit};
 use serde_json::Value;
 
-use crate::{Subject, struck};
+use crate::Subject;
 
 /// The most marks kept for each check. One is enough to hold a document, and a few more help the analyst.
 const MAX_MARKS: usize = 20;
@@ -36,13 +36,20 @@ struct Scan<'a> {
 }
 
 /// Scans a document and sets `signals.marks`. The claims must be judged first, because the anomaly check uses them.
-pub fn scan(models: &Models, policy: &Policy, subject: &Subject<'_>, original: &Document, signals: &mut Signals) {
+pub fn scan(
+    models: &Models,
+    policy: &Policy,
+    subject: &Subject<'_>,
+    struck: &Arc<DocumentVersion>,
+    original: &Document,
+    signals: &mut Signals,
+) {
     let live = subject.previous.iter().map(|previous| &previous.parsed).flat_map(|parsed| {
         parsed.text.lines().chain(parsed.passages.iter().map(|passage| passage.span.of(&parsed.text)))
     });
     let mut scan = Scan { document: subject.document, live: live.collect(), marks: Vec::new() };
     rules(original, &mut scan);
-    if let Err(error) = scan.learned(&*models.injection_classifier, &struck::wordings(subject)) {
+    if let Err(error) = scan.learned(&*models.injection_classifier, struck) {
         signals.errors.push(format!("the instruction classifier failed: {error}"));
     }
     let parsed = &subject.document.parsed;

@@ -5,7 +5,7 @@
 
 use factwarden_core::{
     decision::Method,
-    text::{PassageKind, Term},
+    text::{PassageKind, Statement, Term},
 };
 
 use super::{moved_link, swapped_link};
@@ -38,7 +38,7 @@ fn applies(claim: Sentence<'_>, evidence: Sentence<'_>) -> bool {
     };
     let needs_context = claim.leans_on_context() || evidence.leans_on_context() || is_fragment(claim);
     let is_same = |ours: &Term, theirs: &Term| ours.agrees_with(theirs) || moved_link::applies(ours, theirs);
-    terms_match(claim, evidence, is_same) && (!needs_context || same_context())
+    terms_match(claim.statement(), evidence.statement(), is_same) && (!needs_context || same_context())
 }
 
 /// An item of a list, such as "Glass bottles", gets its meaning from the heading above it.
@@ -47,10 +47,10 @@ fn is_fragment(sentence: Sentence<'_>) -> bool {
 }
 
 pub fn has_same_terms(claim: Sentence<'_>, evidence: Sentence<'_>) -> bool {
-    terms_match(claim, evidence, Term::agrees_with)
+    terms_match(claim.statement(), evidence.statement(), Term::agrees_with)
 }
 
-fn terms_match(claim: Sentence<'_>, evidence: Sentence<'_>, is_same: fn(&Term, &Term) -> bool) -> bool {
-    let (ours, theirs) = (&claim.statement().terms, &evidence.statement().terms);
+pub fn terms_match(claim: &Statement, evidence: &Statement, is_same: fn(&Term, &Term) -> bool) -> bool {
+    let (ours, theirs) = (&claim.terms, &evidence.terms);
     ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(ours, theirs)| is_same(ours, theirs))
 }

@@ -9,7 +9,7 @@ use factwarden_core::{
     text::{Cell, PassageKind, Statement, Term, cells},
 };
 
-use super::edited_copy::is_in_place;
+use super::{copy::terms_match, edited_copy::is_in_place};
 use crate::{Claim, Compared, Difference, Sentence, diff::clash};
 
 /// The strength of a conflict between two values, and between two short texts, which may be synonyms.
@@ -47,8 +47,7 @@ pub fn is_other_row(own: &Compared<'_>, evidence: Sentence<'_>) -> bool {
 }
 
 fn agrees(ours: &str, theirs: &str) -> bool {
-    let (ours, theirs) = (Statement::of(ours).terms, Statement::of(theirs).terms);
-    ours.len() == theirs.len() && ours.iter().zip(&theirs).all(|(ours, theirs)| ours.agrees_with(theirs))
+    terms_match(&Statement::of(ours), &Statement::of(theirs), Term::agrees_with)
 }
 
 /// Returns the claim's cell in the column of the evidence's cell. Without headers, columns are matched by position.

@@ -5,7 +5,7 @@ use factwarden_core::{Code, Result, document::Format, pattern, text::BlockKind};
 use super::{Converted, Part, Run, convert_inner, package::Package};
 use crate::{format_of, markup::extract};
 
-/// An export may hold further archives, but those may not.
+/// An export may hold further archives, and may itself be attached to a mail.
 const MAX_DEPTH: usize = 2;
 
 pub fn read(bytes: &[u8], depth: usize, converted: &mut Converted) -> Result<()> {

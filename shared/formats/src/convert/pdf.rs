@@ -96,8 +96,10 @@ fn blocks(lines: &[Line], body: u32, largest: u32) -> Vec<Part> {
     ));
     let (mut parts, mut table_end) = (Vec::new(), 0);
     for (at, line) in lines.iter().enumerate() {
-        if at >= table_end && pdf_table::length(&lines[at..]) > 0 {
-            table_end = at + pdf_table::length(&lines[at..]);
+        if at >= table_end
+            && let length @ 1.. = pdf_table::length(&lines[at..])
+        {
+            table_end = at + length;
             parts.extend(pdf_table::parts(&lines[at..table_end]));
         }
         if at < table_end {

@@ -165,7 +165,7 @@ impl<'a> Device<'a> for Ink {
         }
         let (DrawMode::Fill(rule) | DrawMode::FillAndStroke(rule, _)) = mode else { return };
         let solid = |colour: &[u8; 4]| colour[3] == 255 && props.soft_mask.is_none();
-        let (bounds, colour) = (outline.bounding_box().intersect(self.clip()), self.colour(&props.paint).filter(solid));
+        let (bounds, colour) = (extent.intersect(self.clip()), ink.filter(solid));
         // A thin shape, such as a rule or an underline, is not a background.
         if bounds.width().min(bounds.height()) > LEAST_LEGIBLE {
             self.grounds.push(Ground { bounds, outline: Some((outline, *rule)), colour });
