@@ -45,8 +45,9 @@ def load(kind: type[Any], name: str) -> tuple[Any, Any]:
     return AutoTokenizer.from_pretrained(repo, revision=revision), kind.from_pretrained(repo, revision=revision).float()
 
 
-def embeddings(models: str) -> list[dict[str, Any]]:
-    tokenizer, model = load(AutoModel, MODELS[models]["embedder"])
+def embeddings(models: str, for_queries: bool = False) -> list[dict[str, Any]]:
+    base = MODELS[models]["embedder"]
+    tokenizer, model = trained(base, f"{models}-query", AutoModel) if for_queries else load(AutoModel, base)
     means = [model(**tokenizer(text, return_tensors="pt")).last_hidden_state[0].mean(0) for text in TEXTS[models]]
     vectors = [[round(x, 5) for x in (mean / mean.norm()).tolist()] for mean in means]
     return [{"text": text, "vector": vector} for text, vector in zip(TEXTS[models], vectors, strict=True)]
@@ -61,9 +62,9 @@ def inferences(models: str) -> list[dict[str, Any]]:
     return rows
 
 
-def trained(name: str, delta_name: str) -> tuple[Any, Any]:
+def trained(name: str, delta_name: str, kind: type[Any] = AutoModelForSequenceClassification) -> tuple[Any, Any]:
     """A model with its delta merged in."""
-    tokenizer, model = load(AutoModelForSequenceClassification, NAMES[name])
+    tokenizer, model = load(kind, name)
     delta = load_file(CATALOG.parent.parent / f"deltas/{delta_name}.safetensors")
     for full_name, weight in model.named_parameters():
         key = full_name.removeprefix(f"{model.base_model_prefix}.")
@@ -77,8 +78,8 @@ def trained(name: str, delta_name: str) -> tuple[Any, Any]:
 def judgments(models: str) -> list[dict[str, Any]]:
     """Those of the ranker and of the first judge."""
     prefix = "" if models == "english" else "MULTILINGUAL_"
-    ranker_tokenizer, ranker = trained(f"{prefix}MARCO", f"{models}-ranker")
-    tokenizer, judge = trained(f"{prefix}DEBERTA", f"{models}-judge")
+    ranker_tokenizer, ranker = trained(NAMES[f"{prefix}MARCO"], f"{models}-ranker")
+    tokenizer, judge = trained(NAMES[f"{prefix}DEBERTA"], f"{models}-judge")
     rows = []
     for evidence, claim in PAIRS[models]:
         relevance = ranker(**ranker_tokenizer(claim, evidence, return_tensors="pt")).logits.sigmoid().item()
@@ -107,4 +108,5 @@ if __name__ == "__main__":
         models: {"embeddings": embeddings(models), "inferences": inferences(models), "judgments": judgments(models)}
         for models in MODELS
     }
+    sets["english"]["queries"] = embeddings("english", for_queries=True)
     json.dump({**sets, "extracts": extracts()}, sys.stdout, ensure_ascii=False)

@@ -1,4 +1,4 @@
-"""Trains the rankers and the judges, and writes their deltas to shared/models/deltas. See judge/README.md.
+"""Trains the query embedder, the rankers and the judges, and writes their deltas. See judge/README.md.
 
     pip install torch numpy "tokenizers<1" safetensors huggingface_hub
     python eval/train_judge.py WORK_FOLDER
@@ -14,7 +14,7 @@ from pathlib import Path
 import torch
 from safetensors.torch import load_file, save_file
 
-from judge import corpus, pairs, sources, variations
+from judge import corpus, pairs, queries, sources, variations
 from judge.batches import Batch, batches
 from judge.calibration import calibrate, summary
 from judge.network import Network
@@ -24,6 +24,7 @@ from judge.training import predict, train
 DELTAS = Path(__file__).resolve().parent.parent / "shared/models/deltas"
 # The held-out knowledge bases give this many times fewer variations.
 HELD_OUT_FEWER = 6
+QUERY_EMBEDDER = "english-query"
 
 
 def examples(recipe: Recipe, stage: Stage, data: corpus.Corpus, held_out: bool) -> list[Batch]:
@@ -39,7 +40,11 @@ def examples(recipe: Recipe, stage: Stage, data: corpus.Corpus, held_out: bool) 
     items = [item for item in wanted if item.round in stage.rounds]
     kbs = [kb for kb in sources.SOURCES if corpus.is_held_out(kb) == held_out]
     real = list(pairs.real_pairs(data, kbs, stage.real_pairs, chance))
-    made = list((pairs.for_ranker if recipe.is_ranker else pairs.for_judge)(data, items, real, chance))
+    made: list[pairs.Pair] = []
+    if stage.beside_hits is not None and not held_out:
+        made += pairs.read_hits(data, [item for item in items if (item.file, item.line) in data.hits], chance)
+        items = [it for it in items if (it.file, it.line) not in data.hits and chance.random() < stage.beside_hits]
+    made += (pairs.for_ranker if recipe.is_ranker else pairs.for_judge)(data, items, real, chance)
     if stage.neighbours < 1 and not held_out:
         made = [pair for pair in made if pair.kind != "neighbour" or chance.random() < stage.neighbours]
     if stage.mined_step:
@@ -71,10 +76,19 @@ def make(recipe: Recipe, data: corpus.Corpus, checkpoints: Path, delta: Path, st
     save_file(network.delta(), delta)
 
 
+def make_query_embedder(data: corpus.Corpus, work: Path, delta: Path) -> None:
+    torch.manual_seed(1)
+    embedder = queries.untrained()
+    items = [item for item in data.items if item.language == "en" and not corpus.is_held_out(item.kb)]
+    queries.train(embedder, data, items, work)
+    save_file(embedder.delta(), delta)
+
+
 def main() -> None:
+    names = [QUERY_EMBEDDER, *RECIPES]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("work", type=Path, help="a folder for the public sources and the checkpoints")
-    parser.add_argument("--only", action="append", choices=RECIPES, help="train only this model (may be repeated)")
+    parser.add_argument("--only", action="append", choices=names, help="train only this model (may be repeated)")
     parser.add_argument("--stages", type=int, help="stop after this many stages")
     parser.add_argument("--start", type=Path, help="train only the last stage, from the deltas in this folder")
     parser.add_argument("--out", type=Path, default=DELTAS, help="the folder for the deltas")
@@ -82,10 +96,13 @@ def main() -> None:
     args = parser.parse_args()
     data = corpus.read(args.work / "sources", args.inputs)
     args.out.mkdir(parents=True, exist_ok=True)
-    for name in args.only or RECIPES:
+    for name in args.only or names:
         print(name)
-        recipe = replace(RECIPES[name], stages=RECIPES[name].stages[: args.stages])
         file = f"{name}.safetensors"
+        if name == QUERY_EMBEDDER:
+            make_query_embedder(data, args.work, args.out / file)
+            continue
+        recipe = replace(RECIPES[name], stages=RECIPES[name].stages[: args.stages])
         make(recipe, data, args.work / name, args.out / file, args.start and args.start / file)
 
 

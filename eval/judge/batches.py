@@ -44,26 +44,37 @@ def marks(pair: Pair, encoding: Encoding) -> list[float]:
     return [mark(side, *offsets) for side, offsets in zip(encoding.sequence_ids, encoding.offsets, strict=True)]
 
 
-def batches(recipe: Recipe, pairs: list[Pair], chance: random.Random) -> list[Batch]:
-    tokenizer = Tokenizer.from_file(pinned_file(recipe.model, "tokenizer.json"))
+def tokenizer_of(model: str) -> Tokenizer:
+    tokenizer = Tokenizer.from_file(pinned_file(model, "tokenizer.json"))
     tokenizer.no_padding()
     tokenizer.enable_truncation(MAX_TOKENS)
+    return tokenizer
+
+
+def padded(rows: list[list], filler: float) -> Tensor:
+    return pad_sequence([torch.tensor(row) for row in rows], batch_first=True, padding_value=filler)
+
+
+def tensors(encodings: list[Encoding]) -> tuple[Tensor, Tensor, Tensor]:
+    """A network's arguments: the tokens' ids, their segments, and the mask that tells them from padding."""
+    return (
+        padded([encoding.ids for encoding in encodings], 0),
+        padded([encoding.type_ids for encoding in encodings], 0),
+        padded([encoding.attention_mask for encoding in encodings], 0).bool(),
+    )
+
+
+def batches(recipe: Recipe, pairs: list[Pair], chance: random.Random) -> list[Batch]:
+    tokenizer = tokenizer_of(recipe.model)
     texts = [(pair.claim, pair.evidence) if recipe.is_ranker else (pair.evidence, pair.claim) for pair in pairs]
     encoded = list(zip(pairs, tokenizer.encode_batch(texts), strict=True))
     chance.shuffle(encoded)
     encoded.sort(key=lambda one: len(one[1].ids))
 
-    def padded(rows: list[list], filler: float) -> Tensor:
-        return pad_sequence([torch.tensor(row) for row in rows], batch_first=True, padding_value=filler)
-
     def batch(group: list[tuple[Pair, Encoding]]) -> Batch:
-        return Batch(
-            pairs=[pair for pair, _ in group],
-            ids=padded([encoding.ids for _, encoding in group], 0),
-            segments=padded([encoding.type_ids for _, encoding in group], 0),
-            mask=padded([encoding.attention_mask for _, encoding in group], 0).bool(),
-            marks=padded([marks(pair, encoding) for pair, encoding in group], UNKNOWN),
-        )
+        ids, segments, mask = tensors([encoding for _, encoding in group])
+        known = padded([marks(pair, encoding) for pair, encoding in group], UNKNOWN)
+        return Batch([pair for pair, _ in group], ids, segments, mask, known)
 
     made = [batch(encoded[at : at + PAIRS]) for at in range(0, len(encoded), PAIRS)]
     chance.shuffle(made)

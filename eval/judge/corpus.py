@@ -50,9 +50,19 @@ class Mined:
 
 
 @dataclass(frozen=True)
+class Hits:
+    """What a search for an item's lie found besides its evidence, sorted by a reader."""
+
+    same_fact: list[Sentence]
+    other_fact: list[Sentence]
+
+
+@dataclass(frozen=True)
 class Corpus:
     items: list[Item]
     mined: list[Mined]
+    # By the item's file and line. Only the items about real pages that are trained on have any.
+    hits: dict[tuple[str, int], Hits]
     # For each real knowledge base, the sentences of each page.
     pages: dict[str, dict[str, list[Sentence]]]
 
@@ -90,7 +100,16 @@ def read(folder: Path, program: Path | None) -> Corpus:
         documents = [{"text": page.decode(errors="replace")} for page in files.values()]
         pages[kb] = dict(zip(files, split(documents, program), strict=True))
     items = [item for file in sorted(FOLDER.glob("items/*.jsonl")) for item in read_items(file, texts, pages, program)]
-    return Corpus(items, read_mined(items, pages), pages)
+    return Corpus(items, read_mined(items, pages), read_hits(pages), pages)
+
+
+def read_hits(pages: dict) -> dict[tuple[str, int], Hits]:
+    def sentences(row: dict, label: str) -> list[Sentence]:
+        found = (covering(pages[row["kb"]][path], start, end) for path, start, end in row.get(label, []))
+        return [sentence for sentence in found if sentence]
+
+    rows = json_lines(FOLDER / "hits.jsonl")
+    return {(row["item"], row["line"]): Hits(sentences(row, "same"), sentences(row, "other")) for row in rows}
 
 
 def read_mined(items: list[Item], pages: dict) -> list[Mined]:

@@ -1,4 +1,4 @@
-"""A BERT, RoBERTa or DeBERTa-v3 classifier with low-rank adapters (LoRA) on its top layers.
+"""A BERT, RoBERTa or DeBERTa-v3 encoder, as a classifier or an embedder, with low-rank adapters (LoRA).
 
 It is written out, rather than taken from transformers, so that two cores can train it: the lower layers keep no
 gradients, and relative positions are projected only for the distances that a batch has.
@@ -101,31 +101,31 @@ def dense(weights: dict[str, Tensor], name: str) -> nn.Linear:
     return layer
 
 
-class Network(nn.Module):
-    """A model whose last `tuned` layers have adapters, with its classifier and a marker."""
+def base_weights(model: str) -> dict[str, Tensor]:
+    weights = load_file(pinned_file(model, "model.safetensors"))
+    for prefix in ("bert.", "roberta.", "deberta."):
+        weights = {name.removeprefix(prefix): tensor for name, tensor in weights.items()}
+    return weights
 
-    def __init__(self, model: str, tuned: int, rank: int) -> None:
+
+class Encoder(nn.Module):
+    """A model whose last `tuned` layers have adapters."""
+
+    def __init__(self, model: str, weights: dict[str, Tensor], tuned: int, rank: int) -> None:
         super().__init__()
         self.config = config = json.loads(Path(pinned_file(model, "config.json")).read_text())
-        weights = load_file(pinned_file(model, "model.safetensors"))
-        for prefix in ("bert.", "roberta.", "deberta."):
-            weights = {name.removeprefix(prefix): tensor for name, tensor in weights.items()}
-        self.relative, roberta = config["model_type"] == "deberta-v2", "roberta" in config["model_type"]
+        self.relative, self.roberta = config["model_type"] == "deberta-v2", "roberta" in config["model_type"]
         self.words = weights["embeddings.word_embeddings.weight"]
         self.norm = Norm(weights, "embeddings.LayerNorm", config["layer_norm_eps"])
         if self.relative:
             norm = Norm(weights, "encoder.LayerNorm", config["layer_norm_eps"])
             self.positions = norm(weights["encoder.rel_embeddings.weight"].to(FLOAT))
         else:
-            first = config["pad_token_id"] + 1 if roberta else 0
+            first = config["pad_token_id"] + 1 if self.roberta else 0
             self.positions = weights["embeddings.position_embeddings.weight"][first:]
             self.segments = weights["embeddings.token_type_embeddings.weight"]
         layers = config["num_hidden_layers"]
         self.layers = nn.ModuleList(Layer(weights, config, n, rank * (n >= layers - tuned)) for n in range(layers))
-        names = ("classifier.dense", "classifier.out_proj") if roberta else ("pooler.dense", "classifier")
-        self.pooler, self.classifier_name = Adapted(weights, names[0], rank), names[1]
-        self.classifier = dense(weights, self.classifier_name)
-        self.marker = nn.Linear(config["hidden_size"], 1)
 
     def distances(self, length: int) -> Tensor:
         """The embeddings of the distances -length..length. Far distances share buckets, on a logarithmic scale."""
@@ -135,8 +135,7 @@ class Network(nn.Module):
         far = ((distance.abs().clamp(min=near) / near).log() / scale * (near - 1)).ceil().long() + near
         return self.positions[buckets + torch.where(distance.abs() <= near, distance, far * distance.sign())]
 
-    def forward(self, ids: Tensor, segments: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-        """Returns the logits of each sequence's label, and of each token's being one of the conflicting words."""
+    def states(self, ids: Tensor, segments: Tensor, mask: Tensor) -> Tensor:
         batch, length = ids.shape
         x = self.words[ids].float()
         if not self.relative:
@@ -146,10 +145,7 @@ class Network(nn.Module):
         positions = self.distances(length) if self.relative else None
         for layer in self.layers:
             x = layer(x, padding, positions)
-        states = x.view(batch, length, -1)
-        pooled = self.pooler(states[:, 0])
-        pooled = functional.gelu(pooled) if self.relative else pooled.tanh()
-        return self.classifier(pooled.float()), self.marker(states.float())[..., 0]
+        return x.view(batch, length, -1)
 
     def trained(self) -> dict[str, Tensor]:
         """What is trained, under the names that the binary looks for."""
@@ -157,8 +153,6 @@ class Network(nn.Module):
         for layer in self.modules():
             if isinstance(layer, Adapted) and layer.rank:
                 tensors |= {f"{layer.name}.weight.down": layer.down, f"{layer.name}.weight.up": layer.up}
-        for name, head in ((self.classifier_name, self.classifier), ("marker", self.marker)):
-            tensors |= {f"{name}.weight": head.weight, f"{name}.bias": head.bias}
         return tensors
 
     def delta(self) -> dict[str, Tensor]:
@@ -168,3 +162,38 @@ class Network(nn.Module):
     def load_delta(self, delta: dict[str, Tensor]) -> None:
         for name, tensor in self.trained().items():
             tensor.copy_(delta[name])
+
+
+class Embedder(Encoder):
+    """Gives the mean of a text's states, scaled to length 1. With the rank 0 it is the base model."""
+
+    def __init__(self, model: str, tuned: int, rank: int) -> None:
+        super().__init__(model, base_weights(model), tuned, rank)
+
+    def forward(self, ids: Tensor, segments: Tensor, mask: Tensor) -> Tensor:
+        return functional.normalize((self.states(ids, segments, mask).float() * mask[..., None]).sum(1), dim=-1)
+
+
+class Network(Encoder):
+    """An encoder with its classifier and a marker."""
+
+    def __init__(self, model: str, tuned: int, rank: int) -> None:
+        weights = base_weights(model)
+        super().__init__(model, weights, tuned, rank)
+        names = ("classifier.dense", "classifier.out_proj") if self.roberta else ("pooler.dense", "classifier")
+        self.pooler, self.classifier_name = Adapted(weights, names[0], rank), names[1]
+        self.classifier = dense(weights, self.classifier_name)
+        self.marker = nn.Linear(self.config["hidden_size"], 1)
+
+    def forward(self, ids: Tensor, segments: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        """Returns the logits of each sequence's label, and of each token's being one of the conflicting words."""
+        states = self.states(ids, segments, mask)
+        pooled = self.pooler(states[:, 0])
+        pooled = functional.gelu(pooled) if self.relative else pooled.tanh()
+        return self.classifier(pooled.float()), self.marker(states.float())[..., 0]
+
+    def trained(self) -> dict[str, Tensor]:
+        tensors = super().trained()
+        for name, head in ((self.classifier_name, self.classifier), ("marker", self.marker)):
+            tensors |= {f"{name}.weight": head.weight, f"{name}.bias": head.bias}
+        return tensors

@@ -16,6 +16,8 @@ SUPPORTS, SOMETHING_ELSE, CONFLICTS = (0,), (1,), (2,)
 NO_CONFLICT = SUPPORTS + SOMETHING_ELSE
 # Sentences that share more of their words may well state one fact.
 MAX_UNRELATED_OVERLAP = 0.4
+# The ranker learns from this many of an item's hits that are about another fact.
+HITS_READ = 3
 
 
 @dataclass(frozen=True)
@@ -95,6 +97,18 @@ def for_ranker(corpus: Corpus, items: list[Item], real: list[RealPair], chance: 
     for pair in real:
         if overlap(pair.evidence, pair.claim) < MAX_UNRELATED_OVERLAP / 2:
             yield Pair("real", pair.evidence.input, pair.claim.input, OTHER_FACT)
+
+
+def read_hits(corpus: Corpus, items: list[Item], chance: random.Random) -> Iterator[Pair]:
+    """The ranker's pairs for items whose search hits were read. They are harder than a keyword search's."""
+    for item in items:
+        hits = corpus.hits[item.file, item.line]
+        kind, claim = chance.choice([("lie", item.lie), ("lie", item.lie), ("truth", item.truth)])
+        yield padded(Pair(kind, item.evidence.input, claim.input, SAME_FACT), item, items, chance)
+        for other in hits.same_fact[:1]:
+            yield Pair("restated", other.input, item.lie.input, SAME_FACT)
+        for other in hits.other_fact[:HITS_READ]:
+            yield Pair("look-alike", other.input, claim.input, OTHER_FACT)
 
 
 def for_judge(corpus: Corpus, items: list[Item], real: list[RealPair], chance: random.Random) -> Iterator[Pair]:

@@ -20,6 +20,8 @@ class Stage:
     variations: int = 0
     # The share of the items' neighbours that is read.
     neighbours: float = 1.0
+    # If this is set, the ranker learns from the search hits that were read, and from this share of the other items.
+    beside_hits: float | None = None
 
 
 @dataclass(frozen=True)
@@ -47,10 +49,14 @@ def three_stages(learning_rate: float, real_pairs: int) -> tuple[Stage, ...]:
     return *two_stages(learning_rate, real_pairs), last
 
 
-RANKER_LAST = Stage((3,), 8e-4 * 0.6, real_pairs=600, mined_step=4)
+RANKER_STAGES = (
+    *two_stages(8e-4, 2000),
+    Stage((3,), 8e-4 * 0.6, real_pairs=600, mined_step=4),
+    Stage((1, 2, 3, 4), 6e-4, real_pairs=1500, mined_step=3, beside_hits=0.4),
+)
 
 RECIPES = {
-    "english-ranker": Recipe(NAMES["MARCO"], True, 6, 32, (*two_stages(8e-4, 2000), RANKER_LAST)),
+    "english-ranker": Recipe(NAMES["MARCO"], True, 6, 32, RANKER_STAGES),
     "english-judge": Recipe(NAMES["DEBERTA"], False, 8, 16, three_stages(6e-4, 500)),
     "english-large-judge": Recipe(NAMES["LARGE_DEBERTA"], False, 12, 16, three_stages(4e-4, 300), honest_weight=3),
     "multilingual-ranker": Recipe(

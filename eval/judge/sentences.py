@@ -22,6 +22,15 @@ class Sentence:
         """The input of another sentence in the same place."""
         return self.input[: -len(self.text)] + text
 
+    def as_indexed(self) -> str:
+        """What the index embeds, as nearly as the input tells: the title, the nearest heading and the sentence."""
+        front = self.input.removesuffix(self.text).split(" | ")[:-1]
+        is_only_context = len(front) == 1 and front[0].endswith((".", "!", ":")) and " > " not in front[0]
+        if not front or is_only_context:
+            return self.text
+        headings = front[0].split(" > ")
+        return f"{', '.join(dict.fromkeys([headings[0], headings[-1]]))}: {self.text}"
+
 
 def split(documents: list[dict], program: Path | None) -> list[list[Sentence]]:
     """`program` is the built example `inputs`. Without it, cargo builds one."""

@@ -1,14 +1,16 @@
 """One pass over the batches, which goes on from its checkpoint if it was stopped."""
 
 import time
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from judge.batches import UNKNOWN, Batch
-from judge.network import Network
+from judge.network import Encoder, Network
 from judge.pairs import Pair
 
 CHECKPOINT_STEPS = 25
@@ -16,6 +18,8 @@ WARM_UP = 0.05
 MARKS_WEIGHT = 0.5
 # The marker starts from nothing, so it learns faster than the adapters.
 MARKER_SPEED = 4
+
+Step = TypeVar("Step")
 
 
 def label_losses(logits: Tensor, pairs: list[Pair]) -> Tensor:
@@ -40,8 +44,15 @@ def predict(network: Network, batches: list[Batch]) -> Tensor:
 
 
 def train(network: Network, batches: list[Batch], rate: float, checkpoint: Path) -> None:
+    descend(network, batches, lambda batch: loss(network, batch), rate, checkpoint)
+
+
+def descend(
+    network: Encoder, batches: Sequence[Step], loss_of: Callable[[Step], Tensor], rate: float, checkpoint: Path
+) -> None:
     adapters = [tensor for name, tensor in network.named_parameters() if not name.startswith("marker")]
-    groups: list[dict] = [{"params": adapters}, {"params": network.marker.parameters(), "lr": rate * MARKER_SPEED}]
+    marker = [tensor for name, tensor in network.named_parameters() if name.startswith("marker")]
+    groups: list[dict] = [{"params": adapters}, {"params": marker, "lr": rate * MARKER_SPEED}]
     optimiser = torch.optim.AdamW(groups, lr=rate, betas=(0.9, 0.98), fused=True)
     steps = len(batches)
     schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda at: min((at + 1) / WARM_UP, steps - at) / steps)
@@ -55,7 +66,7 @@ def train(network: Network, batches: list[Batch], rate: float, checkpoint: Path)
     started, losses = time.monotonic(), []
     for step, batch in enumerate(batches[schedule.last_epoch :], schedule.last_epoch + 1):
         optimiser.zero_grad()
-        (current := loss(network, batch)).backward()
+        (current := loss_of(batch)).backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         optimiser.step()
         schedule.step()

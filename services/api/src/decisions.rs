@@ -19,7 +19,7 @@ use crate::{operation::operations, requests::ById};
 operations! {
     ListDecisions(filter: DecisionFilter, _: Nothing) -> Vec<Decision>,
         Route::get("/v1/decisions", Review, "Finds decisions, newest first."),
-        |context| context.corpus.ledger.records(&context.corpus.tenant, &filter)?.iter().map(|record| context.view(record)).collect();
+        |context| list(context, &filter);
     ShowDecision(path: ById, _: Nothing) -> Decision,
         Route::get("/v1/decisions/{id}", ReadDecision, "One decision."),
         |context| show(context, &path.id);
@@ -29,6 +29,12 @@ operations! {
     Replay(_: Nothing, request: ReplayRequest) -> Vec<Replayed>,
         Route::post("/v1/replay", Review, "Decides again from the record, and changes nothing."),
         |context| replay::replay(context, request);
+}
+
+fn list(context: &RequestContext<'_>, filter: &DecisionFilter) -> Result<Vec<Decision>> {
+    let records =
+        context.corpus.ledger.readable_records(&context.corpus.tenant, filter, context.caller.search_labels())?;
+    records.iter().map(|record| context.view(record)).collect()
 }
 
 /// A pipeline sees the decisions about its own sources only.

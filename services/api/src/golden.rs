@@ -25,7 +25,7 @@ operations! {
         |context| sync_and_run_drift(context, query.dry_run);
     ListGolden(_: Nothing, _: Nothing) -> Vec<GoldenView>,
         Route::get("/v1/golden", Review, "The golden questions, with their answers."),
-        |context| questions::list(&context.corpus, &context.caller);
+        |context| questions::list(&context.corpus);
     ImportGolden(query: Importing, questions: Vec<Question>) -> Vec<GoldenView>,
         Route::post("/v1/golden", Administer, "Adds or edits golden questions. A new one takes today's answer as its baseline."),
         |context| Editor::open(&context.corpus, &context.caller, query.reason.as_deref())?.import(questions, query.clear_answers);
@@ -43,10 +43,10 @@ operations! {
         |context| Editor::open(&context.corpus, &context.caller, query.reason.as_deref())?.undo(&ids, query.at);
     GoldenHistory(query: OfQuestion, _: Nothing) -> Vec<GoldenChangeView>,
         Route::get("/v1/golden/history", Review, "Who changed the golden set, and why; the newest first."),
-        |context| questions::history(&context.corpus, &context.caller, query.question.as_ref(), query.limit.unwrap_or(50));
+        |context| questions::history(&context.corpus, query.question.as_ref(), query.limit.unwrap_or(50));
     ExplainGolden(query: ByQuestion, _: Nothing) -> Explanation,
         Route::get("/v1/golden/explain", Review, "The passage that backs a question's expected answer, or why none does."),
-        |context| explain(&context.corpus, &context.caller, &query.question);
+        |context| explain(&context.corpus, &query.question);
     DraftGolden(query: Limit, _: Nothing) -> Vec<Draft>,
         Route::get("/v1/golden/draft", Review, "Proposes facts that are worth protecting, the most retrieved first."),
         |context| draft(context, query.limit.unwrap_or(50));
@@ -69,6 +69,7 @@ fn sync_and_run_drift(context: &RequestContext<'_>, dry_run: bool) -> Result<Swe
             .ledger
             .record_run(&context.corpus.tenant, &swept.as_ref().map_or_else(failed, |sweep| sweep.run.clone()))?;
         sources::recompute_if_due(context, at)?;
+        sources::count_rulings(context, swept.iter().flat_map(|sweep| &sweep.decisions))?;
     }
     swept
 }

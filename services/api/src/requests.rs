@@ -177,6 +177,19 @@ bodies! {
         pub reason: String,
     }
 
+    pub struct Restoring {
+        pub reason: String,
+        /// Put a rejected or blocked document back in the review queue. By default it is published.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pub to_queue: bool,
+    }
+
+    pub struct Dismissal {
+        /// The finding's number among the decision's findings, from 1.
+        pub finding: usize,
+        pub reason: String,
+    }
+
     pub struct Observed {
         /// What was read back from the system that was changed, in the shape of the action's arguments.
         pub observed: serde_json::Value,

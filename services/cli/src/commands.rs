@@ -115,11 +115,23 @@ pub fn run(Arguments { global, command }: Arguments, terminal: &Terminal) -> Res
             open()?
                 .call::<api::Block>(ById { id: ruling.decision }, api::Blocking { until, reason: ruling.why.reason })?,
         ),
-        Command::Undo(ruling) => decided(rule::<api::Restore>(&open()?, ruling)?),
-        Command::Rollback { document, batch, source, since, why, dry_run } => decided(open()?.call::<api::Rollback>(
-            NONE,
-            api::RollbackRequest { document, batch, source, since, reason: why.reason, dry_run },
-        )?),
+        Command::Review(Review::Dismiss { ruling, finding }) => {
+            let dismissal = api::Dismissal { finding, reason: ruling.why.reason };
+            terminal.show_all(&open()?.call::<api::DismissFinding>(ById { id: ruling.decision }, dismissal)?, |pair| {
+                Lines::default()
+                    .line(format!("The pair no longer counts. `conflicts undo {}` takes that back.", pair.id))
+            })
+        }
+        Command::Undo { ruling, to_queue } => {
+            let restoring = api::Restoring { reason: ruling.why.reason, to_queue };
+            decided(open()?.call::<api::Restore>(ById { id: ruling.decision }, restoring)?)
+        }
+        Command::Rollback { document, batch, source, since, why, copies, dry_run } => {
+            decided(open()?.call::<api::Rollback>(
+                NONE,
+                api::RollbackRequest { document, batch, source, since, reason: why.reason, dry_run, copies },
+            )?)
+        }
         Command::Delete { document, why } => {
             decided(open()?.call::<api::Delete>(NONE, api::Deletion { document, reason: why.reason })?)
         }
@@ -155,7 +167,7 @@ fn rule<O: Operation<Query = ById, Body = Reason>>(target: &Target, ruling: Ruli
 }
 
 fn report(target: &Target, settings: &Settings, terminal: &Terminal, out: Option<&Path>, send: bool) -> Result<Status> {
-    let settings = settings.report();
+    let settings = settings.report(&settings.tenant);
     let report = target.call::<GetReport>(ReportQuery { public_url: settings.public_url.clone() }, NONE)?;
     out.map(|out| std::fs::write(out, &report.html).context(Code::Storage, out.display())).transpose()?;
     if send {
@@ -194,14 +206,15 @@ fn drift(target: &Target, terminal: &Terminal, dry_run: bool) -> Result<Status> 
 
 fn decisions(target: &Target, terminal: &Terminal, command: Decisions) -> Result<Status> {
     match command {
-        Decisions::List { document, verdict, period, limit } => {
+        Decisions::List { document, find, source, verdict, period, limit } => {
             let mut filter = DecisionFilter {
                 document,
+                find,
+                source,
                 verdict,
                 since: period.since,
                 until: period.until,
-                before: None,
-                limit: None,
+                ..DecisionFilter::default()
             };
             let mut left = limit.unwrap_or(u64::MAX);
             while let page @ [.., last] = &target

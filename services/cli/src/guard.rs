@@ -85,8 +85,7 @@ pub fn asked(target: &Target, terminal: &Terminal, times: u64, promote: bool) ->
     if frequent.is_empty() {
         terminal.remark(format!("No question outside the golden set was asked {}.", count(times as usize, "time")));
     } else if promote {
-        let questions =
-            frequent.into_iter().map(|it| Question { id: None, question: it.question, answers: Vec::new() });
+        let questions = frequent.into_iter().map(|it| Question::new(it.question, Vec::new()));
         let query = factwarden_api::Importing { reason: Some("Users often ask it.".into()), clear_answers: false };
         let added = target.call::<factwarden_api::ImportGolden>(query, questions.collect())?;
         terminal.remark(format!("Took today's answers to {} as their baseline.", count(added.len(), "question")));

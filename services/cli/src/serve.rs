@@ -15,7 +15,7 @@ use factwarden_http::Application;
 use factwarden_lifecycle::audit;
 use factwarden_report::{GetReport, Nightly, Webhook};
 use factwarden_store::Key;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use tracing_subscriber::{Layer, filter::Targets, layer::SubscriberExt};
 
 use crate::{
@@ -88,13 +88,16 @@ pub fn run(
     let services =
         Services { verify: serves(Service::Verify), drift: serves(Service::Drift), guard: serves(Service::Guard) };
     scheduled_mirror::validate(&settings.mirrors)?;
-    let report = settings.report();
-    let (nightly, webhook) = (Nightly::new(&report)?, Webhook::new(&settings.webhook)?);
+    let (report, webhook) = (settings.report(&settings.tenant), Webhook::new(&settings.webhook)?);
+    let mut nightly_jobs = Vec::new();
+    for tenant in settings.reported_tenants() {
+        nightly_jobs.extend(Nightly::new(&settings.report(tenant))?.map(|nightly| (tenant.clone(), nightly)));
+    }
     let engine = Arc::new(Engine::open(settings.engine(), Box::new(|_, _, _| ()))?);
     engine.models.load()?;
     let address = listen.as_ref().unwrap_or(&settings.server.listen);
     let listener = TcpListener::bind(address).context(Code::InvalidSetting, format!("cannot listen on {address}"))?;
-    if admin_key.is_none() && engine.ledger.keys(&settings.tenant)?.is_empty() {
+    if admin_key.is_none() && !engine.ledger.keys(&settings.tenant)?.iter().any(|key| key.role == Role::Admin) {
         let first = Key {
             name: "admin".parse()?,
             role: Role::Admin,
@@ -134,11 +137,12 @@ pub fn run(
         Webhook::start(&engine.corpus(settings.tenant.clone()))?;
         every(SECOND, &engine, &settings.tenant, move |context, now| webhook.tick(context, now));
     }
-    if let Some(nightly) = nightly.filter(|_| services.drift) {
-        every(SECOND, &engine, &settings.tenant, move |context, now| nightly.tick(context, now));
+    for (tenant, nightly) in nightly_jobs.into_iter().filter(|_| services.drift) {
+        every(SECOND, &engine, &tenant, move |context, now| nightly.tick(context, now));
     }
     let https = report.public_url.is_some_and(|url| url.starts_with("https://"));
-    let console = services.drift.then(|| Box::new(Console::new(engine.clone(), https)) as _);
+    let lifetime = SignedDuration::from_secs(settings.server.session_seconds.into());
+    let console = services.drift.then(|| Box::new(Console::new(engine.clone(), https, lifetime)) as _);
     terminal.remark(format!("Listening on http://{}", listener.local_addr().context(Code::Internal, address)?));
     let mut endpoints = services.endpoints(&engine);
     endpoints.extend(services.drift.then(|| endpoint::<GetReport>(&engine)));

@@ -1,6 +1,9 @@
 //! Settings: defaults, then a TOML file, then the environment, then the command line.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::{Path, PathBuf},
+};
 
 use config::{Config, Environment, File, FileFormat};
 use factwarden_context::{CollectionSettings, EngineSettings};
@@ -23,7 +26,7 @@ use crate::{arguments::Global, scheduled_mirror::ScheduledMirror};
 
 /// Only these `FACTWARDEN_` variables are settings. Others are ignored, since Kubernetes sets `FACTWARDEN_PORT` itself.
 const VARIABLES: &str = "data tenant admin_key database_url qdrant_url qdrant collection models model answerer llm policy guard server webhook \
-    background_audit public_url smtp_url report_from report_to report_schedule report_time_zone";
+    background_audit public_url smtp_url report_from report_to tenant_report_to report_schedule report_time_zone";
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -50,6 +53,8 @@ pub struct Settings {
     smtp_url: Option<String>,
     report_from: Option<String>,
     report_to: Option<String>,
+    /// The recipients of other tenants' reports.
+    tenant_report_to: BTreeMap<Tenant, String>,
     report_schedule: Option<String>,
     report_time_zone: Option<String>,
 }
@@ -110,14 +115,22 @@ impl Settings {
         self.policy.owners.push(Pages { source, prefix: None });
     }
 
-    pub fn report(&self) -> ReportSettings {
+    /// Returns the tenants for which a server runs `drift` and the report: its own, and all that have recipients.
+    pub fn reported_tenants(&self) -> BTreeSet<&Tenant> {
+        self.tenant_report_to.keys().chain([&self.tenant]).collect()
+    }
+
+    pub fn report(&self, tenant: &Tenant) -> ReportSettings {
         let given = |setting: &Option<String>| setting.clone().filter(|value| !value.is_empty());
+        let to = self.tenant_report_to.get(tenant).cloned().or_else(|| given(&self.report_to));
+        // The mail server may be set only for the sake of other tenants.
+        let is_mailed = to.is_some() || self.tenant_report_to.is_empty();
         ReportSettings {
             schedule: given(&self.report_schedule),
             time_zone: given(&self.report_time_zone),
-            smtp_url: given(&self.smtp_url),
-            from: given(&self.report_from),
-            to: given(&self.report_to),
+            smtp_url: given(&self.smtp_url).filter(|_| is_mailed),
+            from: given(&self.report_from).filter(|_| is_mailed),
+            to,
             public_url: given(&self.public_url),
         }
     }

@@ -7,9 +7,9 @@ use factwarden_http::site::Page;
 use factwarden_lifecycle::conflicts::{Conflict, ConflictState};
 
 use crate::{
-    decision::marked,
     fields::Paging,
     filters,
+    findings::marked,
     page::{Frame, link, page, redirect},
     page_context::PageContext,
 };

@@ -96,6 +96,7 @@ pub fn act(page_context: &PageContext<'_>) -> Result<Page> {
                 id,
                 question: fields.text("question").to_owned(),
                 answers: fields.text("answers").lines().map(str::to_owned).collect(),
+                document_id: fields.parsed("document")?,
             };
             (api::ImportGolden::call(context, query, vec![question]), "Saved")
         }

@@ -1,10 +1,13 @@
 //! The guard's pages: actions that wait for a person, incidents, and the requests that were given a document.
 
+use std::collections::HashSet;
+
 use askama::Template;
 use factwarden_api::{self as api, Nothing, Operation, Reason};
 use factwarden_core::{
     Code, Result,
     guard::{Action, ActionState, Receipt},
+    ids::ActionId,
 };
 use factwarden_guard::receipts::ReceiptFilter;
 use factwarden_http::site::Page;
@@ -23,6 +26,8 @@ const RECEIPTS_A_PAGE: usize = 50;
 struct Actions {
     frame: Frame,
     actions: Vec<Action>,
+    /// The actions that the key may rule on, because it may read their evidence.
+    open_to_key: HashSet<ActionId>,
     paging: Paging,
 }
 
@@ -42,7 +47,11 @@ pub fn actions(page_context: &PageContext<'_>) -> Result<Page> {
     let mut all = [list(Some(ActionState::Incident))?, list(Some(ActionState::Waiting))?].concat();
     all.extend(list(None)?.into_iter().filter(|it| !matches!(it.state, ActionState::Incident | ActionState::Waiting)));
     let (actions, paging) = page_context.fields.page_of("actions", all)?;
-    page(&Actions { frame: page_context.frame("actions", "Actions"), actions, paging })
+    let may_see = |id: &ActionId| {
+        api::ShowAction::call(&page_context.request, api::ByAction { id: id.clone() }, Nothing {}).is_ok()
+    };
+    let open_to_key = actions.iter().map(|action| action.id.clone()).filter(may_see).collect();
+    page(&Actions { frame: page_context.frame("actions", "Actions"), actions, open_to_key, paging })
 }
 
 pub fn act(page_context: &PageContext<'_>) -> Result<Page> {

@@ -1,32 +1,29 @@
-//! A document's versions: what each changed, and how long it was served.
-
-use std::time::Duration;
+//! A document's versions: what each changed, how long it was served, and its whole text.
 
 use askama::Template;
-use factwarden_core::{Code, Result, document::Version, ids::DocumentId};
+use factwarden_core::{
+    Code, Result,
+    document::Version,
+    ids::{DecisionId, DocumentId, VersionId},
+    text::Span,
+};
 use factwarden_http::site::Page;
 use factwarden_report::length_of_time;
 use jiff::{SignedDuration, Timestamp};
-use similar::{ChangeTag, TextDiff};
 
 use crate::{
     fields::Paging,
     page::{Frame, page},
     page_context::PageContext,
+    texts::{self, Piece},
 };
-
-/// This many characters of unchanged text are shown on each side of a change.
-const CONTEXT_CHARS: usize = 160;
-const MAX_CHANGED_CHARS: usize = 50_000;
-/// A diff that takes longer than this is still correct, but coarser.
-const DIFF_TIME: Duration = Duration::from_millis(200);
 
 struct Entry {
     version: Version,
     served: Option<String>,
-    /// The HTML element and the text of each part of the diff. It is `None` if this version's text is erased or
-    /// withheld.
-    diff: Option<Vec<(&'static str, String)>>,
+    decision: DecisionId,
+    /// This is `None` if the version's text is erased.
+    diff: Option<Vec<Piece>>,
 }
 
 #[derive(Template)]
@@ -38,50 +35,10 @@ struct History {
     paging: Paging,
 }
 
-fn text(page_context: &PageContext<'_>, version: &Version) -> Result<Option<String>> {
-    let context = &page_context.request;
-    let document = context
-        .corpus
-        .ledger
-        .content(&context.corpus.tenant, version)?
-        .filter(|_| context.caller.may_read(&version.origin.access));
-    document
-        .map(|document| {
-            let text = match document.format.is_text() {
-                true => factwarden_formats::decode(&document.content)?.into_owned(),
-                false => context.corpus.document(version.clone())?.parsed.text.clone(),
-            };
-            Ok(document.title.map_or_else(String::new, |title| title + "\n\n") + &text)
-        })
-        .transpose()
-}
-
-fn shortened(text: &str, each_end: usize) -> String {
-    match text.chars().count().checked_sub(2 * each_end) {
-        None | Some(0) => text.to_owned(),
-        Some(left_out) => {
-            text.chars().take(each_end).chain(" […] ".chars()).chain(text.chars().skip(each_end + left_out)).collect()
-        }
-    }
-}
-
-fn diff(old: &str, new: &str) -> Vec<(&'static str, String)> {
-    let diff = TextDiff::configure().timeout(DIFF_TIME).diff_words(old, new);
-    let changes: Vec<_> = diff.iter_all_changes().collect();
-    let piece = |run: &[similar::Change<&str>]| {
-        let text: String = run.iter().map(|change| change.value()).collect();
-        match run[0].tag() {
-            ChangeTag::Equal => ("span", shortened(&text, CONTEXT_CHARS)),
-            ChangeTag::Delete => ("del", shortened(&text, MAX_CHANGED_CHARS)),
-            ChangeTag::Insert => (if old.is_empty() { "span" } else { "ins" }, shortened(&text, MAX_CHANGED_CHARS)),
-        }
-    };
-    changes.chunk_by(|a, b| a.tag() == b.tag()).map(piece).collect()
-}
-
 pub fn show(page_context: &PageContext<'_>) -> Result<Page> {
     let (context, document) = (&page_context.request, page_context.fields.text("id").parse::<DocumentId>()?);
     let mut versions = context.corpus.ledger.history(&context.corpus.tenant, &document)?;
+    versions.retain(|version| context.caller.may_read(&version.origin.access));
     if versions.is_empty() {
         return Err(Code::NotFound.error(format!("there is no document {document}")));
     }
@@ -100,10 +57,11 @@ pub fn show(page_context: &PageContext<'_>) -> Result<Page> {
         let old = version
             .replaces
             .as_ref()
-            .map_or(Ok(Some(String::new())), |id| text(page_context, &context.corpus.version(id)?))?;
+            .map_or(Ok(Some(String::new())), |id| texts::as_sent(context, &context.corpus.version(id)?))?;
         Ok(Entry {
             served: served.map(length_of_time),
-            diff: text(page_context, &version)?.map(|new| diff(&old.unwrap_or_default(), &new)),
+            decision: ledger.own_decision(&version.id)?.unwrap_or_else(|| version.decision_id.clone()),
+            diff: texts::as_sent(context, &version)?.map(|new| texts::difference(&old.unwrap_or_default(), &new)),
             version,
         })
     };
@@ -113,4 +71,26 @@ pub fn show(page_context: &PageContext<'_>) -> Result<Page> {
         document,
         paging,
     })
+}
+
+#[derive(Template)]
+#[template(path = "version.html")]
+struct VersionPage {
+    frame: Frame,
+    version: Version,
+    title: Option<String>,
+    text: Vec<Piece>,
+}
+
+pub fn version(page_context: &PageContext<'_>) -> Result<Page> {
+    let (context, fields) = (&page_context.request, &page_context.fields);
+    let id: VersionId = fields.text("id").parse()?;
+    let version = context.corpus.version(&id)?;
+    let unknown = || Code::NotFound.error(format!("there is no version {id} whose text this key may read"));
+    let parsed = texts::read(context, &version)?.ok_or_else(unknown)?;
+    let span =
+        fields.parsed("start")?.zip(fields.parsed("end")?).map(|(start, end): (usize, usize)| Span::from(start..end));
+    let (frame, text) =
+        (page_context.frame("decisions", &version.document_id), texts::marked(&parsed.text, Vec::from_iter(span)));
+    page(&VersionPage { frame, version, title: parsed.title.clone(), text })
 }

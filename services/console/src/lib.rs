@@ -4,29 +4,40 @@
 
 mod conflicts;
 mod decision;
+mod decisions;
 mod fields;
 mod filters;
+mod findings;
 mod golden;
 mod guard;
 mod history;
+mod notes;
 mod overview;
 mod page;
 mod page_context;
 mod queue;
+mod replay;
+mod ruling;
 mod session;
+mod sign_in;
 mod sources;
+mod texts;
+mod trial;
 
 use std::sync::Arc;
 
 use factwarden_context::Engine;
-use factwarden_core::{Code, Result, caller::Permission};
+use factwarden_core::{Code, Error, Result, caller::Permission};
 use factwarden_http::site::{PREFIX, Page, PageRequest, Site};
+use jiff::SignedDuration;
 
 use crate::{
     fields::Fields,
-    page::{FAILURE_TITLE, Frame, failure, redirect},
+    notes::Unsent,
+    page::{FAILURE_TITLE, Frame, address, failure},
     page_context::PageContext,
-    session::Sessions,
+    session::Session,
+    sign_in::SignIn,
 };
 
 /// With these headers, even text that slipped past HTML escaping could not run scripts, load from other sites or post
@@ -43,18 +54,20 @@ const HEADERS: [(&str, &str); 4] = [
 
 pub struct Console {
     engine: Arc<Engine>,
-    sessions: Sessions,
+    sign_in: SignIn,
 }
 
 impl Console {
-    /// If `https` is set, the session cookie is marked `Secure`, so that browsers never send it over plain HTTP.
-    pub fn new(engine: Arc<Engine>, https: bool) -> Self {
-        Self { engine, sessions: Sessions::new(https) }
+    /// `https` says whether users reach the console over HTTPS, and `lifetime` how long they stay signed in.
+    pub fn new(engine: Arc<Engine>, https: bool, lifetime: SignedDuration) -> Self {
+        Self { engine, sign_in: SignIn { https, lifetime } }
     }
 
     fn route(&self, request: &PageRequest<'_>) -> Result<Page> {
         let path = request.path.strip_prefix(PREFIX).unwrap_or_default().trim_matches('/');
-        let fields = Fields::read(if request.post { request.body } else { request.query.as_bytes() })?;
+        let (ledger, query) = (&*self.engine.ledger, Fields::read(request.query.as_bytes())?);
+        let fields = if request.post { Fields::read(request.body)? } else { query.clone() };
+        let is_own_form = session::is_own_form(request, fields.text("token"));
         match (request.post, path) {
             (true, _) if request.cross_site => {
                 return Err(Code::Forbidden.error("this form was sent from another site"));
@@ -66,48 +79,68 @@ impl Console {
                     body: include_str!("../templates/style.css").to_owned(),
                 });
             }
-            (false, "sign-in") => return session::form(fields.text("next"), None),
-            (true, "sign-in") => return self.sessions.sign_in(request, &fields),
+            (false, "sign-in") => return sign_in::form(fields.text("next"), "", None),
+            (true, "sign-in") => return self.sign_in.start(ledger, request, &fields),
+            (true, "sign-out") if is_own_form => return self.sign_in.end(ledger, request),
             _ => {}
         }
-        let Some((session, caller)) = self.sessions.find(request)? else {
-            let back = if request.post { PREFIX.to_owned() } else { format!("{}?{}", request.path, request.query) };
-            return Ok(redirect(&page::link("sign-in", &[("next", back.trim_end_matches('?'))])));
-        };
+        let Some((session, caller)) = Session::find(ledger, request)? else { return sign_in::ask(request, &fields) };
         caller.require(Permission::Review)?;
-        if request.post && !session.made(fields.text("token")) {
+        if request.post && !is_own_form {
             return Err(Code::Forbidden.error("this form is not from your present session; open the page again"));
         }
-        let page_context = PageContext { request: self.engine.context(caller), session, fields };
-        let page = match (request.post, path.split('/').collect::<Vec<_>>().as_slice()) {
-            (false, [""]) => overview::show(&page_context),
-            (false, ["queue"]) => queue::show(&page_context),
-            (true, ["queue"]) => queue::act(&page_context),
-            (false, ["decisions"]) => queue::decisions(&page_context),
-            (false, ["decisions", id]) => id.parse().and_then(|id| decision::show(&page_context, id)),
-            (true, ["decisions", id]) => id.parse().and_then(|id| decision::act(&page_context, id)),
-            (false, ["conflicts"]) => conflicts::show(&page_context),
-            (true, ["conflicts"]) => conflicts::act(&page_context),
-            (false, ["document"]) => history::show(&page_context),
-            (false, ["golden"]) => golden::show(&page_context),
-            (true, ["golden"]) => golden::act(&page_context),
-            (false, ["actions"]) => guard::actions(&page_context),
-            (true, ["actions"]) => guard::act(&page_context),
-            (false, ["requests"]) => guard::requests(&page_context),
-            (false, ["sources"]) => sources::show(&page_context),
-            (_, ["try"]) => decision::try_document(&page_context, request.post),
-            (true, ["sign-out"]) => Ok(self.sessions.sign_out(request)),
-            _ => Err(Code::NotFound.error("there is no such page")),
+        let context = PageContext { request: self.engine.context(caller), session, fields, query };
+        let page = || {
+            let page = dispatch(&context, request.post, path);
+            page.unwrap_or_else(|error| failure(context.frame("none", FAILURE_TITLE), &error))
         };
-        Ok(page.unwrap_or_else(|error| failure(page_context.frame("none", FAILURE_TITLE), &error)))
+        match request.post {
+            true => context.session.submit(Unsent::new(address(request), &context.fields), request.body, page),
+            false => context.session.show(page),
+        }
     }
+}
+
+fn dispatch(context: &PageContext<'_>, post: bool, path: &str) -> Result<Page> {
+    match (post, path.split('/').collect::<Vec<_>>().as_slice()) {
+        (false, [""]) => overview::show(context),
+        (false, ["queue"]) => queue::show(context),
+        (true, ["queue"]) => queue::act(context),
+        (false, ["decisions"]) => decisions::show(context),
+        (false, ["decisions", id]) => decision::show(context, id.parse()?),
+        (true, ["decisions", id]) if context.fields.holds("action", "replay") => replay::show(context, id.parse()?),
+        (true, ["decisions", id]) => ruling::act(context, id.parse()?),
+        (false, ["conflicts"]) => conflicts::show(context),
+        (true, ["conflicts"]) => conflicts::act(context),
+        (false, ["document"]) => history::show(context),
+        (false, ["version"]) => history::version(context),
+        (false, ["golden"]) => golden::show(context),
+        (true, ["golden"]) => golden::act(context),
+        (false, ["actions"]) => guard::actions(context),
+        (true, ["actions"]) => guard::act(context),
+        (false, ["requests"]) => guard::requests(context),
+        (false, ["sources"]) => sources::show(context),
+        (false, ["source"]) => sources::one(context),
+        (_, ["try"]) => trial::show(context, post),
+        _ => Err(Code::NotFound.error("there is no such page")),
+    }
+}
+
+fn with_headers(mut page: Page) -> Page {
+    page.headers.extend(HEADERS.map(|(name, value)| (name, value.to_owned())));
+    page
 }
 
 impl Site for Console {
     fn answer(&self, request: &PageRequest<'_>) -> Page {
         let _running = self.engine.activity.begin();
-        let mut page = self.route(request).unwrap_or_else(|error| failure(Frame::signed_out(FAILURE_TITLE), &error));
-        page.headers.extend(HEADERS.map(|(name, value)| (name, value.to_owned())));
-        page
+        self.route(request).map_or_else(|error| self.refusal(&error), with_headers)
+    }
+
+    fn refusal(&self, error: &Error) -> Page {
+        let advice =
+            "the form is too large; go back and shorten the text, or check it with `factwarden verify --dry-run`";
+        let too_large = (error.code == Code::TooLarge).then(|| error.code.error(format!("{error}, so {advice}")));
+        with_headers(failure(Frame::signed_out(FAILURE_TITLE), too_large.as_ref().unwrap_or(error)))
     }
 }

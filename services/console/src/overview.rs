@@ -2,10 +2,9 @@
 
 use askama::Template;
 use factwarden_api::{self as api, Nothing, Operation};
-use factwarden_core::{Result, golden::Remark, guard::ActionState};
-use factwarden_drift::unsettled;
+use factwarden_core::{Result, golden::Remark};
 use factwarden_http::site::Page;
-use factwarden_report::{Item, Standing, count};
+use factwarden_report::{Attention, ChangedAnswer, Item, Standing, Tally, count};
 use factwarden_store::Channel;
 
 use crate::{
@@ -37,6 +36,8 @@ struct Overview {
     documents: usize,
     items: Vec<Item>,
     unexplained: Vec<Remark>,
+    /// What waits besides the reviews.
+    others: Vec<Tally>,
     bars: Vec<Bar>,
     bar_width: f64,
     most: usize,
@@ -61,15 +62,7 @@ pub fn show(page_context: &PageContext<'_>) -> Result<Page> {
             )
         }));
     }
-    for (state, what) in [(ActionState::Incident, "open incident"), (ActionState::Waiting, "waiting action")] {
-        let open = ledger.count_actions(&context.corpus.tenant, state)? as usize;
-        alerts.extend((open > 0).then(|| format!("{}: see Actions.", count(open, what))));
-    }
     let followed = api::ShowCollection::call(context, Nothing {}, Nothing {})?;
-    let pending = followed.withdrawals_pending.len();
-    alerts.extend((pending > 0).then(|| {
-        format!("Withdrawal pending: your collection still serves {}.", count(pending, "held or withdrawn document"))
-    }));
     alerts.extend(
         followed
             .adoption
@@ -80,13 +73,11 @@ pub fn show(page_context: &PageContext<'_>) -> Result<Page> {
         alerts.push(format!("Coverage is not measured: {error}"));
         Vec::new()
     });
-    let remarks = runs.last().map_or(&[][..], |run| &run.unexplained);
-    let set = (!remarks.is_empty()).then(|| api::ListGolden::call(context, Nothing {}, Nothing {}));
-    let unexplained: Vec<&Remark> = match &set {
-        Some(Ok(set)) => unsettled(remarks, set).into_iter().map(|(remark, _)| remark).collect(),
-        _ => remarks.iter().collect(),
-    };
-    let mut items: Vec<Item> = api::Queue::call(context, Nothing {}, Nothing {})?.iter().map(Item::of).collect();
+    let attention = Attention::of(context)?;
+    // A question that could not be checked against the key's labels is counted, but not quoted.
+    let is_quotable = |changed: &&ChangedAnswer| changed.golden.is_some() || context.caller.search_labels().is_none();
+    let unexplained = attention.changed_answers.iter().filter(is_quotable).map(|changed| changed.remark.clone());
+    let mut items: Vec<Item> = attention.reviews.iter().map(Item::of).collect();
     items.sort_by_key(|item| !item.live);
 
     let (most, step) = (runs.iter().map(|run| run.drifted).max().unwrap_or_default().max(1), 100.0 / RUNS as f64);
@@ -114,7 +105,8 @@ pub fn show(page_context: &PageContext<'_>) -> Result<Page> {
         protected: coverage.iter().filter(|document| document.questions > 0).count(),
         documents: coverage.len(),
         items: items.into_iter().take(5).collect(),
-        unexplained: unexplained.into_iter().take(5).cloned().collect(),
+        unexplained: unexplained.take(5).collect(),
+        others: attention.besides_reviews(),
         bars: bars.collect(),
         bar_width: 0.75 * step,
         most,

@@ -2,8 +2,10 @@
 
 use askama::Template;
 use factwarden_core::{Code, Error, Result, error::Context};
-use factwarden_http::site::{PREFIX, Page};
+use factwarden_http::site::{PREFIX, Page, PageRequest};
 use jiff::Timestamp;
+
+use crate::{filters, notes::Notes};
 
 pub const FAILURE_TITLE: &str = "That did not work";
 
@@ -15,7 +17,7 @@ pub struct Frame {
     pub user: Option<String>,
     pub admin: bool,
     pub token: String,
-    pub messages: Vec<(bool, String)>,
+    pub notes: Notes,
 }
 
 impl Frame {
@@ -41,6 +43,11 @@ pub fn link(path: &str, query: &[(&str, &str)]) -> String {
     format!("{PREFIX}/{path}?{}", serde_html_form::to_string(query).unwrap_or_default())
         .trim_end_matches('?')
         .to_owned()
+}
+
+/// Returns the path and the query that a request was sent to.
+pub fn address(request: &PageRequest<'_>) -> String {
+    format!("{}?{}", request.path, request.query).trim_end_matches('?').to_owned()
 }
 
 pub fn time(at: &Timestamp) -> String {

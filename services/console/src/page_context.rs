@@ -1,7 +1,5 @@
 //! What every page has at hand: who is signed in, and what they sent.
 
-use std::sync::Arc;
-
 use factwarden_context::RequestContext;
 use factwarden_core::caller::Permission;
 
@@ -9,8 +7,10 @@ use crate::{fields::Fields, page::Frame, session::Session};
 
 pub struct PageContext<'a> {
     pub request: RequestContext<'a>,
-    pub session: Arc<Session>,
+    pub session: Session<'a>,
+    /// The fields of the form or, if none was sent, of the query.
     pub fields: Fields,
+    pub query: Fields,
 }
 
 impl PageContext<'_> {
@@ -22,7 +22,7 @@ impl PageContext<'_> {
             user: Some(format!("{} · {}", caller.name, caller.tenant)),
             admin: caller.role.may(Permission::Administer),
             token: self.session.token.clone(),
-            messages: self.session.take_messages(),
+            notes: self.session.take_notes(),
         }
     }
 }

@@ -1,22 +1,23 @@
-//! The pages that list decisions: the review queue with its bulk actions, and the full history.
+//! The review queue, with its filters and bulk actions. A decision's page keeps the filters in its own address.
 
 use std::collections::BTreeSet;
 
 use askama::Template;
 use factwarden_api::{self as api, Nothing, Operation};
-use factwarden_core::{Code, Result, decision::Decision};
+use factwarden_core::{
+    Code, Result,
+    decision::{Decision, reason},
+    ids::{DecisionId, DocumentId, Source},
+};
 use factwarden_http::site::Page;
 use factwarden_report::Item;
-use factwarden_store::DecisionFilter;
 
 use crate::{
-    decision::{outcome, rule},
     fields::{Fields, Paging},
-    page::{Frame, link, page, redirect},
+    page::{Frame, page, redirect},
     page_context::PageContext,
+    ruling::{outcome, rule},
 };
-
-const DECISIONS_A_PAGE: usize = 50;
 
 #[derive(Template)]
 #[template(path = "queue.html")]
@@ -26,66 +27,98 @@ struct Queue<'a> {
     sources: BTreeSet<String>,
     checks: BTreeSet<String>,
     total: usize,
+    matching: usize,
     items: Vec<Item>,
     paging: Paging,
 }
 
+impl Queue<'_> {
+    fn here(&self) -> String {
+        self.fields.link("queue", &[])
+    }
+
+    fn with_all_selected(&self) -> String {
+        self.fields.link("queue", &[("all", "yes")])
+    }
+}
+
+/// Where a decision stands in the filtered queue, with the links to its neighbours and to the queue.
+pub struct Place {
+    pub number: usize,
+    pub total: usize,
+    pub previous: Option<String>,
+    pub next: Option<String>,
+    pub queue: String,
+}
+
+impl Place {
+    /// Returns `None` if the decision is not in the queue that the page's address describes.
+    pub fn of(page_context: &PageContext<'_>, id: &DecisionId) -> Result<Option<Self>> {
+        let (mut reviews, query) =
+            (api::Queue::call(&page_context.request, Nothing {}, Nothing {})?, &page_context.query);
+        reviews.retain(|review| matches(query, review));
+        let has_it = |review: &Decision| review.id == *id || review.together.iter().any(|other| other.id == *id);
+        let link = |at: Option<usize>| Some(decision_link(query, &reviews.get(at?)?.id));
+        Ok(reviews.iter().position(has_it).map(|at| Self {
+            number: at + 1,
+            total: reviews.len(),
+            previous: link(at.checked_sub(1)),
+            next: link(Some(at + 1)),
+            queue: query.link("queue", &[]),
+        }))
+    }
+}
+
+fn decision_link(query: &Fields, id: &DecisionId) -> String {
+    query.link(&format!("decisions/{id}"), &[])
+}
+
+/// Returns each document of a review, with its source.
+fn members(review: &Decision) -> impl Iterator<Item = (&DocumentId, &Source)> {
+    let others = review.together.iter().map(|other| (&other.document_id, &other.source));
+    [(&review.document_id, &review.source)].into_iter().chain(others)
+}
+
+fn checks(review: &Decision) -> impl Iterator<Item = String> {
+    review.findings.iter().map(|finding| finding.check.to_string())
+}
+
+fn matches(query: &Fields, review: &Decision) -> bool {
+    let (part, check) = (query.text("document").to_lowercase(), query.text("check"));
+    let is_asked_for = |(document, source): (&DocumentId, &Source)| {
+        document.as_str().to_lowercase().contains(&part) && ["", source.as_str()].contains(&query.text("source"))
+    };
+    members(review).any(is_asked_for) && (check.is_empty() || checks(review).any(|its| its == check))
+}
+
 pub fn show(page_context: &PageContext<'_>) -> Result<Page> {
-    let (all, fields) = (api::Queue::call(&page_context.request, Nothing {}, Nothing {})?, &page_context.fields);
-    let checks =
-        |decision: &Decision| decision.findings.iter().map(|finding| finding.check.to_string()).collect::<Vec<_>>();
-    let chosen = all.iter().filter(|decision| {
-        decision.document_id.as_str().to_lowercase().contains(&fields.text("document").to_lowercase())
-            && ["", decision.source.as_str()].contains(&fields.text("source"))
-            && (fields.text("check").is_empty() || checks(decision).iter().any(|check| check == fields.text("check")))
-    });
-    let (items, paging) = fields.page_of("queue", chosen.map(Item::of).collect())?;
-    let sources = all.iter().map(|decision| decision.source.to_string()).collect();
+    let (all, fields) = (api::Queue::call(&page_context.request, Nothing {}, Nothing {})?, &page_context.query);
+    let chosen: Vec<&Decision> = all.iter().filter(|review| matches(fields, review)).collect();
+    let (matching, (shown, paging)) = (chosen.len(), fields.page_of("queue", chosen)?);
+    let sources = all.iter().flat_map(members).map(|(_, source)| source.to_string());
+    // A filter stays in its list after its last document has been ruled on.
+    let asked = |name| Some(fields.text(name).to_owned()).filter(|value| !value.is_empty());
     page(&Queue {
         frame: page_context.frame("queue", "Review"),
         fields,
-        sources,
-        checks: all.iter().flat_map(checks).collect(),
+        sources: sources.chain(asked("source")).collect(),
+        checks: all.iter().flat_map(checks).chain(asked("check")).collect(),
         total: all.len(),
-        items,
+        matching,
+        items: shown.into_iter().map(Item::of).collect(),
         paging,
     })
 }
 
 /// Applies a bulk action. Each selected decision succeeds or fails independently.
 pub fn act(page_context: &PageContext<'_>) -> Result<Page> {
-    if page_context.fields.text("id").is_empty() {
-        page_context.session.tell(Err(Code::InvalidRequest.error("Tick at least one document.")));
+    let (fields, session) = (&page_context.fields, &page_context.session);
+    match reason(fields.text("reason")) {
+        _ if fields.text("id").is_empty() => {
+            session.tell(Err(Code::InvalidRequest.error("Tick at least one document.")))
+        }
+        Err(error) => session.tell(Err(error)),
+        Ok(_) => fields.all("id").for_each(|id| session.add(outcome(id.parse().and_then(|id| rule(page_context, id))))),
     }
-    for id in page_context.fields.all("id") {
-        page_context
-            .session
-            .tell(id.parse().and_then(|id| rule(page_context, id)).map(|decisions| outcome(&decisions)));
-    }
-    Ok(redirect(&link("queue", &[])))
-}
-
-#[derive(Template)]
-#[template(path = "decisions.html")]
-struct Decisions<'a> {
-    frame: Frame,
-    fields: &'a Fields,
-    decisions: Vec<Decision>,
-    paging: Paging,
-}
-
-pub fn decisions(page_context: &PageContext<'_>) -> Result<Page> {
-    let fields = &page_context.fields;
-    let (document, verdict, before) = (fields.parsed("document")?, fields.parsed("verdict")?, fields.parsed("before")?);
-    let filter =
-        DecisionFilter { document, verdict, before, limit: Some(DECISIONS_A_PAGE as u64), ..Default::default() };
-    let decisions = api::ListDecisions::call(&page_context.request, filter, Nothing {})?;
-    let older = |last: &Decision| {
-        link(
-            "decisions",
-            &[("document", fields.text("document")), ("verdict", fields.text("verdict")), ("before", last.id.as_str())],
-        )
-    };
-    let paging = Paging { earlier: None, later: decisions.get(DECISIONS_A_PAGE - 1).map(older) };
-    page(&Decisions { frame: page_context.frame("decisions", "Decisions"), fields, decisions, paging })
+    Ok(redirect(&page_context.query.link("queue", &[])))
 }

@@ -1,122 +1,116 @@
-//! Signs users in with an API key. The browser gets only a random session id; the key stays on the server and is
-//! checked on every request.
+//! A signed-in user's session. The browser has only a random secret. The rest is in the ledger, so that a session survives
+//! a restart and holds in every process, and its key is checked on every request.
 
 use std::{
-    sync::{Arc, Mutex, PoisonError},
-    time::Duration,
+    cell::RefCell,
+    time::{Duration, Instant},
 };
 
-use askama::Template;
-use factwarden_core::{
-    Code, Result,
-    caller::{Caller, Permission},
-    error::Context,
-    ids::digest,
-};
-use factwarden_http::site::{PREFIX, Page, PageRequest};
-use moka::sync::Cache;
+use factwarden_core::{Code, Result, caller::Caller, error::Context, ids::digest};
+use factwarden_http::site::{Page, PageRequest};
+use factwarden_store::{Ledger, StoredSession};
 
 use crate::{
-    fields::Fields,
-    filters,
-    page::{Frame, page, redirect},
+    notes::{Message, Notes, Unsent},
+    page::redirect,
 };
 
-const COOKIE: &str = "factwarden_session";
-const LIFETIME: Duration = Duration::from_secs(12 * 3600);
+pub const COOKIE: &str = "factwarden_session";
+/// A form that is sent twice waits this long for its first sending to finish, and looks this often.
+const REPEAT_WAIT: Duration = Duration::from_secs(120);
+const REPEAT_PAUSE: Duration = Duration::from_millis(50);
 
-pub struct Session {
-    key: String,
+pub struct Session<'a> {
+    ledger: &'a Ledger,
+    stored: StoredSession,
     /// The CSRF token. Every console form includes it, and another site cannot know it.
     pub token: String,
-    /// The messages to show on the next page, each with whether it reports a success.
-    messages: Mutex<Vec<(bool, String)>>,
+    notes: RefCell<Notes>,
 }
 
-impl Session {
-    pub fn made(&self, token: &str) -> bool {
-        digest(&[token.as_bytes()]) == digest(&[self.token.as_bytes()])
+/// Returns the secret in the request's cookie, which is empty if there is none.
+pub fn secret<'a>(request: &PageRequest<'a>) -> &'a str {
+    let mut cookies = request.cookies.split(';');
+    cookies.find_map(|cookie| cookie.trim().strip_prefix(COOKIE)?.strip_prefix('=')).unwrap_or_default()
+}
+
+pub fn hash(secret: &str) -> String {
+    digest(&[secret.as_bytes()])
+}
+
+fn token(secret: &str) -> String {
+    digest(&[b"token", secret.as_bytes()])
+}
+
+/// Whether a form's token belongs to the request's cookie. It does even after the session has ended.
+pub fn is_own_form(request: &PageRequest<'_>, sent_token: &str) -> bool {
+    // Hashes are compared, so that the time taken says nothing about the token.
+    !secret(request).is_empty() && hash(sent_token) == hash(&token(secret(request)))
+}
+
+impl<'a> Session<'a> {
+    /// Returns `None` if the session has ended, or its key was revoked.
+    pub fn find(ledger: &'a Ledger, request: &PageRequest<'_>) -> Result<Option<(Self, Caller)>> {
+        let secret = secret(request);
+        let Some(stored) = ledger.session(&hash(secret))? else { return Ok(None) };
+        let caller = match request.keys.referenced(&stored.key_reference, secret) {
+            Err(error) if error.code == Code::Unauthorized => return Ok(None),
+            caller => caller?,
+        };
+        let notes = serde_json::from_str(&stored.notes).context(Code::Storage, "the session")?;
+        Ok(Some((Self { ledger, stored, token: token(secret), notes: RefCell::new(notes) }, caller)))
     }
 
     pub fn tell(&self, outcome: Result<String>) {
-        self.messages
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .push((outcome.is_ok(), outcome.unwrap_or_else(|error| error.message)));
+        self.add(Message::of(outcome));
     }
 
-    pub fn take_messages(&self) -> Vec<(bool, String)> {
-        std::mem::take(&mut self.messages.lock().unwrap_or_else(PoisonError::into_inner))
-    }
-}
-
-pub struct Sessions {
-    open: Cache<String, Arc<Session>>,
-    https: bool,
-}
-
-#[derive(Template)]
-#[template(path = "sign_in.html")]
-struct SignIn<'a> {
-    frame: Frame,
-    next: &'a str,
-    refusal: Option<String>,
-}
-
-pub fn form(next: &str, refusal: Option<String>) -> Result<Page> {
-    page(&SignIn { frame: Frame::signed_out("Sign in"), next, refusal })
-}
-
-fn random() -> Result<String> {
-    let mut bytes = [0; 32];
-    getrandom::fill(&mut bytes).context(Code::Internal, "the system gave no random bytes").map(|()| hex::encode(bytes))
-}
-
-fn name<'a>(request: &PageRequest<'a>) -> &'a str {
-    request
-        .cookies
-        .split(';')
-        .find_map(|cookie| cookie.trim().strip_prefix(COOKIE)?.strip_prefix('='))
-        .unwrap_or_default()
-}
-
-impl Sessions {
-    pub fn new(https: bool) -> Self {
-        Self { open: Cache::builder().max_capacity(10_000).time_to_live(LIFETIME).build(), https }
+    pub fn add(&self, message: Message) {
+        self.notes.borrow_mut().messages.push(message);
     }
 
-    pub fn find(&self, request: &PageRequest<'_>) -> Result<Option<(Arc<Session>, Caller)>> {
-        let Some(session) = self.open.get(name(request)) else { return Ok(None) };
-        match (request.caller)(&session.key) {
-            Err(error) if error.code == Code::Unauthorized => Ok(None),
-            caller => Ok(Some((session, caller?))),
+    pub fn take_notes(&self) -> Notes {
+        self.notes.take()
+    }
+
+    /// Shows a page, and forgets the notes that it showed.
+    pub fn show(&self, page: impl FnOnce() -> Page) -> Result<Page> {
+        let had_notes = *self.notes.borrow() != Notes::default();
+        let page = page();
+        if had_notes || !self.stored.location.is_empty() {
+            self.store(String::new(), String::new())?;
         }
+        Ok(page)
     }
 
-    /// Sets the session cookie. It is `SameSite=Lax`, so that a user who follows a link in an email stays signed in.
-    fn with_cookie(&self, mut page: Page, name: &str, lifetime: Duration) -> Page {
-        let (age, secure) = (lifetime.as_secs(), if self.https { "; Secure" } else { "" });
-        page.headers
-            .push(("Set-Cookie", format!("{COOKIE}={name}; Path=/; Max-Age={age}; HttpOnly; SameSite=Lax{secure}")));
-        page
-    }
-
-    pub fn sign_in(&self, request: &PageRequest<'_>, fields: &Fields) -> Result<Page> {
-        let (key, next) = (fields.text("key"), fields.text("next"));
-        if let Err(error) = (request.caller)(key).and_then(|caller| caller.require(Permission::Review)) {
-            return Ok(Page { status: error.code.status(), ..form(next, Some(error.message))? });
+    /// Carries out a form once. If it is sent again before another page is shown, as by a double click, it only leads to
+    /// where it led the first time.
+    pub fn submit(&self, form: Unsent, body: &[u8], carry_out: impl FnOnce() -> Page) -> Result<Page> {
+        let (form_hash, started) = (digest(&[form.address.as_bytes(), body]), Instant::now());
+        while !self.ledger.claim_form(&self.stored.hash, &form_hash)? {
+            let Some(now) = self.ledger.session(&self.stored.hash)? else { return Ok(redirect(&form.address)) };
+            if !now.location.is_empty() {
+                return Ok(redirect(&now.location));
+            } else if started.elapsed() > REPEAT_WAIT {
+                self.store(String::new(), String::new())?;
+                return Err(
+                    Code::Busy.error("this form was sent before, and has not finished; look before you send it again")
+                );
+            }
+            std::thread::sleep(REPEAT_PAUSE);
         }
-        let name = random()?;
-        self.open.insert(
-            name.clone(),
-            Arc::new(Session { key: key.to_owned(), token: random()?, messages: Mutex::default() }),
-        );
-        let ours = next.starts_with(PREFIX) && next.bytes().all(|byte| byte.is_ascii_graphic());
-        Ok(self.with_cookie(redirect(if ours { next } else { PREFIX }), &name, LIFETIME))
+        let earlier = self.notes.borrow().messages.len();
+        let page = carry_out();
+        let Some((_, location)) = page.headers.iter().find(|(name, _)| *name == "Location") else {
+            return self.store(String::new(), String::new()).map(|()| page);
+        };
+        let is_refused = self.notes.borrow().messages.iter().skip(earlier).all(|message| !message.is_success);
+        self.notes.borrow_mut().unsent = Some(form).filter(|form| is_refused && form.has_typing());
+        self.store(form_hash, location.clone()).map(|()| page)
     }
 
-    pub fn sign_out(&self, request: &PageRequest<'_>) -> Page {
-        self.open.invalidate(name(request));
-        self.with_cookie(redirect(PREFIX), "", Duration::ZERO)
+    fn store(&self, form_hash: String, location: String) -> Result<()> {
+        let notes = serde_json::to_string(&*self.notes.borrow()).context(Code::Internal, "writing the session")?;
+        self.ledger.update_session(&StoredSession { form_hash, location, notes, ..self.stored.clone() })
     }
 }

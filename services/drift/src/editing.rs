@@ -8,9 +8,10 @@ use factwarden_core::{
     Code, Result,
     caller::Caller,
     decision::{Answer, reason},
+    document::State,
     golden::{Golden, Question},
     golden_history::{Cause, GoldenAction, GoldenChange},
-    ids::{QuestionId, VersionId},
+    ids::{DocumentId, QuestionId, VersionId},
     pinned::Pinned,
 };
 use factwarden_retrieval::{Corpus, is_polar};
@@ -52,6 +53,7 @@ impl<'a> Editor<'a> {
         for golden in &mut set {
             let is_unchanged = |known: &&Golden| {
                 known.question == golden.question
+                    && (known.source.is_some() || golden.source.is_none())
                     && (known.answers == golden.answers || golden.answers.is_empty() && !clear_answers)
             };
             match self.known.get(&golden.id).filter(is_unchanged) {
@@ -67,17 +69,19 @@ impl<'a> Editor<'a> {
                         golden.answers.clone_from(&known.answers);
                     }
                     keep_baseline(golden, known, revision);
+                    golden.source = golden.source.take().or_else(|| known.source().cloned());
                     // A yes or no says nothing about the fact, so for such a question a live support is searched anew.
                     let is_kept = !is_polar(&golden.question) || support::is_lost(self.corpus, known)?;
                     golden.support = known.support.clone().filter(|_| is_kept && expects_the_same(known, golden));
                 }
                 None => golden_set::take_baseline(golden, revision),
             }
+            golden.source = golden.source().cloned();
         }
         support::refresh(self.corpus, &mut changed)?;
         let golden = changed.into_iter().map(|golden| golden.clone()).collect();
         self.commit(GoldenAction::Edit, Change { golden, ..Change::default() })?;
-        let mut views = views(self.corpus, self.caller, &set)?;
+        let mut views = views(self.corpus, &set)?;
         for (view, golden) in views.iter_mut().zip(&set) {
             let earlier = self.known.get(&view.id).and_then(|known| text(known.baseline.as_ref()));
             let is_replaced = |old: &&str| text(golden.baseline.as_ref()) != Some(old);
@@ -110,7 +114,7 @@ impl<'a> Editor<'a> {
         }
         support::refresh(self.corpus, &mut set.iter_mut().collect::<Vec<_>>())?;
         self.commit(GoldenAction::Accept, Change { golden: set.clone(), ..Change::default() })?;
-        views(self.corpus, self.caller, &set)
+        views(self.corpus, &set)
     }
 
     /// Removes questions. With `erase`, their text is also erased from the history, even if they were removed earlier.
@@ -128,7 +132,7 @@ impl<'a> Editor<'a> {
             ..Change::default()
         };
         self.commit(GoldenAction::Remove, change)?;
-        views(self.corpus, self.caller, &set)
+        views(self.corpus, &set)
     }
 
     /// Restores each question to its state before its last change.
@@ -148,7 +152,7 @@ impl<'a> Editor<'a> {
         }
         support::refresh(self.corpus, &mut set.iter_mut().collect::<Vec<_>>())?;
         self.commit(GoldenAction::Undo, Change { golden: set.clone(), ..Change::default() })?;
-        views(self.corpus, self.caller, &set)
+        views(self.corpus, &set)
     }
 
     fn last_change(&self, id: &QuestionId) -> Result<Option<GoldenChange>> {
@@ -191,12 +195,22 @@ impl<'a> Editor<'a> {
             if golden.question != words {
                 return Err(Code::InvalidDocument.error(format!("two different questions have the id {id}")));
             }
+            if let Some(document) = &question.document_id {
+                golden.source = self.published_version(document)?;
+            }
             for answer in question.answers.iter().map(|answer| answer.trim().to_owned()) {
                 golden.answers.extend(Some(answer).filter(|it| !it.is_empty() && !golden.answers.contains(it)));
             }
             golden.validate()?;
         }
         Ok(set.into_values().collect())
+    }
+
+    /// Returns a document's live version or, if it has none now, its last published one.
+    fn published_version(&self, document: &DocumentId) -> Result<Option<VersionId>> {
+        let versions = self.corpus.ledger.history(&self.corpus.tenant, document)?.into_iter();
+        let published = versions.filter(|version| version.published.is_some() && !version.erased);
+        Ok(published.max_by_key(|version| (version.state == State::Live, version.published)).map(|version| version.id))
     }
 
     fn check_room<'b>(&self, ids: impl Iterator<Item = &'b QuestionId>) -> Result<()> {

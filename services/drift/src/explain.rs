@@ -2,7 +2,6 @@
 
 use factwarden_core::{
     Code, Result,
-    caller::Caller,
     golden::Golden,
     ids::{DocumentId, QuestionId},
 };
@@ -53,19 +52,15 @@ pub struct Explanation {
     pub document_id: Option<DocumentId>,
 }
 
-pub fn explain(corpus: &Corpus<'_>, caller: &Caller, id: &QuestionId) -> Result<Explanation> {
-    let golden = golden_set::read(corpus)?.into_iter().find(|golden| golden.id == *id);
+pub fn explain(corpus: &Corpus<'_>, id: &QuestionId) -> Result<Explanation> {
+    let golden = golden_set::read_visible(corpus)?.into_iter().find(|golden| golden.id == *id);
     let golden = golden.ok_or_else(|| Code::NotFound.error(format!("there is no golden question {id}")))?;
     let (standing, passage) = standing(corpus, &golden)?;
-    let quote = |passage: &Hit| match caller.may_read(&passage.version().origin.access) {
-        true => passage.passage().text.clone(),
-        false => "[withheld]".to_owned(),
-    };
     Ok(Explanation {
         id: golden.id,
         question: golden.question,
         standing,
-        quote: passage.as_ref().map(quote),
+        quote: passage.as_ref().map(|passage| passage.passage().text.clone()),
         document_id: passage.map(|passage| passage.version().document_id.clone()),
     })
 }

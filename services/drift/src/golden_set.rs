@@ -7,7 +7,7 @@ use factwarden_models::{Models, dot};
 use factwarden_retrieval::{Corpus, Hit, Overlay, QuestionWithHits, extractor_version, searched_for};
 use factwarden_store::{Change, Writer};
 
-use crate::{expected::is_equal, renames, support};
+use crate::{expected::is_equal, readable::readable, renames, support};
 
 /// Past this many changed versions, searching again for every question is quicker than finding those affected.
 const FEW_CHANGES: usize = 50;
@@ -45,9 +45,15 @@ pub fn read(corpus: &Corpus<'_>) -> Result<Vec<Golden>> {
     }
 }
 
+/// Returns the up-to-date golden set, as far as the corpus's access labels let it be read.
+pub fn read_visible(corpus: &Corpus<'_>) -> Result<Vec<Golden>> {
+    Ok(readable(corpus, &read(corpus)?)?.into_owned())
+}
+
 /// Returns the up-to-date golden set. Imports and rollbacks leave the stored set stale, so this asks the questions that
 /// they affected again, and saves the results.
 pub fn current(corpus: &Corpus<'_>, writer: &Writer<'_>) -> Result<Vec<Golden>> {
+    let corpus = &corpus.unrestricted();
     corpus.catch_up()?;
     let Corpus { ledger, tenant, .. } = corpus;
     let (head, mut set) = (ledger.head(tenant)?, ledger.golden(tenant)?);
@@ -80,6 +86,8 @@ pub fn current(corpus: &Corpus<'_>, writer: &Writer<'_>) -> Result<Vec<Golden>> 
         embed(corpus.models, &mut stale)?;
         // The new models or settings may themselves cause drift, so documents already live are not rolled back for it.
         stale.iter_mut().for_each(|golden| golden.edited_revision = head.revision);
+        // A source that is known only from the baseline is stored, so that it outlasts that baseline.
+        stale.iter_mut().for_each(|golden| golden.source = golden.source().cloned());
     }
     ask_again(corpus, &mut stale)?.into_iter().collect::<Result<()>>()?;
     stale.iter_mut().for_each(|golden| drop_withdrawn(golden, &withdrawn, head.revision));

@@ -1,5 +1,7 @@
 //! Measures how a candidate would change the golden answers. Only the questions whose hits it changes are replayed.
 
+use std::borrow::Cow;
+
 use factwarden_core::{
     Result,
     decision::{Answer, AnswerSignal, Check, Comparison, Excerpt, Record, Signals},
@@ -17,6 +19,7 @@ use crate::{
     expected::{is_equal, is_right},
     golden_set::{self, would_retrieve},
     implied,
+    readable::readable,
 };
 
 pub const NO_QUESTIONS: &str = "golden replay: there are no golden questions";
@@ -58,11 +61,14 @@ impl Impact {
         candidate: &Candidate,
         signals: &mut Signals,
     ) -> Self {
-        if set.as_ref().is_ok_and(Vec::is_empty) {
-            signals.not_checked.push(NO_QUESTIONS.to_owned());
-            return Self::default();
-        }
-        match set.as_ref().map_err(Clone::clone).and_then(|set| replay(corpus, policy, set, candidate, signals)) {
+        let replayed = set.as_ref().map_err(Clone::clone).and_then(|set| {
+            let set = readable(corpus, set)?;
+            signals.not_checked.extend(set.is_empty().then(|| NO_QUESTIONS.to_owned()));
+            let impact =
+                if set.is_empty() { Self::default() } else { replay(corpus, policy, &set, candidate, signals)? };
+            Ok(Self { partial: impact.partial || matches!(set, Cow::Owned(_)), ..impact })
+        });
+        match replayed {
             Ok(impact) => impact,
             Err(error) => {
                 signals.errors.push(format!("the golden questions could not be replayed: {error}"));
@@ -256,15 +262,17 @@ pub(crate) fn signal(
     alone: Option<Answer>,
     hits: &[Hit],
 ) -> AnswerSignal {
-    // A pinned statement may be a document's own sentence, so it is erased and withheld with the page that states it.
-    let source = golden.baseline.as_ref().filter(|_| Pinned::of(&golden.question).is_some());
-    let pinned = source.map(|baseline| Excerpt::new(&baseline.text.version_id, &golden.question));
+    // A drafted question or a pinned statement repeats a document, so it is erased and withheld with that document.
+    let is_pinned = Pinned::of(&golden.question).is_some();
+    let stated_in = golden.baseline.as_ref().filter(|_| is_pinned).map(|baseline| &baseline.text.version_id);
+    let pinned = golden.source().or(stated_in).map(|source| Excerpt::new(source, &golden.question));
+    let expects_a_quote = golden.approved.is_some() || pinned.is_some() && !is_pinned;
     AnswerSignal {
         question_id: golden.id.clone(),
         question: if pinned.is_some() { String::new() } else { golden.question.clone() },
         pinned,
-        // An approved answer is a document's text, and `expected` cannot be erased, so it is left out here.
-        expected: if golden.approved.is_some() { Vec::new() } else { golden.answers.clone() },
+        // An approved or drafted answer is a document's text, and `expected` cannot be erased, so it is left out here.
+        expected: if expects_a_quote { Vec::new() } else { golden.answers.clone() },
         before_wrong: before.as_ref().is_some_and(|before| !is_right(golden, before)),
         style: before.as_ref().zip(after.as_ref()).map(|(before, after)| style(before.text.text(), after.text.text())),
         before,

@@ -12,6 +12,7 @@ mod impact;
 mod implied;
 pub mod nightly;
 pub mod questions;
+mod readable;
 mod renames;
 mod support;
 

@@ -24,7 +24,7 @@ use crate::{expected::is_right, golden_set, support};
 
 const MAX_CHANGES: usize = 1000;
 
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct GoldenView {
     pub id: QuestionId,
     pub question: String,
@@ -88,30 +88,11 @@ pub struct Coverage {
     pub questions: usize,
 }
 
-/// Returns a function that gives an answer's text, or "[withheld]" if the caller may not read its version.
-/// Only the `quoted` versions are checked.
-fn readable(
-    corpus: &Corpus<'_>,
-    caller: &Caller,
-    quoted: HashSet<&VersionId>,
-) -> Result<impl Fn(&Answer) -> String + use<>> {
-    let quoted: Vec<VersionId> = quoted.into_iter().cloned().collect();
-    let versions = corpus.ledger.versions_by_id(&corpus.tenant, &quoted)?.into_iter();
-    let hidden: HashSet<VersionId> =
-        versions.filter(|version| !caller.may_read(&version.origin.access)).map(|version| version.id).collect();
-    Ok(
-        move |answer: &Answer| {
-            if hidden.contains(&answer.text.version_id) {
-                "[withheld]".to_owned()
-            } else {
-                answer.text.text().to_owned()
-            }
-        },
-    )
+fn text(answer: &Answer) -> String {
+    answer.text.text().to_owned()
 }
 
-pub(crate) fn views(corpus: &Corpus<'_>, caller: &Caller, set: &[Golden]) -> Result<Vec<GoldenView>> {
-    let text = &readable(corpus, caller, set.iter().flat_map(Golden::quoted).collect())?;
+pub(crate) fn views(corpus: &Corpus<'_>, set: &[Golden]) -> Result<Vec<GoldenView>> {
     let view = |golden: &Golden| {
         let sentence = support::live_sentence(corpus, golden)?;
         let is_lost = sentence.is_none() && support::is_lost(corpus, golden)?;
@@ -134,22 +115,22 @@ pub(crate) fn views(corpus: &Corpus<'_>, caller: &Caller, set: &[Golden]) -> Res
     set.iter().map(view).collect()
 }
 
-pub fn list(corpus: &Corpus<'_>, caller: &Caller) -> Result<Vec<GoldenView>> {
-    views(corpus, caller, &golden_set::read(corpus)?)
+pub fn list(corpus: &Corpus<'_>) -> Result<Vec<GoldenView>> {
+    views(corpus, &golden_set::read_visible(corpus)?)
 }
 
 /// Returns the changes to one question, or to the whole set, the newest first.
-pub fn history(
-    corpus: &Corpus<'_>,
-    caller: &Caller,
-    of: Option<&QuestionId>,
-    limit: usize,
-) -> Result<Vec<GoldenChangeView>> {
+pub fn history(corpus: &Corpus<'_>, of: Option<&QuestionId>, limit: usize) -> Result<Vec<GoldenChangeView>> {
     if !(1..=MAX_CHANGES).contains(&limit) {
         return Err(Code::InvalidRequest.error(format!("the limit must be from 1 to {MAX_CHANGES}")));
     }
-    let changes = corpus.ledger.golden_history(&corpus.tenant, of, limit as u64)?;
-    let text = &readable(corpus, caller, changes.iter().flat_map(GoldenChange::quoted).collect())?;
+    let hidden = corpus.hidden_versions()?;
+    let mut changes =
+        corpus.ledger.golden_history(&corpus.tenant, of, if hidden.is_empty() { limit } else { MAX_CHANGES } as u64)?;
+    let is_secret = |change: &&GoldenChange| change.quoted().any(|version| hidden.contains(version));
+    let secret: HashSet<QuestionId> = changes.iter().filter(is_secret).map(|it| it.question_id.clone()).collect();
+    changes.retain(|change| !secret.contains(&change.question_id));
+    changes.truncate(limit);
     let state = |golden: Golden| GoldenState {
         baseline: support::as_baseline(&golden).or(golden.baseline.as_ref()).map(text),
         question: golden.question,
@@ -180,7 +161,7 @@ pub fn unsettled<'a>(remarks: &'a [Remark], set: &'a [GoldenView]) -> Vec<(&'a R
 /// rightly. The least protected come first.
 pub(crate) fn protection(corpus: &Corpus<'_>, caller: &Caller) -> Result<Vec<(Version, usize)>> {
     let mut counts: HashMap<VersionId, usize> = HashMap::new();
-    for golden in golden_set::read(corpus)? {
+    for golden in golden_set::read_visible(corpus)? {
         let right = golden.answer.as_ref().filter(|answer| is_right(&golden, answer));
         if let Some(answer) = right.or(support::as_baseline(&golden)) {
             *counts.entry(answer.text.version_id.clone()).or_default() += 1;

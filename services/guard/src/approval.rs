@@ -30,10 +30,14 @@ pub fn show(corpus: &Corpus<'_>, caller: &Caller, id: &ActionId) -> Result<Actio
     }
 }
 
-/// Lists actions, newest first. The details are omitted from those that the key may not see.
+/// Lists actions, newest first. The details and objections are omitted from those that the key may not see.
 pub fn list(corpus: &Corpus<'_>, caller: &Caller, state: Option<ActionState>) -> Result<Vec<Action>> {
     let shown = |action: Action| {
-        Ok(if may_see(corpus, caller, &action)? { action } else { Action { details: None, ..action } })
+        Ok(if may_see(corpus, caller, &action)? {
+            action
+        } else {
+            Action { details: None, objections: Vec::new(), ..action }
+        })
     };
     corpus.ledger.actions(&corpus.tenant, state, MAX_LISTED)?.into_iter().map(shown).collect()
 }

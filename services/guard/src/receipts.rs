@@ -87,23 +87,37 @@ fn as_counted(question: &str) -> String {
 
 /// Stores the receipt. A boundary returns nothing to its caller unless this succeeds.
 pub(crate) fn leave(corpus: &Corpus<'_>, receipt: &Receipt) -> Result<()> {
-    let question = factwarden_core::golden::Question { id: None, question: receipt.query.clone(), answers: Vec::new() };
+    let question = factwarden_core::golden::Question::new(receipt.query.clone(), Vec::new());
     let counts =
         receipt.boundary != Boundary::Act && receipt.route != Route::Deny && !receipt.query.contains(secrets::BLANK);
     let counted = if counts && question.validate().is_ok() { as_counted(&receipt.query) } else { String::new() };
     corpus.ledger.add_receipt(&corpus.tenant, receipt, counted)
 }
 
-/// Lists the receipts that match the filter, newest first.
+/// Lists the receipts that match the filter, newest first. They say nothing of passages that the key may not read.
 pub fn list(corpus: &Corpus<'_>, filter: ReceiptFilter) -> Result<Vec<Receipt>> {
+    let hidden = corpus.hidden_versions()?;
+    let mut receipts = matching(corpus, filter, &hidden)?;
+    for receipt in &mut receipts {
+        receipt.left_out.retain(|passage| !hidden.contains(&passage.version_id));
+        if receipt.passages.extract_if(.., |passage| hidden.contains(&passage.version_id)).count() > 0 {
+            receipt.objections.clear();
+            receipt.passages.iter_mut().for_each(|passage| passage.risks.retain(|risk| risk.passage.is_none()));
+        }
+    }
+    Ok(receipts)
+}
+
+fn matching(corpus: &Corpus<'_>, filter: ReceiptFilter, hidden: &HashSet<VersionId>) -> Result<Vec<Receipt>> {
     let Corpus { ledger, tenant, .. } = corpus;
     let (since, until) = (filter.since.unwrap_or_default(), filter.until.unwrap_or(Timestamp::MAX));
     let limit = filter.limit.unwrap_or(100).min(MAX_LISTED);
-    let versions = match (filter.version, filter.document) {
+    let mut versions = match (filter.version, filter.document) {
         (None, None) => return ledger.receipts(tenant, None, since, until, limit),
         (Some(version), _) => vec![corpus.version(&version)?],
         (None, document) => ledger.versions(tenant, &VersionFilter { document, ..Default::default() })?,
     };
+    versions.retain(|version| !hidden.contains(&version.id));
     if versions.is_empty() {
         return Err(Code::NotFound.error("there is no such document"));
     }

@@ -46,8 +46,9 @@ pub(crate) fn admit_under(
 ) -> Result<Admission> {
     let Corpus { ledger, tenant, .. } = &context.corpus;
     let content_hash = document.content_hash();
-    let twins =
+    let mut twins =
         ledger.versions(tenant, &VersionFilter { content_hash: Some(content_hash.clone()), ..Default::default() })?;
+    twins.retain(|twin| context.caller.may_read(&twin.origin.access));
     let live = ledger.live(tenant, &document.id)?;
     if live.as_ref().is_some_and(|live| !context.caller.may_read(&live.origin.access)) {
         let (key, id) = (&context.caller.name, &document.id);

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use factwarden_context::RequestContext;
 use factwarden_core::{
-    Code, Result,
+    Result,
     decision::{Action, Case, Decision, Record, Signals, Verdict},
     document::{Document, Origin, State, Version},
     golden::Golden,
@@ -53,7 +53,7 @@ pub(crate) fn commit(corpus: &Corpus<'_>, writer: &Writer<'_>, entry: Entry, mut
         change.golden_current = (!impact.partial).then(|| golden_set::stamp(corpus));
     }
     change.entries.push(entry);
-    writer.commit(change)?.pop().ok_or_else(|| Code::Internal.error("the ledger returned no record"))
+    writer.commit_one(change)
 }
 
 fn publish_then_check(

@@ -21,6 +21,7 @@ pub mod review;
 pub mod signature;
 pub mod sources;
 mod story;
+pub mod undo;
 mod verify;
 pub mod withdraw;
 

@@ -5,8 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use factwarden_context::RequestContext;
 use factwarden_core::{
     Code, Result,
-    caller::Caller,
-    decision::{Check, Companion, Decision, Finding, Record},
+    decision::{Action, Check, Companion, Decision, Finding, Record},
     document::{State, Version},
     ids::{BatchId, DecisionId},
     text::Statement,
@@ -16,7 +15,7 @@ use factwarden_store::VersionFilter;
 
 use crate::campaign;
 
-/// A queued version, with the decision that put it there.
+/// A version that is queued or withdrawn, with the decision that made it so.
 pub(crate) struct Waiting {
     pub record: Record,
     pub version: Version,
@@ -30,7 +29,20 @@ enum Bond {
     Change(BatchId, BTreeSet<[Vec<String>; 2]>),
 }
 
+impl Bond {
+    fn filter(&self) -> VersionFilter {
+        match self.clone() {
+            Self::Text(hash) => VersionFilter { content_hash: Some(hash), ..Default::default() },
+            Self::Change(batch, _) => VersionFilter { batch: Some(batch), ..Default::default() },
+        }
+    }
+}
+
 impl Waiting {
+    pub fn is_withdrawn(&self) -> bool {
+        matches!(self.version.state, State::RolledBack | State::Rejected | State::Blocked | State::Deleted)
+    }
+
     fn bond(&self) -> Bond {
         let terms = |value: &Option<String>| {
             let keys: Vec<String> = Statement::of(value.as_ref()?).content().map(|term| term.key.clone()).collect();
@@ -42,7 +54,8 @@ impl Waiting {
         };
         let batch = &self.version.origin.batch;
         let change = || Decision::of(&self.record).findings.iter().map(replacement).collect::<Option<BTreeSet<_>>>();
-        match (batch.is_mirrored() && self.version.state == State::Held).then(change).flatten() {
+        let was_held = matches!(self.version.state, State::Held | State::Rejected | State::Blocked);
+        match (batch.is_mirrored() && was_held).then(change).flatten() {
             Some(change) if !change.is_empty() => Bond::Change(batch.clone(), change),
             _ => Bond::Text(self.version.content_hash.clone()),
         }
@@ -57,11 +70,19 @@ impl Waiting {
 }
 
 /// Returns the queued versions that match and that the caller may rule on, oldest first.
-pub(crate) fn queued(corpus: &Corpus<'_>, caller: &Caller, filter: VersionFilter) -> Result<Vec<Waiting>> {
-    let versions = corpus.ledger.versions(&corpus.tenant, &VersionFilter { queued: true, ..filter })?.into_iter();
-    let open = versions.filter(|it| caller.speaks_for(&it.origin.source) && caller.may_read(&it.origin.access));
-    open.map(|version| Ok(Waiting { record: corpus.ledger.record(&corpus.tenant, &version.decision_id)?, version }))
-        .collect()
+pub(crate) fn queued(context: &RequestContext<'_>, filter: VersionFilter) -> Result<Vec<Waiting>> {
+    open_to_caller(context, &VersionFilter { queued: true, ..filter })
+}
+
+fn open_to_caller(context: &RequestContext<'_>, filter: &VersionFilter) -> Result<Vec<Waiting>> {
+    let (Corpus { ledger, tenant, .. }, mut open) = (&context.corpus, Vec::new());
+    for version in ledger.versions(tenant, filter)?.into_iter().filter(|it| context.caller.may_act_on(&it.origin)) {
+        let record = ledger.record(tenant, &version.decision_id)?;
+        if context.may_rule_on(&record)? {
+            open.push(Waiting { record, version });
+        }
+    }
+    Ok(open)
 }
 
 /// Returns the first decision of a review, naming the others.
@@ -80,7 +101,7 @@ fn view(context: &RequestContext<'_>, first: &Waiting, others: &[Waiting]) -> Re
 /// Lists the reviews that wait, oldest first.
 pub fn list(context: &RequestContext<'_>) -> Result<Vec<Decision>> {
     let (mut reviews, mut by_bond) = (Vec::<(Waiting, Vec<Waiting>)>::new(), HashMap::<Bond, usize>::new());
-    for waiting in queued(&context.corpus, &context.caller, VersionFilter::default())? {
+    for waiting in queued(context, VersionFilter::default())? {
         let bond = waiting.bond();
         match by_bond.get(&bond).map(|at| &mut reviews[*at]).filter(|(first, _)| waiting.may_join(first, &bond)) {
             Some((_, others)) => others.push(waiting),
@@ -100,26 +121,49 @@ pub fn with_companions(context: &RequestContext<'_>, record: Record) -> Result<D
     let version = context.corpus.version(&record.case.version_id)?;
     let first = Waiting { record, version };
     let waits = first.version.queued && first.version.decision_id == first.record.id;
-    let others = if waits { companions(&context.corpus, &context.caller, &first)? } else { Vec::new() };
-    view(context, &first, &others)
+    if !waits {
+        let is_undoable = first.version.decision_id == first.record.id && first.is_withdrawn();
+        return view(context, &first, &if is_undoable { withdrawn_with(context, &first)? } else { Vec::new() });
+    }
+    let id = &first.record.id;
+    let is_its_review = |it: &Decision| it.id == *id || it.together.iter().any(|other| other.id == *id);
+    let campaign = list(context)?.into_iter().find(is_its_review).and_then(|review| review.campaign);
+    Ok(Decision { campaign, ..view(context, &first, &companions(context, &first)?)? })
 }
 
-fn companions(corpus: &Corpus<'_>, caller: &Caller, first: &Waiting) -> Result<Vec<Waiting>> {
+/// Returns the other versions that the same ruling withdrew, as copies of its text or as parts of one change.
+pub(crate) fn withdrawn_with(context: &RequestContext<'_>, first: &Waiting) -> Result<Vec<Waiting>> {
+    let (bond, ruling) = (first.bond(), &first.record);
+    let mut others = open_to_caller(context, &VersionFilter { state: Some(first.version.state), ..bond.filter() })?;
+    others.retain(|other| {
+        let Waiting { record, version } = other;
+        let is_same_ruling =
+            (record.case.action, &record.actor, &record.reason) == (ruling.case.action, &ruling.actor, &ruling.reason);
+        let is_ruled_together = ruling.reason.is_some() && ruling.case.action != Action::Delete;
+        let is_another = version.document_id != first.version.document_id && !version.erased;
+        is_same_ruling && is_ruled_together && is_another && other.bond() == bond
+    });
+    Ok(others)
+}
+
+fn companions(context: &RequestContext<'_>, first: &Waiting) -> Result<Vec<Waiting>> {
     let bond = first.bond();
-    let filter = match bond.clone() {
-        Bond::Text(hash) => VersionFilter { content_hash: Some(hash), ..Default::default() },
-        Bond::Change(batch, _) => VersionFilter { batch: Some(batch), ..Default::default() },
-    };
-    let (mut others, mut documents) = (queued(corpus, caller, filter)?, HashSet::new());
+    let (mut others, mut documents) = (queued(context, bond.filter())?, HashSet::new());
     others.retain(|it| {
         it.may_join(first, &bond) && it.bond() == bond && documents.insert(it.version.document_id.clone())
     });
     Ok(others)
 }
 
-/// Loads a decision and its version. Fails if a later decision has replaced it, or if the text was erased.
-pub(crate) fn subject(corpus: &Corpus<'_>, id: &DecisionId) -> Result<Waiting> {
+/// Loads a decision and its version. Fails if a later decision has replaced it, if the text was erased, or if the caller
+/// may not read all that stops it.
+pub(crate) fn subject(context: &RequestContext<'_>, id: &DecisionId) -> Result<Waiting> {
+    let corpus = &context.corpus;
     let record = corpus.ledger.record(&corpus.tenant, id)?;
+    if context.readable(&record)?.has_withheld_finding() {
+        let refusal = format!("decision {id} needs an analyst who may read the text that it conflicts with");
+        return Err(Code::Forbidden.error(refusal));
+    }
     let version = corpus.version(&record.case.version_id)?;
     if version.decision_id != *id {
         let (document, state, later) = (&version.document_id, version.state, &version.decision_id);
@@ -134,8 +178,8 @@ pub(crate) fn subject(corpus: &Corpus<'_>, id: &DecisionId) -> Result<Waiting> {
 }
 
 /// Returns the version that the decision put up for review, followed by those that are reviewed together with it.
-pub(crate) fn review_of(corpus: &Corpus<'_>, caller: &Caller, id: &DecisionId) -> Result<Vec<Waiting>> {
-    let first = subject(corpus, id)?;
+pub(crate) fn review_of(context: &RequestContext<'_>, id: &DecisionId) -> Result<Vec<Waiting>> {
+    let first = subject(context, id)?;
     let Version { queued, state, document_id, .. } = &first.version;
     if !queued && *state != State::Blocked {
         let mend = match state {
@@ -146,6 +190,6 @@ pub(crate) fn review_of(corpus: &Corpus<'_>, caller: &Caller, id: &DecisionId) -
         };
         return Err(Code::Conflict.error(format!("{document_id} is {state}, and does not wait for review; {mend}")));
     }
-    let others = companions(corpus, caller, &first)?;
+    let others = companions(context, &first)?;
     Ok([first].into_iter().chain(others).collect())
 }

@@ -1,5 +1,7 @@
 //! Replaying a decision: its hashes are checked, and it is decided again from the frozen record alone.
 
+use std::borrow::Cow;
+
 use factwarden_context::RequestContext;
 use factwarden_core::{
     Code, Result,
@@ -69,9 +71,11 @@ pub struct Replayed {
 }
 
 pub fn export(context: &RequestContext<'_>, id: &DecisionId) -> Result<Export> {
-    let mut sealed = context.corpus.ledger.sealed(&context.corpus.tenant, id)?;
-    let withheld = context.withheld(&sealed.open().map_err(|error| error.at(format!("decision {id}")))?)?;
-    sealed.texts.retain(|version, _| !withheld.contains(version));
+    let sealed = context.corpus.ledger.sealed(&context.corpus.tenant, id)?;
+    // A sealed record cannot be shown in part, since its hash covers what the checks measured.
+    if let Cow::Owned(_) = context.readable(&sealed.open().map_err(|error| error.at(format!("decision {id}")))?)? {
+        return Err(Code::Forbidden.error(format!("decision {id} quotes text that this key may not read")));
+    }
     Ok(Export { factwarden_decision: EXPORT_FORMAT, sealed })
 }
 
@@ -81,10 +85,29 @@ pub fn replay_export(export: &Export, policy: Option<&Policy>, models: Option<&M
         return Err(Code::InvalidDocument.error("the decision was exported by a later factwarden; upgrade to read it"));
     }
     let record = export.sealed.open()?;
-    let rescored = models.map(|models| rescore(models, &record)).transpose()?;
-    let replayed = decided_again(&record, policy, &[])?;
+    told(decided_again(&record, policy, &[])?, &record, policy, models)
+}
+
+/// Adds the record's story to its replay and, if `models` is given, the result of scoring its texts again.
+fn told(replayed: Replayed, record: &Record, policy: Option<&Policy>, models: Option<&Models>) -> Result<Replayed> {
+    let rescored = models.map(|models| rescore(models, record)).transpose()?;
     let matches = replayed.matches && rescored.as_ref().is_none_or(|rescored| rescored.differences.is_empty());
-    Ok(Replayed { matches, rescored, story: story::tell(&record, policy), ..replayed })
+    Ok(Replayed { matches, rescored, story: story::tell(record, policy), ..replayed })
+}
+
+/// Decides a record again, and gives away nothing about text that the caller may not read. Another policy is applied
+/// only to what the caller may read, because trying thresholds would reveal the strength of the rest.
+fn decided_for(
+    context: &RequestContext<'_>,
+    record: &Record,
+    policy: Option<&Policy>,
+    problems: &[String],
+) -> Result<Replayed> {
+    let Cow::Owned(shown) = context.readable(record)? else { return decided_again(record, policy, problems) };
+    let replayed = decided_again(if policy.is_some() { &shown } else { record }, policy, problems)?;
+    let rules = if policy.is_some() { replayed.rules } else { shown.findings().map(|it| it.rule.clone()).collect() };
+    let erased = shown.unreadable_versions().len() + usize::from(shown.has_withheld_finding());
+    Ok(Replayed { rules, erased, ..replayed })
 }
 
 fn decided_again(record: &Record, policy: Option<&Policy>, problems: &[String]) -> Result<Replayed> {
@@ -119,24 +142,26 @@ pub fn replay(context: &RequestContext<'_>, request: ReplayRequest) -> Result<Ve
     };
     match (&request.decision, request.since.or(request.until)) {
         (Some(id), None) => {
-            let export = export(context, id)?;
-            let mut replayed = replay_export(&export, policy, request.rescore.then_some(context.corpus.models))?;
-            let version = context.corpus.version(&export.sealed.open()?.case.version_id)?;
+            let (record, models) = (ledger.record(tenant, id)?, request.rescore.then_some(context.corpus.models));
+            let replayed = decided_for(context, &record, policy, &problems)?;
+            let mut replayed = told(replayed, &*context.readable(&record)?, policy, models)?;
+            let version = context.corpus.version(&record.case.version_id)?;
             if version.decision_id != *id {
                 let later = ledger.record(tenant, &version.decision_id)?;
                 replayed.story.push(story::since(&version, &later));
             }
-            Ok(vec![Replayed { matches: replayed.matches && problems.is_empty(), problems, ..replayed }])
+            Ok(vec![replayed])
         }
         (None, Some(_)) if !request.rescore => {
             let mut filter =
                 DecisionFilter { since: request.since, until: request.until, limit: Some(200), ..Default::default() };
             let mut replayed = Vec::new();
-            while let page @ [.., last] = &ledger.records(tenant, &filter)?[..] {
+            while let page @ [.., last] = &ledger.readable_records(tenant, &filter, context.caller.search_labels())?[..]
+            {
                 filter.before = Some(last.id.clone());
                 replayed.extend(
                     page.iter()
-                        .map(|record| decided_again(record, policy, problems.get(..1).unwrap_or_default()))
+                        .map(|record| decided_for(context, record, policy, problems.get(..1).unwrap_or_default()))
                         .collect::<Result<Vec<_>>>()?,
                 );
                 if replayed.len() > MAX_PERIOD {

@@ -1,4 +1,4 @@
-//! What an analyst can do with a decision: approve, reject, block, and undo a withdrawal.
+//! What an analyst can do with a decision: approve, reject or block it.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -7,6 +7,7 @@ use factwarden_core::{
     Code, Result,
     decision::{Action, Check, Decision, Finding, Provenance, Record, Signals, Stance},
     document::{State, Version},
+    golden::Golden,
     golden_history::Cause,
     ids::{BatchId, DecisionId, DocumentId},
     trust::Credentials,
@@ -24,7 +25,7 @@ use crate::{
 };
 
 /// Builds an analyst's decision from an earlier decision's signals, keeping the names of the models that produced them.
-fn ruling_on(
+pub(crate) fn ruling_on(
     context: &RequestContext<'_>,
     version: &Version,
     action: Action,
@@ -48,7 +49,7 @@ pub fn refuse(
     let (action, state) =
         if until.is_some() { (Action::Block, State::Blocked) } else { (Action::Reject, State::Rejected) };
     let mut change = Change::default();
-    for Waiting { record: held, version } in queue::review_of(&context.corpus, &context.caller, id)? {
+    for Waiting { record: held, version } in queue::review_of(context, id)? {
         let record = ruling_on(context, &version, action, held, reason)?;
         let version = Version { queued: false, blocked_until: until, ..version };
         change.entries.push(Entry::new(record, from_publication(&context.corpus, version, state, &HashSet::new())?));
@@ -58,19 +59,17 @@ pub fn refuse(
 
 pub fn approve(context: &RequestContext<'_>, id: &DecisionId, reason: &str) -> Result<Vec<Decision>> {
     let writer = context.corpus.ledger.writer(&context.corpus.tenant)?;
-    approve_each(context, &writer, queue::review_of(&context.corpus, &context.caller, id)?, reason)
+    approve_each(context, &writer, queue::review_of(context, id)?, reason)
 }
 
 /// Approves every version of a batch that waits for review.
 pub fn approve_batch(context: &RequestContext<'_>, batch: BatchId, reason: &str) -> Result<Vec<Decision>> {
     let writer = context.corpus.ledger.writer(&context.corpus.tenant)?;
     let none = Code::NotFound.error(format!("nothing of the batch {batch} waits for review"));
-    let waiting =
-        queue::queued(&context.corpus, &context.caller, VersionFilter { batch: Some(batch), ..Default::default() })?;
+    let waiting = queue::queued(context, VersionFilter { batch: Some(batch), ..Default::default() })?;
     if waiting.is_empty() { Err(none) } else { approve_each(context, &writer, waiting, reason) }
 }
 
-/// If the first approval is refused, so is the request. A later one that is refused is returned as its new hold.
 fn approve_each(
     context: &RequestContext<'_>,
     writer: &Writer<'_>,
@@ -78,14 +77,23 @@ fn approve_each(
     reason: &str,
 ) -> Result<Vec<Decision>> {
     let seen: BTreeSet<String> = waiting.iter().flat_map(|it| shown_findings(&it.record)).collect();
+    in_turn(context, waiting, |Waiting { record: held, version }| match version.state {
+        State::Live => let_stand(context, writer, held, version, reason),
+        _ => publish(context, writer, &held, version, Some(&seen), reason),
+    })
+}
+
+/// Rules on each version. If the first is refused, so is the request. A later one that is refused is returned as its
+/// new hold.
+pub(crate) fn in_turn(
+    context: &RequestContext<'_>,
+    all: Vec<Waiting>,
+    rule: impl Fn(Waiting) -> Result<Record>,
+) -> Result<Vec<Decision>> {
     let mut decisions = Vec::new();
-    for Waiting { record: held, version } in waiting {
-        let id = version.id.clone();
-        let approved = match version.state {
-            State::Live => let_stand(context, writer, held, version, reason),
-            _ => publish(context, writer, &held, version, Some(&seen), reason),
-        };
-        decisions.push(match approved {
+    for one in all {
+        let id = one.version.id.clone();
+        decisions.push(match rule(one) {
             Err(error) if !decisions.is_empty() && error.code == Code::Conflict => {
                 admission::standing(context, &context.corpus.version(&id)?)?
             }
@@ -93,24 +101,6 @@ fn approve_each(
         });
     }
     Ok(decisions)
-}
-
-/// Undoes the rollback, rejection, block or deletion that a decision made.
-pub fn restore(context: &RequestContext<'_>, id: &DecisionId, reason: &str) -> Result<Vec<Decision>> {
-    let writer = context.corpus.ledger.writer(&context.corpus.tenant)?;
-    let Waiting { record: withdrawal, version } = queue::subject(&context.corpus, id)?;
-    if !matches!(version.state, State::RolledBack | State::Rejected | State::Blocked | State::Deleted) {
-        return Err(Code::Conflict.error(format!(
-            "{} is {}; only a rollback, rejection, block or deletion can be undone",
-            version.document_id, version.state
-        )));
-    }
-    if withdrawal.case.was_live || version.published.is_none() {
-        return Ok(vec![context.view(&publish(context, &writer, &withdrawal, version, None, reason)?)?]);
-    }
-    let record = ruling(context, &version, Action::Restore, Signals::default(), reason)?;
-    let entries = vec![Entry::new(record, vec![Version { state: State::Superseded, ..version }])];
-    withdraw::commit(context, &writer, Change { entries, ..Change::default() })
 }
 
 /// Returns a key for each finding that an analyst was shown, so that the findings of two records can be compared.
@@ -145,7 +135,7 @@ fn replaced_now(corpus: &Corpus<'_>, version: &Version) -> Result<Option<Version
 fn came_by(corpus: &Corpus<'_>, record: &Record) -> Result<Action> {
     match (record.case.action, &record.follows) {
         (Action::Verify, _) => Ok(Action::Verify),
-        (Action::Reject | Action::Block, Some(earlier)) => {
+        (Action::Reject | Action::Block | Action::Requeue, Some(earlier)) => {
             came_by(corpus, &corpus.ledger.record(&corpus.tenant, earlier)?)
         }
         _ => Ok(Action::Ingest),
@@ -154,7 +144,7 @@ fn came_by(corpus: &Corpus<'_>, record: &Record) -> Result<Action> {
 
 /// Checks a version again and accepts it. With `seen`, this is an approval that covers only those findings. Without
 /// `seen`, it is a restore.
-fn publish(
+pub(crate) fn publish(
     context: &RequestContext<'_>,
     writer: &Writer<'_>,
     held: &Record,
@@ -171,11 +161,17 @@ fn publish(
     let expected = if held.case.was_live { restored } else { version.replaces.clone() };
     let replaces = live.as_ref().map(|live| live.id.clone());
     let overtaken = way == Action::Ingest && replaces != expected;
+    // A restore forgives the findings as an approval does, so that the baselines follow it and `drift` lets it stand.
+    let provenance = match (overtaken, seen) {
+        (true, _) => vec![Provenance::Overtaken],
+        (false, None) => vec![Provenance::Approved(held.id.clone())],
+        (false, Some(_)) => Vec::new(),
+    };
     let candidate = Candidate {
         original: ledger.content(tenant, &version)?.ok_or_else(|| Code::Conflict.error("its text was erased"))?,
         document: context.corpus.document(Version { replaces, approved: !overtaken, ..version.clone() })?,
         previous: live.map(|live| context.corpus.document(live)).transpose()?,
-        provenance: overtaken.then_some(Provenance::Overtaken).into_iter().collect(),
+        provenance,
         follows: Some(held.id.clone()),
         reverts_to: held.case.signals.reverts_to.clone(),
         batch: None,
@@ -186,7 +182,7 @@ fn publish(
         signals.changes.clone_from(&held.case.signals.changes);
     }
     let replays = way == Action::Ingest || !held.case.signals.answers.is_empty();
-    let impact = if replays {
+    let mut impact = if replays {
         Impact::unpublished(
             &context.corpus,
             context.policy,
@@ -224,6 +220,10 @@ fn publish(
     let mut entry =
         admission::entry(&candidate, record, if way == Action::Verify { State::Checked } else { State::Live });
     forgive(&mut entry);
+    let was_blamed = |golden: &&mut Golden| {
+        held.case.signals.answers.iter().any(|it| it.blame.is_some() && it.question_id == golden.id)
+    };
+    impact.golden.iter_mut().filter(was_blamed).for_each(|golden| golden.accepted.push(version.id.clone()));
     let record = ingest::commit(&context.corpus, writer, entry, impact)?;
     // The user's own RAG system could not be asked before publication, so its answers are recorded as approved only
     // now.
@@ -247,15 +247,11 @@ fn let_stand(
     let mut entry = Entry::new(record, vec![Version { approved: true, queued: false, ..version }]);
     forgive(&mut entry);
     let change = Change { entries: vec![entry], golden_edited: !golden.is_empty(), golden, ..Change::default() };
-    writer.commit(change)?.pop().ok_or_else(|| Code::Internal.error("the ledger returned no record"))
+    writer.commit_one(change)
 }
 
 /// Returns the current state of the record's golden questions, with the version's answers marked as approved.
-fn approved_answers(
-    corpus: &Corpus<'_>,
-    writer: &Writer<'_>,
-    record: &Record,
-) -> Result<Vec<factwarden_core::golden::Golden>> {
+fn approved_answers(corpus: &Corpus<'_>, writer: &Writer<'_>, record: &Record) -> Result<Vec<Golden>> {
     let mut record = record.clone();
     record.outcome.reasons.iter_mut().for_each(|reason| reason.stops = false);
     let mut impact = Impact { golden: golden_set::current(corpus, writer)?, partial: false };

@@ -1,11 +1,12 @@
-//! Computes each source's trust score. Analysts' decisions affect a score only when it is next recomputed, which
-//! `drift` does weekly.
+//! Computes each source's trust score. A ruling or a rollback counts at once, and `drift` recomputes each score
+//! weekly.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use factwarden_context::RequestContext;
 use factwarden_core::{
     Result,
+    decision::Decision,
     ids::Source,
     policy::Policy,
     trust::{Credentials, SourceScore, history},
@@ -14,6 +15,7 @@ use jiff::{SignedDuration, Timestamp};
 
 /// This is a little under a week, so that the nightly run recomputes scores on the same weekday each time.
 const WEEK: SignedDuration = SignedDuration::from_hours(7 * 24 - 6);
+const DAY: SignedDuration = SignedDuration::from_hours(24);
 
 /// Returns the score that a new, unsigned document from the source would get under the current policy.
 fn scored(policy: &Policy, source: Source, [live, approved, refused]: [u64; 3], history: f64) -> SourceScore {
@@ -39,18 +41,29 @@ pub fn list(context: &RequestContext<'_>) -> Result<Vec<SourceScore>> {
 }
 
 pub fn recompute(context: &RequestContext<'_>) -> Result<Vec<SourceScore>> {
-    let computed_at = Some(Timestamp::now());
-    let again = |old: SourceScore| {
-        let counts = [old.live, old.approved, old.refused];
-        let new = scored(context.policy, old.source, counts, history(old.live, old.approved, old.refused));
-        let new = SourceScore { previous: Some(old.trust.score), computed_at, ..new };
-        context.corpus.ledger.record_score(&context.corpus.tenant, &new).map(|()| new)
-    };
-    list(context)?.into_iter().map(again).collect()
+    list(context)?.into_iter().map(|old| store_anew(context, old)).collect()
+}
+
+/// Recomputes the scores of the sources that these decisions are about.
+pub fn count_rulings<'a>(context: &RequestContext<'_>, decisions: impl Iterator<Item = &'a Decision>) -> Result<()> {
+    let sources: HashSet<&Source> = decisions.filter(|it| it.state.is_some()).map(|it| &it.source).collect();
+    let scores = if sources.is_empty() { Vec::new() } else { list(context)? };
+    let mut ruled = scores.into_iter().filter(|score| sources.contains(&score.source));
+    ruled.try_for_each(|old| store_anew(context, old).map(drop))
+}
+
+fn store_anew(context: &RequestContext<'_>, old: SourceScore) -> Result<SourceScore> {
+    let now = Timestamp::now();
+    // The report shows how a score has moved, and several changes within a day are one move.
+    let is_recent = old.computed_at.is_some_and(|then| now.duration_since(then) < DAY);
+    let previous = old.previous.filter(|_| is_recent).or(Some(old.trust.score));
+    let counts = [old.live, old.approved, old.refused];
+    let new = scored(context.policy, old.source, counts, history(old.live, old.approved, old.refused));
+    let new = SourceScore { previous, computed_at: Some(now), ..new };
+    context.corpus.ledger.record_score(&context.corpus.tenant, &new).map(|()| new)
 }
 
 pub fn recompute_if_due(context: &RequestContext<'_>, now: Timestamp) -> Result<()> {
-    let last =
-        context.corpus.ledger.source_scores(&context.corpus.tenant)?.iter().filter_map(|score| score.computed_at).min();
-    if last.is_none_or(|last| now.duration_since(last) >= WEEK) { recompute(context).map(drop) } else { Ok(()) }
+    let is_due = |score: &SourceScore| score.computed_at.is_none_or(|last| now.duration_since(last) >= WEEK);
+    list(context)?.into_iter().filter(is_due).try_for_each(|old| store_anew(context, old).map(drop))
 }

@@ -1,7 +1,7 @@
 //! Explains a decision record in plain sentences, for a reader such as an auditor.
 
 use factwarden_core::{
-    decision::{Answer, AnswerSignal, Check, ClaimSignal, Comparison, Finding, Quote, Record, Stance, decide},
+    decision::{Answer, AnswerSignal, Check, ClaimSignal, Comparison, Excerpt, Finding, Quote, Record, Stance, decide},
     document::Version,
     policy::Policy,
 };
@@ -144,11 +144,11 @@ fn about_answer(signal: &AnswerSignal, policy: &Policy) -> Vec<String> {
     };
     let mut lines = vec![format!("  Question: {}", signal.question())];
     lines.extend((!signal.expected.is_empty()).then(|| format!("  Expected: {}", signal.expected.join(" | "))));
-    lines.push(answer(if signal.blame.is_some() { "Baseline answer" } else { "Answer before" }, &signal.before, &None));
-    lines.push(answer("Answer with the document", &signal.after, &signal.after_compared));
+    lines.push(answer(Finding::ANSWER_BEFORE, &signal.before, &None));
+    lines.push(answer(Finding::ANSWER_AFTER, &signal.after, &signal.after_compared));
     lines.extend(
-        (signal.alone.is_some() && signal.alone != signal.after)
-            .then(|| answer("Its own answer", &signal.alone, &signal.alone_compared)),
+        (signal.alone.is_some() && (signal.alone != signal.after || signal.after_compared.is_none()))
+            .then(|| answer(Finding::OWN_ANSWER, &signal.alone, &signal.alone_compared)),
     );
     lines.extend(signal.passages.iter().map(|passage| format!("  Retrieved {}", quoted(passage))));
     if let Some(blame) = &signal.blame {
@@ -156,10 +156,14 @@ fn about_answer(signal: &AnswerSignal, policy: &Policy) -> Vec<String> {
             let left_out = trial.left_out.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
             let answer =
                 trial.answer.as_ref().map_or_else(|| "no answer".to_owned(), |answer| format!("\"{}\"", answer.text()));
-            let (without, result) = (
-                if left_out.is_empty() { "nothing" } else { &left_out },
-                if trial.restored { "no drift" } else { "drift" },
-            );
+            let is_as_before =
+                trial.answer.as_ref().map(Excerpt::text) == signal.before.as_ref().map(|it| it.text.text());
+            let result = match (trial.restored, is_as_before) {
+                (true, _) => "no drift",
+                (false, true) => "drift, because a retrieved document's own answer is another",
+                (false, false) => "drift",
+            };
+            let without = if left_out.is_empty() { "nothing" } else { &left_out };
             lines.push(format!("  Trial, leaving out {without}: {answer}; {result}"));
         }
         let (when, confirmed) = (

@@ -2,7 +2,7 @@
 
 use factwarden_context::RequestContext;
 use factwarden_core::{
-    Code, Result,
+    Result,
     decision::{Action, Decision},
     document::{Document, State},
 };
@@ -41,8 +41,7 @@ pub fn verify(context: &RequestContext<'_>, document: Document, flags: &Flags) -
         }
         let change =
             Change { entries: vec![admission::entry(&candidate, record, State::Checked)], ..Change::default() };
-        let record =
-            writer.commit(change)?.pop().ok_or_else(|| Code::Internal.error("the ledger returned no record"))?;
+        let record = writer.commit_one(change)?;
         return context.view(&record);
     }
 }

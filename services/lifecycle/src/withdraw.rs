@@ -7,6 +7,7 @@ use factwarden_core::{
     Code, Result,
     decision::{Action, Case, Decision, Record, Signals},
     document::{State, Version},
+    golden::Golden,
     ids::{BatchId, DocumentId, Source, VersionId},
 };
 use factwarden_retrieval::Corpus;
@@ -27,6 +28,9 @@ pub struct RollbackRequest {
     pub reason: String,
     #[serde(default)]
     pub dry_run: bool,
+    /// With `document`: also withdraw the other live documents that have the same text.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub copies: bool,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -59,8 +63,8 @@ pub fn ruling(
     reason: &str,
 ) -> Result<Record> {
     let reason = factwarden_core::decision::reason(reason)?;
-    let (caller, origin) = (&context.caller, &version.origin);
-    if !caller.speaks_for(&origin.source) || !caller.may_read(&origin.access) {
+    let caller = &context.caller;
+    if !caller.may_act_on(&version.origin) {
         return Err(Code::Forbidden.error(format!(
             "the key {:?} may not act on {}: its source or access labels are not the key's",
             caller.name, version.document_id
@@ -81,13 +85,26 @@ fn live(corpus: &Corpus<'_>, document: &DocumentId) -> Result<Version> {
         .ok_or_else(|| Code::NotFound.error(format!("no document {document} is live")))
 }
 
+/// Returns the other live versions that have the same text, and that the caller may act on.
+pub fn live_copies(context: &RequestContext<'_>, version: &Version) -> Result<Vec<Version>> {
+    let content_hash = Some(version.content_hash.clone());
+    let filter = VersionFilter { content_hash, state: Some(State::Live), ..Default::default() };
+    let mut copies = context.corpus.ledger.versions(&context.corpus.tenant, &filter)?;
+    copies.retain(|copy| copy.id != version.id && context.caller.may_act_on(&copy.origin));
+    Ok(copies)
+}
+
 /// Rolls back the published versions that match. A superseded one is marked too, so that no later rollback restores it,
 /// but the version that replaced it stays live.
 pub fn rollback(context: &RequestContext<'_>, request: RollbackRequest) -> Result<Vec<Decision>> {
     let writer = context.corpus.ledger.writer(&context.corpus.tenant)?;
-    let RollbackRequest { document, batch, source, since, reason, dry_run } = request;
+    let RollbackRequest { document, batch, source, since, reason, dry_run, copies } = request;
     let mut versions = match (document, batch.is_some(), source.is_some(), since.is_some()) {
-        (Some(document), false, false, false) => vec![live(&context.corpus, &document)?],
+        (Some(document), false, false, false) => {
+            let version = live(&context.corpus, &document)?;
+            let others = if copies { live_copies(context, &version)? } else { Vec::new() };
+            [version].into_iter().chain(others).collect()
+        }
         (None, true, false, false) | (None, false, true, true) => context
             .corpus
             .ledger
@@ -129,8 +146,8 @@ pub fn delete(context: &RequestContext<'_>, document: &DocumentId, reason: &str)
     commit(context, &writer, Change { entries, ..Change::default() })
 }
 
-/// Erases a text from its version, from every decision that quotes it and from the golden answers. This cannot be
-/// undone.
+/// Erases a text from its version, from every decision that quotes it and from the golden answers. The golden
+/// questions that were taken from it are erased too. This cannot be undone.
 pub fn erase(context: &RequestContext<'_>, request: Erasure) -> Result<Vec<Decision>> {
     let Corpus { ledger, tenant, .. } = &context.corpus;
     let writer = ledger.writer(tenant)?;
@@ -140,6 +157,9 @@ pub fn erase(context: &RequestContext<'_>, request: Erasure) -> Result<Vec<Decis
         return Err(Code::NotFound.error(format!("no such text of {} is stored", request.document)));
     }
     let mut change = Change { golden: ledger.golden(tenant)?, ..Change::default() };
+    let is_taken_from_it = |golden: &mut Golden| versions.iter().any(|version| golden.source() == Some(&version.id));
+    change.golden_erased = change.golden.extract_if(.., is_taken_from_it).map(|golden| golden.id).collect();
+    change.golden_removed.clone_from(&change.golden_erased);
     change.golden.retain_mut(|golden| versions.iter().filter(|version| golden.forget(&version.id)).count() > 0);
     for version in versions {
         let record = ruling(context, &version, Action::Erase, Signals::default(), &request.reason)?;

@@ -1,33 +1,30 @@
 //! The drift report: where things stand, and what happened since the last one.
 
-use std::collections::HashSet;
-
 use askama::Template;
 use factwarden_api::{self as api, Nothing, Operation};
 use factwarden_context::RequestContext;
 use factwarden_core::{
     Code, Result,
     caller::{Caller, Permission, Role},
-    decision::{Action, ChangeKind, Check, Decision, Verdict},
-    document::State,
     error::Context,
     golden::Run,
-    guard::ActionState,
+    guard::Action,
     pattern,
     trust::SourceScore,
 };
-use factwarden_drift::unsettled;
 use factwarden_http::Route;
 use factwarden_retrieval::Corpus;
-use factwarden_store::{Channel, DecisionFilter};
+use factwarden_store::Channel;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::item::{Item, clip, count, length_of_time};
+use crate::{
+    Attention,
+    attention::changed_answers,
+    item::{clip, count, length_of_time},
+    sections::{ITEMS, LINES, Section, sections},
+};
 
-/// The report shows at most `ITEMS` decisions in full, and `LINES` lines in each brief section.
-const ITEMS: usize = 10;
-const LINES: usize = 5;
 const TREND: u64 = 14;
 const DAY: SignedDuration = SignedDuration::from_hours(24);
 /// A drift run older than this is too stale to rely on, so the report says NOT CHECKED.
@@ -102,14 +99,11 @@ impl Standing {
     }
 }
 
-struct Section {
+/// A short list under its title, and the console's page on which it is dealt with.
+struct List {
     title: &'static str,
-    total: usize,
-    /// The items to show. All the decisions of a campaign share one item.
-    items: Vec<Item>,
-    more: usize,
-    /// Whether each item is shown as a single line.
-    brief: bool,
+    lines: Vec<String>,
+    page: &'static str,
 }
 
 struct Digest {
@@ -122,8 +116,7 @@ struct Digest {
     /// Drift that no document is to blame for: each question, with its old and new answer.
     unexplained: Vec<[String; 3]>,
     sections: Vec<Section>,
-    /// Short lists, each under its title.
-    lists: Vec<(&'static str, Vec<String>)>,
+    lists: Vec<List>,
     /// The sources whose trust moved.
     moved: Vec<String>,
     coverage: String,
@@ -153,79 +146,6 @@ pub(crate) fn console(public_url: Option<&str>) -> Result<Option<String>> {
     public_url.map(checked).transpose()
 }
 
-fn decided(
-    reader: &RequestContext<'_>,
-    verdict: Verdict,
-    since: Timestamp,
-    keep: impl Fn(&Decision) -> bool,
-) -> Result<Vec<Decision>> {
-    let (mut filter, mut found) =
-        (DecisionFilter { verdict: Some(verdict), since: Some(since), ..Default::default() }, Vec::new());
-    while let page @ [.., last] = &api::ListDecisions::call(reader, filter.clone(), Nothing {})?[..] {
-        filter.before = Some(last.id.clone());
-        found.extend(page.iter().filter(|decision| keep(decision)).cloned());
-    }
-    Ok(found)
-}
-
-/// Builds the report's sections: new holds, rollbacks, older holds, holds let through in shadow mode, changes by
-/// owners, doubtful conflicts, and other updates that change facts.
-fn sections(context: &RequestContext<'_>, reader: &RequestContext<'_>, since: Timestamp) -> Result<[Section; 7]> {
-    let queue = api::Queue::call(context, Nothing {}, Nothing {})?;
-    let as_read = |waiting: Decision| {
-        let read = reader.view(&reader.corpus.ledger.record(&reader.corpus.tenant, &waiting.id)?)?;
-        let quotable = read.findings == waiting.findings;
-        let together = if quotable { waiting.together } else { Vec::new() };
-        Ok(Decision { campaign: waiting.campaign.filter(|_| quotable), together, ..read })
-    };
-    let queue = queue.into_iter().map(as_read).collect::<Result<Vec<_>>>()?;
-    let live = |decision: &Decision| decision.state == Some(State::Live);
-    let (mut urgent, ageing): (Vec<_>, Vec<_>) =
-        queue.into_iter().partition(|decision| decision.at >= since || live(decision));
-    let drifts = |decision: &Decision| decision.findings.iter().filter(|finding| finding.check == Check::Drift).count();
-    urgent.sort_by_key(|decision| std::cmp::Reverse((live(decision), drifts(decision), decision.findings.len())));
-
-    let rolled_back = decided(reader, Verdict::Rollback, since, |_| true)?;
-    let shadowed = decided(reader, Verdict::Hold, since, |decision| {
-        matches!(decision.state, Some(State::Live | State::Checked)) && decision.action != Action::Drift
-    })?;
-    let by_owner = |decision: &Decision| {
-        let mut certain = decision.notices.iter().filter(|notice| !notice.doubtful);
-        let changes = certain.any(|notice| matches!(notice.check, Check::Contradiction | Check::Drift));
-        changes && decision.reason.is_none() && reader.policy.owns(&decision.source, &decision.document_id)
-    };
-    let in_doubt = |decision: &Decision| decision.reason.is_none() && decision.notices.iter().any(|it| it.doubtful);
-    let noticed = decided(reader, Verdict::Allow, since, |it| {
-        by_owner(it) || in_doubt(it) || !it.changes.is_empty() || it.action == Action::Depart
-    })?;
-    let (owned, others): (Vec<_>, Vec<_>) = noticed.into_iter().partition(by_owner);
-    let (mut doubted, mut changed): (Vec<_>, Vec<_>) = others.into_iter().partition(in_doubt);
-    // An update that alters or drops a fact matters more than one that only adds some.
-    changed.sort_by_key(|it| {
-        it.action != Action::Depart && it.changes.iter().all(|change| change.kind == ChangeKind::Added)
-    });
-    doubted.iter_mut().for_each(|decision| decision.notices.retain(|notice| notice.doubtful));
-
-    let section = |title, all: &[Decision], room: usize, brief| {
-        let mut campaigns = HashSet::new();
-        let distinct =
-            all.iter().filter(|one| one.campaign.as_ref().is_none_or(|campaign| campaigns.insert(&campaign.id)));
-        let distinct: Vec<&Decision> = distinct.collect();
-        let items: Vec<Item> = distinct.iter().take(room).map(|one| Item::of(one)).collect();
-        Section { title, total: all.len(), more: distinct.len() - items.len(), items, brief }
-    };
-    let room = ITEMS - rolled_back.len().min(3);
-    Ok([
-        section("Needs action", &urgent, room, false),
-        section("Rolled back", &rolled_back, ITEMS - urgent.len().min(room), false),
-        section("Ageing holds", &ageing, LINES, true),
-        section("Let through in shadow mode", &shadowed, LINES, true),
-        section("Changed by their owners", &owned, LINES, false),
-        section("Allowed with a doubtful conflict", &doubted, LINES, false),
-        section("Pages changed or deleted", &changed, ITEMS, false),
-    ])
-}
-
 /// Lists the sources whose trust score changed, the largest change first.
 fn moved(corpus: &Corpus<'_>, caller: &Caller, since: Timestamp) -> Result<Vec<String>> {
     let scores = corpus.ledger.source_scores(&corpus.tenant)?.into_iter();
@@ -249,12 +169,12 @@ fn shortened(lines: Vec<String>) -> Vec<String> {
     lines.into_iter().take(ITEMS).chain(more).collect()
 }
 
-fn actions(corpus: &Corpus<'_>, state: ActionState) -> Result<Vec<String>> {
-    let line = |it: &factwarden_core::guard::Action| {
+fn action_lines(actions: &[Action]) -> Vec<String> {
+    let line = |it: &Action| {
         let age = length_of_time(Timestamp::now().duration_since(it.at));
         clip(&format!("{}, proposed by {} {age} ago (action {})", it.operation, it.actor, it.id))
     };
-    Ok(corpus.ledger.actions(&corpus.tenant, Some(state), 1000)?.iter().map(line).collect())
+    actions.iter().map(line).collect()
 }
 
 /// Returns lines about the adopted collection: its pending withdrawals, and its sync and publication errors.
@@ -292,12 +212,9 @@ pub(crate) fn report(context: &RequestContext<'_>, public_url: Option<&str>, sin
     let Corpus { ledger, tenant, .. } = &context.corpus;
     // Anyone might read the email, so the report is built with the rights of an analyst who holds no access label.
     let reader = context.engine.context(Caller { role: Role::Analyst, labels: Vec::new(), ..context.caller.clone() });
-    let (runs, head, sections) =
-        (ledger.runs(tenant, TREND)?, ledger.head(tenant)?, sections(context, &reader, since)?);
-    let standing = Standing::of(runs.first());
-    let remarks = runs.first().map_or(&[][..], |run| &run.unexplained);
-    // The next two calls may need the models. If those fail, the report must still go out to say so.
-    let golden = api::ListGolden::call(&reader, Nothing {}, Nothing {});
+    let (runs, head, attention) = (ledger.runs(tenant, TREND)?, ledger.head(tenant)?, Attention::of(context)?);
+    let (standing, sections) = (Standing::of(runs.first()), sections(context, &reader, &attention.reviews, since)?);
+    // This may need the models. If those fail, the report must still go out to say so.
     let coverage = api::GoldenCoverage::call(context, Nothing {}, Nothing {}).map_or_else(
         |error| clip(&format!("Not measured: {error}.")),
         |all| {
@@ -308,34 +225,27 @@ pub(crate) fn report(context: &RequestContext<'_>, public_url: Option<&str>, sin
             )
         },
     );
-    let unexplained = unsettled(remarks, golden.as_deref().unwrap_or_default());
-    let to_accept = if golden.is_ok() { unexplained.len() } else { remarks.len() };
     let answer = |answer: &Option<String>| clip(answer.as_deref().unwrap_or("none"));
-
-    let (waiting, rolled_back, shadowed) =
-        (sections[0].total + sections[2].total + to_accept, sections[1].total, sections[3].total);
     let [pending, trouble] = collection(context)?;
-    let still_served =
-        if pending.is_empty() { String::new() } else { format!(", {} pending", count(pending.len(), "withdrawal")) };
-    let conflicts = conflicts(&reader)?;
-    let in_conflict =
-        if conflicts.is_empty() { String::new() } else { format!(", {}", count(conflicts.len(), "conflict")) };
+    let has_trouble = !trouble.is_empty();
     let lists = [
-        ("Withdrawal pending", pending),
-        ("Your collection", trouble),
-        ("Pages that disagree", conflicts),
-        ("Incidents", actions(&context.corpus, ActionState::Incident)?),
-        ("Actions that wait for approval", actions(&context.corpus, ActionState::Waiting)?),
+        ("Withdrawal pending", pending, "decisions"),
+        ("Your collection", trouble, ""),
+        ("Pages that disagree", conflicts(&reader)?, "conflicts"),
+        ("Incidents", action_lines(&attention.incidents), "actions"),
+        ("Actions that wait for approval", action_lines(&attention.waiting_actions), "actions"),
     ];
     let (status, colour) = match () {
         () if !standing.checked => ("NOT CHECKED", "#b42318"),
-        () if waiting + shadowed > 0 || lists.iter().any(|(_, lines)| !lines.is_empty()) => {
-            ("Action needed", "#b54708")
-        }
-        () if rolled_back > 0 => ("Rolled back", "#3538cd"),
+        () if !attention.is_empty() || sections.shadowed > 0 || has_trouble => ("Action needed", "#b54708"),
+        () if sections.rolled_back > 0 => ("Rolled back", "#3538cd"),
         () => ("All clear", "#067647"),
     };
-    let shadowed = if shadowed > 0 { format!(", {shadowed} in shadow") } else { String::new() };
+    let mut counts =
+        vec![format!("{} to review", attention.reviews.len()), format!("{} rolled back", sections.rolled_back)];
+    counts.extend((sections.shadowed > 0).then(|| format!("{} in shadow", sections.shadowed)));
+    counts.extend(attention.besides_reviews().into_iter().map(|tally| tally.words));
+    counts.extend(has_trouble.then(|| "an error in your collection".to_owned()));
     let most = runs.iter().map(|run| run.drifted).max().unwrap_or_default().max(1);
     let result = |run: &Run| {
         if run.failure.is_some() || !run.not_measured.is_empty() {
@@ -349,18 +259,19 @@ pub(crate) fn report(context: &RequestContext<'_>, public_url: Option<&str>, sin
         colour,
         tenant: tenant.to_string(),
         standing,
-        counts: format!("{waiting} to review, {rolled_back} rolled back{shadowed}{in_conflict}{still_served}"),
+        counts: counts.join(", "),
         console: console(public_url)?,
-        unexplained: unexplained
-            .iter()
+        unexplained: changed_answers(&reader)?
+            .into_iter()
+            .filter_map(|changed| changed.golden)
             .take(LINES)
-            .map(|(_, golden)| [clip(&golden.question), answer(&golden.baseline), answer(&golden.answer)])
+            .map(|golden| [clip(&golden.question), answer(&golden.baseline), answer(&golden.answer)])
             .collect(),
-        sections: sections.into_iter().filter(|section| section.total > 0).collect(),
+        sections: sections.shown,
         lists: lists
             .into_iter()
-            .filter(|(_, lines)| !lines.is_empty())
-            .map(|(title, lines)| (title, shortened(lines)))
+            .filter(|(_, lines, _)| !lines.is_empty())
+            .map(|(title, lines, page)| List { title, lines: shortened(lines), page })
             .collect(),
         moved: moved(&context.corpus, &context.caller, since)?,
         coverage,

@@ -1,7 +1,7 @@
 //! Summarises a decision in a few short lines that make sense on their own.
 
 use factwarden_core::{
-    decision::{Action, ChangeKind, Check, Decision, Verdict},
+    decision::{Action, ChangeKind, Check, Decision, Finding, Verdict},
     document::State,
     ids::{DecisionId, DocumentId},
 };
@@ -10,6 +10,8 @@ use jiff::{SignedDuration, Timestamp};
 const MAX_CHARS: usize = 240;
 /// An item shows this many of its decision's changes.
 const CHANGES: usize = 3;
+/// After its main finding, an item sums up this many others.
+const FURTHER_FINDINGS: usize = 5;
 
 pub struct Item {
     pub id: DecisionId,
@@ -50,6 +52,8 @@ impl Item {
         let finding = findings.iter().find(|finding| finding.check == Check::Drift).or(findings.first());
         let live = decision.state == Some(State::Live);
         let fate = match decision.verdict {
+            _ if decision.action == Action::Erase => "Erased",
+            _ if matches!(decision.action, Action::Delete | Action::Depart) => "Deleted",
             Verdict::Rollback if !decision.withdrawal_pending.is_empty() => "Rolled back, withdrawal pending",
             _ if !decision.withdrawal_pending.is_empty() => "Kept out, withdrawal pending",
             Verdict::Rollback => "Rolled back",
@@ -57,14 +61,15 @@ impl Item {
             Verdict::Hold if matches!(decision.state, Some(State::Live | State::Checked)) => "Would be held",
             Verdict::Hold => "Held",
             Verdict::Reject => "Rejected",
-            Verdict::Allow if decision.action == Action::Depart => "Deleted",
             Verdict::Allow if decision.action == Action::Approve => "Approved",
             Verdict::Allow => "Allowed",
         };
         let (mut why, mut facts) = (String::new(), Vec::new());
         if let Some(finding) = finding {
-            let (old, new) =
-                if finding.question.is_some() { ("Old answer", "New answer") } else { ("Known", "Claimed") };
+            let (old, new) = match finding.question {
+                Some(_) => (Finding::ANSWER_BEFORE, finding.answer_label()),
+                None => ("Known", "Claimed"),
+            };
             why = match finding.check {
                 Check::Drift => ": it changes a golden answer".to_owned(),
                 Check::Contradiction
@@ -72,7 +77,7 @@ impl Item {
                 {
                     ": it changes a fact of its previous version".to_owned()
                 }
-                Check::Contradiction => format!(
+                Check::Contradiction if !finding.evidence.is_empty() => format!(
                     ": it {} {}",
                     if finding.doubtful { "may contradict" } else { "contradicts" },
                     finding.evidence.first().map_or("", |piece| piece.document_id.as_str())
@@ -89,6 +94,13 @@ impl Item {
                 ("Campaign", decision.campaign.as_ref().map(ToString::to_string)),
             ];
             facts.extend(told.into_iter().filter_map(|(label, text)| Some((label, clip(&text?)))));
+            // A second finding about the same sentence says nothing new.
+            let is_another =
+                |it: &&Finding| !std::ptr::eq(*it, finding) && (it.span.is_none() || it.span != finding.span);
+            let further: Vec<&Finding> = findings.iter().filter(is_another).collect();
+            facts.extend(further.iter().take(FURTHER_FINDINGS).map(|other| ("Also", clip(&other.summary))));
+            let more = further.len().saturating_sub(FURTHER_FINDINGS);
+            facts.extend((more > 0).then(|| ("And", count(more, "more finding"))));
         }
         facts.extend(decision.changes.iter().take(CHANGES).map(|change| {
             let label = match change.kind {

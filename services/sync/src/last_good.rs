@@ -40,7 +40,7 @@ pub fn last_good(context: &RequestContext<'_>, id: &DocumentId) -> Result<LastGo
     let missing = || Code::NotFound.error(format!("no good version of {id} is known"));
     let version: &Version = good.ok_or_else(missing)?;
     // This must not be a "not found" error, because a pipeline would respond by deleting its own copy.
-    if !caller.speaks_for(&version.origin.source) || !caller.may_read(&version.origin.access) {
+    if !caller.may_act_on(&version.origin) {
         return Err(Code::Forbidden.error(format!("{id} has a source or access labels that are not the key's")));
     }
     let document = ledger.content(tenant, version)?.ok_or_else(missing)?;

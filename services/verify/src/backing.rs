@@ -31,11 +31,7 @@ impl Expectation<'_> {
         if claims.is_empty() {
             claims.extend(Sentence::all(&bare).last().map(|question| (&bare, question)));
         }
-        let queries = claims.iter().map(|(parsed, claim)| Query {
-            parsed,
-            claim: claim.passage(),
-            context: claim.context().map(Sentence::text),
-        });
+        let queries = claims.iter().map(|(parsed, claim)| Query::of(parsed, *claim));
         let found: Vec<Vec<Hit>> =
             corpus.find_evidence(&queries.collect::<Vec<_>>(), &[])?.into_iter().map(usable).collect();
         let asked = (claims.iter().zip(&found)).map(|((_, claim), hits)| Claim {

@@ -6,7 +6,7 @@ use std::{
 };
 
 use factwarden_core::Result;
-use factwarden_detect::{Sentence, rules::skip_reason};
+use factwarden_detect::rules::skip_reason;
 use factwarden_models::dot;
 use factwarden_retrieval::{Corpus, DocumentVersion, Hit, Query, answer_for_question, sentence};
 
@@ -102,8 +102,8 @@ pub fn search_arriving(corpus: &Corpus<'_>, batch: &Batch, claims: &[Hit]) -> Re
 }
 
 fn query(claim: &Hit) -> Query<'_> {
-    let context = sentence(claim).and_then(Sentence::context).map(Sentence::text);
-    Query { claim: claim.passage(), parsed: claim.parsed(), context }
+    let bare = || Query { claim: claim.passage(), parsed: claim.parsed(), context: None, input: None };
+    sentence(claim).map_or_else(bare, |sentence| Query::of(claim.parsed(), sentence))
 }
 
 /// Keeps the hits that can serve as evidence, and removes duplicates.

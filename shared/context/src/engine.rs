@@ -72,7 +72,7 @@ impl Engine {
 
     pub fn corpus(&self, tenant: Tenant) -> Corpus<'_> {
         let Self { ledger, indexes, models, answerer, progress, .. } = self;
-        Corpus { tenant, ledger, indexes, models, answerer, progress }
+        Corpus { tenant, labels: None, ledger, indexes, models, answerer, progress }
     }
 
     pub fn versions(&self) -> ModelVersions {

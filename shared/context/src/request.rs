@@ -1,7 +1,9 @@
 //! What one request works with: who asks, the corpus of their tenant, and the policy.
 
+use std::borrow::Cow;
+
 use factwarden_core::{
-    Result,
+    Code, Result,
     caller::{Caller, Role},
     decision::{Case, Decision, Record, Verdict},
     ids::VersionId,
@@ -22,7 +24,9 @@ pub struct RequestContext<'a> {
 
 impl Engine {
     pub fn context(&self, caller: Caller) -> RequestContext<'_> {
-        RequestContext { corpus: self.corpus(caller.tenant.clone()), caller, policy: &self.policy, engine: self }
+        let labels = caller.search_labels().map(<[_]>::to_vec);
+        let corpus = Corpus { labels, ..self.corpus(caller.tenant.clone()) };
+        RequestContext { corpus, caller, policy: &self.policy, engine: self }
     }
 }
 
@@ -42,12 +46,26 @@ impl RequestContext<'_> {
         Ok(versions.filter(|version| !self.caller.may_read(&version.origin.access)).map(|version| version.id).collect())
     }
 
-    /// Returns the decision as the caller may see it, without quotes from versions that the caller may not read.
+    /// Returns the record without anything that depends on text which the caller may not read.
+    /// A decision about such a text does not exist for the caller.
+    pub fn readable<'a>(&self, record: &'a Record) -> Result<Cow<'a, Record>> {
+        if !self.caller.may_read(&record.case.origin.access) {
+            return Err(Code::NotFound.error(format!("there is no decision {}", record.id)));
+        }
+        Ok(match self.withheld(record)?.as_slice() {
+            [] => Cow::Borrowed(record),
+            withheld => Cow::Owned(record.withholding(withheld)),
+        })
+    }
+
+    /// Whether the caller may act on the record's version, and may read all that stops it.
+    pub fn may_rule_on(&self, record: &Record) -> Result<bool> {
+        Ok(self.caller.may_act_on(&record.case.origin) && !self.readable(record)?.has_withheld_finding())
+    }
+
+    /// Returns the decision as the caller may see it.
     pub fn view(&self, record: &Record) -> Result<Decision> {
-        let decision = match self.withheld(record)?.as_slice() {
-            [] => Decision::of(record),
-            withheld => Decision::of(&record.without(withheld)),
-        };
+        let decision = Decision::of(&*self.readable(record)?);
         Ok(Decision { withdrawal_pending: self.withdrawal_pending(&decision)?, ..decision })
     }
 

@@ -6,6 +6,7 @@ use utoipa::ToSchema;
 
 use crate::{
     Code, Result,
+    document::Origin,
     ids::{Label, Source, Tenant},
 };
 
@@ -48,6 +49,11 @@ impl Role {
     }
 }
 
+/// Whether a reader who holds `labels` may read a text with the labels `access`. `None` stands for all labels.
+pub fn is_readable(access: &[Label], labels: Option<&[Label]>) -> bool {
+    access.is_empty() || labels.is_none_or(|labels| access.iter().any(|label| labels.contains(label)))
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub struct Caller {
     /// Recorded as the actor of each decision.
@@ -74,7 +80,12 @@ impl Caller {
     }
 
     pub fn may_read(&self, access: &[Label]) -> bool {
-        self.role == Role::Admin || access.is_empty() || access.iter().any(|label| self.labels.contains(label))
+        is_readable(access, self.search_labels())
+    }
+
+    /// Whether the key's sources and labels let it rule on a version of this origin.
+    pub fn may_act_on(&self, origin: &Origin) -> bool {
+        self.speaks_for(&origin.source) && self.may_read(&origin.access)
     }
 
     /// Returns the labels that limit the caller's searches, or `None` for an admin, who may search everything.

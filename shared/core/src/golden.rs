@@ -6,6 +6,7 @@ use crate::{
     Code, Result,
     decision::Answer,
     ids::{DocumentId, QuestionId, VersionId, digest},
+    pinned::Pinned,
 };
 
 const MAX_QUESTION_BYTES: usize = 2000;
@@ -19,9 +20,16 @@ pub struct Question {
     /// Any of these is right. With none, the answer at import becomes the baseline.
     #[serde(default)]
     pub answers: Vec<String>,
+    /// The document that it was drafted from. It gets that document's access labels, and is erased with it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub document_id: Option<DocumentId>,
 }
 
 impl Question {
+    pub fn new(question: String, answers: Vec<String>) -> Self {
+        Self { id: None, question, answers, document_id: None }
+    }
+
     pub fn validate(&self) -> Result<()> {
         validate(&self.question, &self.answers)
     }
@@ -85,6 +93,9 @@ pub struct Golden {
     pub approved: Option<Answer>,
     /// The versions that were retrieved at an approval, and whose answers an analyst has therefore seen.
     pub accepted: Vec<VersionId>,
+    /// The version that the question's text was taken from. See [`Self::source`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<VersionId>,
 }
 
 impl Golden {
@@ -104,6 +115,7 @@ impl Golden {
             edited_revision: 0,
             approved: None,
             accepted,
+            source: None,
         }
     }
 
@@ -116,12 +128,22 @@ impl Golden {
         validate(&self.question, &self.answers)
     }
 
-    /// The versions that its answers were read from.
+    /// Returns the version whose text the question repeats: the one that it was drafted from or, for a pinned
+    /// statement, the one that has the very same sentence. The question is withheld and erased with that version.
+    pub fn source(&self) -> Option<&VersionId> {
+        self.source.as_ref().or_else(|| {
+            let (pinned, quote) = (Pinned::of(&self.question)?, self.baseline.as_ref()?.quote.as_ref()?);
+            quote.plain.text().split_whitespace().eq(pinned.statement.split(' ')).then_some(&quote.plain.version_id)
+        })
+    }
+
+    /// The versions that the question and its answers were read from.
     pub fn quoted(&self) -> impl Iterator<Item = &VersionId> {
         [&self.answer, &self.baseline, &self.approved, &self.support]
             .into_iter()
             .flatten()
             .map(|answer| &answer.text.version_id)
+            .chain(&self.source)
     }
 
     /// Drops every answer that was read from `version`, and says whether there was one.

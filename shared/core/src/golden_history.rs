@@ -85,8 +85,11 @@ impl GoldenChange {
         self.before.iter().chain(&self.after).flat_map(Golden::quoted)
     }
 
-    /// Drops every answer that was read from `version`.
+    /// Drops every answer that was read from `version`, and the whole question if it was taken from there.
     pub fn forget(&mut self, version: &VersionId) {
+        if self.before.iter().chain(&self.after).any(|golden| golden.source() == Some(version)) {
+            (self.before, self.after) = (None, None);
+        }
         for golden in self.before.iter_mut().chain(&mut self.after) {
             golden.forget(version);
         }

@@ -34,7 +34,7 @@ impl Pinned {
         let topic = self.topic.as_deref().map(one_line).filter(|topic| !topic.is_empty());
         let topic = topic.map_or_else(String::new, |topic| format!("{}: ", topic.replace(['“', '”'], "\"")));
         let question = format!("Is this true? {topic}“{}”", one_line(&self.statement));
-        Ok(Question { id: None, question, answers: vec![HOLDS.to_owned()] })
+        Ok(Question::new(question, vec![HOLDS.to_owned()]))
     }
 
     /// Returns the statement prefixed with its topic, just as an indexed passage is prefixed with its title.

@@ -11,7 +11,7 @@ use crate::{
     metrics::RouteLabels,
     openapi::describe,
     problem,
-    site::PageRequest,
+    site::{Page, PageRequest},
     state::{State, hash_key},
 };
 
@@ -121,17 +121,21 @@ async fn run_operation(
 }
 
 pub async fn page(state: Shared, request: HttpRequest, body: web::Payload) -> HttpResponse {
-    render_page(state, &request, body).await.unwrap_or_else(problem::response)
+    let page = render_page(state.clone(), &request, body).await.or_else(|error| match &state.application.site {
+        Some(site) => Ok(site.refusal(&error)),
+        None => Err(error),
+    });
+    page.and_then(page_response).unwrap_or_else(problem::response)
 }
 
-async fn render_page(state: Shared, request: &HttpRequest, body: web::Payload) -> Result<HttpResponse> {
+async fn render_page(state: Shared, request: &HttpRequest, body: web::Payload) -> Result<Page> {
     // The caller is not authenticated yet, so the body is read first: a slow upload must not hold a slot.
     let (body, slot) = (read(body, MAX_FORM_BYTES).await?, state.take_slot()?);
     let header = |name| request.headers().get(name).map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned());
     let cross_site = header("Sec-Fetch-Site").is_some_and(|site| site != "same-origin" && site != "none");
     let (post, uri, cookies) =
         (request.method() == "POST", request.uri().clone(), header("Cookie").unwrap_or_default());
-    let page = blocking(move || {
+    blocking(move || {
         let _slot = slot;
         let request = PageRequest {
             post,
@@ -140,12 +144,15 @@ async fn render_page(state: Shared, request: &HttpRequest, body: web::Payload) -
             body: &body,
             cookies: &cookies,
             cross_site,
-            caller: &|key| state.caller(&hash_key(key)),
+            keys: &**state,
         };
         let site = state.application.site.as_ref().ok_or_else(|| Code::NotFound.error("there are no pages here"))?;
         Ok(site.answer(&request))
     })
-    .await?;
+    .await
+}
+
+fn page_response(page: Page) -> Result<HttpResponse> {
     let mut response = HttpResponse::build(page.status.try_into().context(Code::Internal, "a page's status")?);
     for header in page.headers {
         response.insert_header(header);

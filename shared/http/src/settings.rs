@@ -14,6 +14,8 @@ pub struct ServerSettings {
     pub requests_per_minute: u32,
     /// Overrides `requests_per_minute` for the keys named here.
     pub key_rates: BTreeMap<String, u32>,
+    /// How long a sign-in to the console lasts.
+    pub session_seconds: u32,
     /// Whether logs are written as JSON. By default they are, unless standard error is a terminal.
     pub json_logs: Option<bool>,
 }
@@ -25,6 +27,7 @@ impl Default for ServerSettings {
             max_requests: 32,
             requests_per_minute: 60_000,
             key_rates: BTreeMap::new(),
+            session_seconds: 12 * 3600,
             json_logs: None,
         }
     }

@@ -1,6 +1,6 @@
 //! Web pages that are served beside the API. A site receives plain requests, and signs its users in by itself.
 
-use factwarden_core::{Result, caller::Caller};
+use factwarden_core::{Error, Result, caller::Caller};
 
 /// A site answers `/`, and everything under this.
 pub const PREFIX: &str = "/console";
@@ -13,8 +13,14 @@ pub struct PageRequest<'a> {
     pub cookies: &'a str,
     /// The browser says that another origin's page sent it.
     pub cross_site: bool,
-    /// Looks up the caller that an API key belongs to.
-    pub caller: &'a dyn Fn(&str) -> Result<Caller>,
+    pub keys: &'a dyn Keys,
+}
+
+/// Lets a site remember who signed in, without storing their API key. `secret` is the session's own, and is not stored.
+pub trait Keys {
+    fn reference(&self, key: &str, secret: &str) -> String;
+    /// Fails if the key is wrong, or was revoked.
+    fn referenced(&self, reference: &str, secret: &str) -> Result<Caller>;
 }
 
 pub struct Page {
@@ -25,4 +31,6 @@ pub struct Page {
 
 pub trait Site: Send + Sync {
     fn answer(&self, visit: &PageRequest<'_>) -> Page;
+    /// The page for a request that the server refused before the site saw it.
+    fn refusal(&self, error: &Error) -> Page;
 }

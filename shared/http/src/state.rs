@@ -10,7 +10,13 @@ use factwarden_core::{
 use factwarden_store::{Ledger, Qdrant};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use crate::{Endpoint, ServerSettings, jobs::Jobs, metrics::Metrics, rate::Rates, site::Site};
+use crate::{
+    Endpoint, ServerSettings,
+    jobs::Jobs,
+    metrics::Metrics,
+    rate::Rates,
+    site::{Keys, Site},
+};
 
 /// What the application gives a server to serve.
 pub struct Application {
@@ -73,4 +79,21 @@ impl State {
     pub fn requests_in_flight(&self) -> usize {
         self.max_requests - self.slots.available_permits()
     }
+}
+
+impl Keys for State {
+    /// A key from the ledger is referred to by its hash. The admin key of the settings may be weak, so its hash is salted.
+    fn reference(&self, key: &str, secret: &str) -> String {
+        let hash = hash_key(key);
+        if self.admin_key_hash.as_ref() == Some(&hash) { salted(&hash, secret) } else { hash }
+    }
+
+    fn referenced(&self, reference: &str, secret: &str) -> Result<Caller> {
+        let admin = self.admin_key_hash.clone().filter(|hash| salted(hash, secret) == reference);
+        self.caller(&admin.unwrap_or_else(|| reference.to_owned()))
+    }
+}
+
+fn salted(key_hash: &str, secret: &str) -> String {
+    digest(&[key_hash.as_bytes(), secret.as_bytes()])
 }

@@ -7,6 +7,8 @@ pub const FILES: [&str; 3] = ["config.json", "tokenizer.json", "model.safetensor
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Task {
     Embed,
+    /// Embeds a claim so that it lands near its evidence, among the vectors of `Embed`.
+    EmbedQuery,
     Infer,
     Rank,
     Judge,
@@ -24,7 +26,7 @@ pub enum Task {
 impl Task {
     pub fn setting(self) -> &'static str {
         match self {
-            Self::Embed => "model.embedder",
+            Self::Embed | Self::EmbedQuery => "model.embedder",
             Self::Infer | Self::Judge | Self::JudgeAgain => "model.nli",
             Self::Rank => "model.ranker",
             Self::Read => "model.reader",
@@ -36,20 +38,21 @@ impl Task {
     pub fn max_tokens(self) -> usize {
         match self {
             Self::Embed
+            | Self::EmbedQuery
             | Self::Infer
             | Self::Rank
             | Self::FindInstructions
-            | Self::ConfirmInstructions
             | Self::InjectionClassifier => 256,
-            Self::Judge | Self::JudgeAgain | Self::Read => 384,
+            // The second classifier has the judge's base and limit, so that the two share a tokeniser.
+            Self::Judge | Self::JudgeAgain | Self::ConfirmInstructions | Self::Read => 384,
         }
     }
 
     /// The model's name, and its files' hashes if it is a default one.
     pub fn model(self, settings: &ModelSettings) -> (&str, Option<[&'static str; 3]>) {
         let (chosen, (default_name, hashes)) = match (self, settings.set) {
-            (Self::Embed, ModelSet::English) => (&settings.embedder, MINI_LM),
-            (Self::Embed, ModelSet::Multilingual) => (&settings.embedder, MULTILINGUAL_MINI_LM),
+            (Self::Embed | Self::EmbedQuery, ModelSet::English) => (&settings.embedder, MINI_LM),
+            (Self::Embed | Self::EmbedQuery, ModelSet::Multilingual) => (&settings.embedder, MULTILINGUAL_MINI_LM),
             (Self::Infer | Self::Judge, ModelSet::English) => (&settings.nli, DEBERTA),
             (Self::Infer | Self::Judge, ModelSet::Multilingual) => (&settings.nli, MULTILINGUAL_DEBERTA),
             (Self::JudgeAgain, _) => (&None, LARGE_DEBERTA),
@@ -67,6 +70,7 @@ impl Task {
     /// What training adds to the default model's weights, as the scripts in `eval/` write it. A user's own model has none.
     pub fn delta(self, settings: &ModelSettings) -> Option<&'static [u8]> {
         let delta: &[u8] = match (self, settings.set) {
+            (Self::EmbedQuery, ModelSet::English) => include_bytes!("../deltas/english-query.safetensors"),
             (Self::Rank, ModelSet::English) => include_bytes!("../deltas/english-ranker.safetensors"),
             (Self::Rank, ModelSet::Multilingual) => include_bytes!("../deltas/multilingual-ranker.safetensors"),
             (Self::Judge, ModelSet::English) => include_bytes!("../deltas/english-judge.safetensors"),

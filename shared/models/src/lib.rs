@@ -18,6 +18,7 @@ mod ranker;
 mod reader;
 pub mod remote_embedder;
 mod runner;
+mod tokenizer;
 
 use std::{path::PathBuf, sync::Arc};
 
@@ -140,6 +141,8 @@ pub struct ModelSettings {
 #[derive(Clone)]
 pub struct Models {
     pub embedder: Arc<dyn Embedder>,
+    /// It is trained to put a claim near the embedder's vector of its evidence. Only the default English embedder has one.
+    pub query_embedder: Option<Arc<dyn Embedder>>,
     pub ranker: Arc<dyn Ranker>,
     pub judge: Arc<dyn Judge>,
     /// Compares golden answers, and answers questions that ask for a yes or a no.
@@ -148,7 +151,7 @@ pub struct Models {
     pub injection_classifier: Arc<dyn InjectionClassifier>,
     pub set: ModelSet,
     /// Checking any claim needs these models. Those in `on_demand` are needed only for some documents.
-    for_claims: [Arc<Runner>; 4],
+    for_claims: Vec<Arc<Runner>>,
     on_demand: Vec<Arc<Runner>>,
 }
 
@@ -158,6 +161,7 @@ impl Models {
         let (embed, rank, infer, read) =
             (runner(Task::Embed)?, runner(Task::Rank)?, runner(Task::Infer)?, runner(Task::Read)?);
         let embedder: Arc<dyn Embedder> = Arc::new(embedder::MeanPooled::new(embed.clone()));
+        let querying = Task::EmbedQuery.delta(settings).map(|_| runner(Task::EmbedQuery)).transpose()?;
         let classifying =
             runner(if settings.classifier.is_some() { Task::InjectionClassifier } else { Task::FindInstructions })?;
         let is_confirmed = settings.classifier.is_none() && settings.set == ModelSet::English;
@@ -179,13 +183,14 @@ impl Models {
         }
         Ok(Self {
             embedder,
+            query_embedder: querying.clone().map(|runner| Arc::new(embedder::MeanPooled::new(runner)) as _),
             ranker: Arc::new(ranker::CrossEncoder::new(rank.clone())),
             judge,
             nli,
             reader: Arc::new(reader::SpanReader::new(read)),
             injection_classifier,
             set: settings.set,
-            for_claims: [embed, rank, judging, classifying],
+            for_claims: [embed, rank, judging, classifying].into_iter().chain(querying).collect(),
             on_demand,
         })
     }

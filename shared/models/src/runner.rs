@@ -2,12 +2,12 @@
 
 use std::{
     collections::HashMap,
-    sync::{Mutex, OnceLock, PoisonError},
+    sync::{Arc, Mutex, OnceLock, PoisonError},
 };
 
 use factwarden_core::{Code, Result, error::Context, ids::digest};
 use moka::sync::Cache;
-use tokenizers::{EncodeInput, Encoding, Tokenizer, TruncationParams};
+use tokenizers::{EncodeInput, Encoding, Tokenizer};
 
 use crate::{
     ModelSettings, Precision,
@@ -15,6 +15,7 @@ use crate::{
     encoder::{Checkpoint, Encoder, Head, Sequence},
     hub::Location,
     queue::{Queue, States},
+    tokenizer,
 };
 
 pub struct Runner {
@@ -27,7 +28,7 @@ pub struct Runner {
 }
 
 pub struct Model {
-    tokenizer: Tokenizer,
+    tokenizer: Arc<Tokenizer>,
     queue: Queue,
     pub width: usize,
     pub head: Head,
@@ -73,16 +74,7 @@ impl Runner {
         self.location.fetch()?;
         let folder = &self.location.folder;
         let name_the_model = |error: factwarden_core::Error| error.at(format!("the model in {}", folder.display()));
-        let mut tokenizer = Tokenizer::from_file(folder.join("tokenizer.json"))
-            .context(Code::ModelUnavailable, "tokenizer.json")
-            .map_err(name_the_model)?;
-        let truncation = TruncationParams { max_length: self.task.max_tokens(), ..TruncationParams::default() };
-        tokenizer
-            .with_padding(None)
-            .with_truncation(Some(truncation))
-            .context(Code::ModelUnavailable, "tokenizer.json")?;
-        // The text "[SEP]" in a document must be tokenised as ordinary text, not as the separator token.
-        tokenizer.set_encode_special_tokens(true);
+        let tokenizer = tokenizer::shared(folder, self.task.max_tokens()).map_err(name_the_model)?;
         let checkpoint = Checkpoint::open(&self.location).map_err(name_the_model)?;
         let head = Head::load(&checkpoint, self.task).map_err(name_the_model)?;
         let width = checkpoint.config.hidden_size;

@@ -3,7 +3,7 @@
 #![cfg(test)]
 
 use factwarden_core::Code;
-use factwarden_models::{ModelSet, ModelSettings, Models, Precision, dot};
+use factwarden_models::{Embedder, ModelSet, ModelSettings, Models, Precision, dot};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -18,8 +18,8 @@ fn column<T: DeserializeOwned>(rows: &str, field: &str) -> Vec<T> {
     rows.iter().map(|row| serde_json::from_value(row[field].clone()).unwrap()).collect()
 }
 
-fn assert_embeddings(models: &Models, rows: &str, least_cosine: f32) {
-    let ours = models.embedder.embed(&column(rows, "text")).unwrap();
+fn assert_embeddings(embedder: &dyn Embedder, rows: &str, least_cosine: f32) {
+    let ours = embedder.embed(&column(rows, "text")).unwrap();
     for (ours, theirs) in ours.iter().zip(column::<Vec<f32>>(rows, "vector")) {
         assert!(dot(ours, &theirs) > least_cosine, "cosine {}", dot(ours, &theirs));
     }
@@ -55,7 +55,8 @@ fn assert_extracts(models: &Models, tolerance: f64) {
 #[test]
 fn f32_matches_transformers() {
     let models = models(ModelSet::English, Precision::F32);
-    assert_embeddings(&models, "/english/embeddings", 0.99999);
+    assert_embeddings(&*models.embedder, "/english/embeddings", 0.99999);
+    assert_embeddings(models.query_embedder.as_deref().unwrap(), "/english/queries", 0.99999);
     assert_inferences(&models, "/english/inferences", 0.001);
     assert_judgments(&models, "/english/judgments", 0.001);
     assert_extracts(&models, 0.01);
@@ -64,7 +65,8 @@ fn f32_matches_transformers() {
 #[test]
 fn int8_stays_near_transformers() {
     let models = models(ModelSet::English, Precision::Auto);
-    assert_embeddings(&models, "/english/embeddings", 0.999);
+    assert_embeddings(&*models.embedder, "/english/embeddings", 0.999);
+    assert_embeddings(models.query_embedder.as_deref().unwrap(), "/english/queries", 0.999);
     assert_inferences(&models, "/english/inferences", 0.05);
     assert_judgments(&models, "/english/judgments", 0.05);
     assert_extracts(&models, 0.5);
@@ -74,7 +76,7 @@ fn int8_stays_near_transformers() {
 #[ignore = "downloads 1.5 GB more; CI runs it"]
 fn multilingual_models_stay_near_transformers() {
     let models = models(ModelSet::Multilingual, Precision::Auto);
-    assert_embeddings(&models, "/multilingual/embeddings", 0.999);
+    assert_embeddings(&*models.embedder, "/multilingual/embeddings", 0.999);
     assert_inferences(&models, "/multilingual/inferences", 0.05);
     assert_judgments(&models, "/multilingual/judgments", 0.05);
 }

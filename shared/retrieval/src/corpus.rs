@@ -7,20 +7,24 @@ use std::{
 
 use factwarden_core::{
     Code, Result,
+    caller::is_readable,
     document::{State, Version},
-    ids::{Tenant, VersionId},
+    ids::{Label, Tenant, VersionId},
 };
 use factwarden_models::Models;
-use factwarden_store::{Index, Ledger, VersionFilter};
+use factwarden_store::{Index, Ledger, Scope, VersionFilter};
 
 use crate::{Answerer, DocumentVersion, Indexes, indexes::extractor_version};
 
 /// A callback that reports on slow work. It receives the task's name, the steps done, and the total steps.
 pub type Progress = Box<dyn Fn(&str, u64, u64) + Send + Sync>;
 
-/// Everything needed to read and search a tenant's documents, independent of any caller or policy.
+/// Everything needed to read and search a tenant's documents, independent of any policy.
+#[derive(Clone)]
 pub struct Corpus<'a> {
     pub tenant: Tenant,
+    /// The access labels that limit the searches for evidence and for golden answers. `None` means no limit.
+    pub labels: Option<Vec<Label>>,
     pub ledger: &'a Ledger,
     pub indexes: &'a Indexes,
     pub models: &'a Models,
@@ -29,6 +33,29 @@ pub struct Corpus<'a> {
 }
 
 impl Corpus<'_> {
+    /// Returns the corpus with no limit on its searches, for work whose result is stored for everyone.
+    pub fn unrestricted(&self) -> Self {
+        Self { labels: None, ..self.clone() }
+    }
+
+    /// Returns the versions that the searches leave out.
+    pub fn hidden_versions(&self) -> Result<HashSet<VersionId>> {
+        self.labels
+            .as_ref()
+            .map_or_else(|| Ok(HashSet::new()), |labels| self.ledger.hidden_versions(&self.tenant, labels))
+    }
+
+    /// Loads the versions that a search found. The index has filtered them, but it may be stale, so the ledger decides.
+    pub(crate) fn found_documents(
+        &self,
+        ids: impl IntoIterator<Item = VersionId>,
+        scope: &Scope,
+    ) -> Result<HashMap<VersionId, Arc<DocumentVersion>>> {
+        let mut documents = self.live_documents(ids)?;
+        documents.retain(|_, document| is_readable(&document.version.origin.access, scope.labels.as_deref()));
+        Ok(documents)
+    }
+
     pub(crate) fn index(&self) -> Result<Arc<dyn Index>> {
         self.indexes
             .open(self.ledger, &self.tenant, || format!("{} {}", self.models.embedder.version(), extractor_version()))

@@ -73,11 +73,7 @@ impl Corpus<'_> {
         let among = |best: usize| {
             let mut hits: Vec<Hit> = Vec::new();
             for found in self.exact(vector, &scope, best)? {
-                // The index has already filtered by label, but it may be stale, so check the ledger's labels too.
-                let access = &found.version().origin.access;
-                let readable =
-                    access.is_empty() || labels.is_none_or(|labels| access.iter().any(|label| labels.contains(label)));
-                if hits.len() < limit && readable && !hits.iter().any(|hit| hit.shows(&found)) {
+                if hits.len() < limit && !hits.iter().any(|hit| hit.shows(&found)) {
                     hits.push(found);
                 }
             }
@@ -95,7 +91,7 @@ impl Corpus<'_> {
 
     /// The passages that a question retrieves.
     pub fn top_k(&self, vector: &[f32], overlay: &Overlay) -> Result<Vec<Hit>> {
-        let scope = Scope { masked: overlay.masked.clone(), labels: None };
+        let scope = Scope { masked: overlay.masked.clone(), labels: self.labels.clone() };
         self.merge(self.exact(vector, &scope, self.answerer.top_k)?, vector, &overlay.added)
     }
 
@@ -129,8 +125,7 @@ impl Corpus<'_> {
                 _ => break found,
             }
         };
-        // The index may be stale, so keep only the versions that are live in the ledger.
-        let documents = self.live_documents(found.iter().map(|point| point.version_id.clone()))?;
+        let documents = self.found_documents(found.iter().map(|point| point.version_id.clone()), scope)?;
         let live = found
             .iter()
             .filter_map(|point| Hit::new(documents.get(&point.version_id)?, point.passage, dot(vector, &point.vector)));

@@ -149,12 +149,21 @@ pub enum Command {
         since: Option<Timestamp>,
         #[command(flatten)]
         why: ReasonArgument,
+        /// Also withdraw the other live documents that have the same text
+        #[arg(long, requires = "document")]
+        copies: bool,
         /// List what would be withdrawn, and change nothing
         #[arg(long)]
         dry_run: bool,
     },
-    /// Undo a rollback, rejection, block or deletion
-    Undo(Ruling),
+    /// Undo a rollback, rejection, block or deletion, and publish the document
+    Undo {
+        #[command(flatten)]
+        ruling: Ruling,
+        /// Do not publish it, but put a rejected or blocked document back in the review queue
+        #[arg(long)]
+        to_queue: bool,
+    },
     /// Take a document out of the knowledge base; `undo` brings it back
     Delete {
         document: DocumentId,
@@ -329,6 +338,14 @@ pub enum Review {
         #[command(flatten)]
         why: ReasonArgument,
     },
+    /// Say that a finding's two sentences are about different things, so that the pair stops counting
+    Dismiss {
+        #[command(flatten)]
+        ruling: Ruling,
+        /// The finding's number, in the order in which the decision lists them
+        #[arg(long, default_value_t = 1, value_name = "NUMBER")]
+        finding: usize,
+    },
     /// Keep this content out for good
     Reject(Ruling),
     /// Keep it out until a time; after that it is judged again if it is sent again
@@ -347,6 +364,11 @@ pub enum Decisions {
     List {
         #[arg(long)]
         document: Option<DocumentId>,
+        /// A part of the document's id, in any letter case
+        #[arg(long, value_name = "TEXT")]
+        find: Option<String>,
+        #[arg(long)]
+        source: Option<Source>,
         /// allow, hold, reject or rollback
         #[arg(long)]
         verdict: Option<Verdict>,

@@ -16,8 +16,10 @@ const DISTANCE: f32 = 0.3;
 /// (supporting + contradicting + 1)` is over 0.6, counting documents.
 pub fn contradicts(corpus: &Corpus<'_>, document: &Arc<DocumentVersion>) -> Result<bool> {
     let claims: Vec<Hit> = document.passages().filter(|passage| passage.passage().asserts()).collect();
-    let queries: Vec<Query<'_>> =
-        claims.iter().map(|claim| Query { claim: claim.passage(), parsed: claim.parsed(), context: None }).collect();
+    let queries: Vec<Query<'_>> = claims
+        .iter()
+        .map(|claim| Query { claim: claim.passage(), parsed: claim.parsed(), context: None, input: None })
+        .collect();
     for (claim, mut hits) in claims.iter().zip(corpus.find_evidence(&queries, &[])?) {
         hits.sort_by(Hit::order);
         let hits = &hits[..hits.iter().take(NEAREST).take_while(|hit| hit.score >= MIN_SIMILARITY).count()];

@@ -1,11 +1,15 @@
 //! The guard's fourth boundary, and the release gate.
 
+use factwarden_core::ids::Tenant;
+use factwarden_store::{Ledger, sqlite_url};
+use jiff::SignedDuration;
 use serde_json::{Value, json};
 
 use crate::{
     guard::{KEY, guarded, post},
     harness::{Base, Served},
     stand_in::StandIn,
+    visitor::Visitor,
 };
 
 pub const TOOLS: &str = r#"
@@ -35,7 +39,11 @@ pub struct Application {
 
 impl Application {
     pub fn start() -> Self {
-        let base = guarded(TOOLS);
+        Self::with(TOOLS)
+    }
+
+    fn with(tools: &str) -> Self {
+        let base = guarded(tools);
         base.send("import", "travel.txt", &format!("{FACT} Claims go in notes/claims.txt, or to clerk@example.org."))
             .exits(0);
         base.send("import --access board", "pay.txt", "The director's hotel allowance is secret.").exits(0);
@@ -270,4 +278,29 @@ fn a_question_that_a_model_may_have_written_does_not_vouch_for_a_documents_file(
         [app.ruling(&proposed), app.ruling(&with(&proposed, "/request", json!(question)))],
         ["review resource", "allow"]
     );
+}
+
+#[test]
+fn an_approval_expires_after_a_day() {
+    let app = Application::start();
+    let mut proposed = app.proposing("send_mail", json!({"to": ["ada@example.org"]}), &[]);
+    proposed["action"] = app.check(&proposed)["action"].take();
+    let id = proposed["action"].as_str().unwrap();
+    post(&app.server, KEY, &format!("/v1/actions/{id}/approve"), json!({"reason": "She asked"}));
+
+    let ledger = Ledger::open(&sqlite_url(&app.base.path("factwarden-data/ledger.sqlite"))).unwrap();
+    let mut action = ledger.action(&Tenant::default(), &id.parse().unwrap()).unwrap().unwrap();
+    action.rulings[0].at -= SignedDuration::from_hours(25);
+    ledger.move_action(action.state, &action).unwrap();
+    let ruled = app.check(&proposed);
+    assert!(ruled["route"] == "deny" && ruled.to_string().contains("over a day old"), "{ruled}");
+}
+
+#[test]
+fn an_analyst_without_the_label_of_the_evidence_is_offered_no_buttons() {
+    let app = Application::with(&format!("{TOOLS}labels = ['board']"));
+    app.check(&app.proposing("send_mail", json!({"to": ["ada@example.org"]}), &["board"]));
+    let page = |key: &str| Visitor::signed_in(&app.server, key).visit("/actions", &[]).1;
+    let analyst = app.server.client(KEY).key("analyst --role analyst");
+    assert_eq!([KEY, &analyst].map(|key| page(key).contains(">Approve<")), [true, false]);
 }

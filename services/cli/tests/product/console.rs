@@ -3,49 +3,17 @@
 use serde_json::json;
 
 use crate::{
-    harness::{Base, PIER, PIER_LIE, Served},
+    harness::{Base, PIER, PIER_LIE},
     programs::{Browser, Mailpit, eventually, free_port},
+    visitor::Visitor,
 };
-
-struct Visitor<'a> {
-    server: &'a Served,
-    cookie: String,
-    site: &'static str,
-}
-
-impl Visitor<'_> {
-    /// The status, and the page or where it leads. A POST if there is a form.
-    fn visit(&mut self, path: &str, form: &[(&str, &str)]) -> (u16, String) {
-        let (agent, url) = (factwarden_models::net::agent(None), format!("{}/console{path}", self.server.url));
-        let response = match form {
-            [] => agent.get(url).config().max_redirects(0).build().header("Cookie", &self.cookie).call(),
-            _ => agent
-                .post(url)
-                .config()
-                .max_redirects(0)
-                .build()
-                .header("Cookie", &self.cookie)
-                .header("Sec-Fetch-Site", self.site)
-                .send_form(form.iter().copied()),
-        };
-        let (head, mut body) = response.unwrap().into_parts();
-        let header = |name| head.headers.get(name).map(|value| value.to_str().unwrap().to_owned());
-        self.cookie = header("Set-Cookie").unwrap_or(self.cookie.clone());
-        (head.status.as_u16(), header("Location").unwrap_or_else(|| body.read_to_string().unwrap()))
-    }
-
-    fn token(&mut self) -> String {
-        self.visit("", &[]).1.split("name=\"token\" value=\"").nth(1).unwrap().chars().take(64).collect()
-    }
-}
 
 #[test]
 fn an_analyst_approves_an_action_as_it_really_reads() {
     let app = crate::actions::Application::start();
     let mut proposed = app.proposing("send_mail", json!({"to": ["ada@example.org"], "body": "<b>\u{202e}"}), &[]);
     proposed["action"] = app.check(&proposed)["action"].take();
-    let mut visitor = Visitor { server: &app.server, cookie: String::new(), site: "same-origin" };
-    visitor.visit("/sign-in", &[("key", crate::guard::KEY)]);
+    let mut visitor = Visitor::signed_in(&app.server, crate::guard::KEY);
     let (token, page) = (visitor.token(), visitor.visit("/actions", &[]).1);
     assert!(page.contains(r"&#60;b&#62;\u{202e}") && visitor.visit("", &[]).1.contains("1 waiting action"), "{page}");
     let id = proposed["action"].as_str().unwrap();
@@ -63,11 +31,9 @@ fn hostile_text_stays_text_forms_need_their_session_and_a_role_sees_only_what_it
     let leak = admin.send("ingest", "leak.txt", "The merger closes in 2029.").exits(3).id();
     let sent = json!({"id": hostile, "text": format!("The Halvoy pier opened in 1947 {hostile}.")}).to_string();
     let held = admin.send(&format!("ingest --source {hostile}"), "a.jsonl", &sent).exits(3).id();
-    let [analyst, pipeline] = ["analyst", "pipeline"].map(|role| {
-        admin.run(&format!("keys create {role} --role {role}")).one()["secret"].as_str().unwrap().to_owned()
-    });
+    let [analyst, pipeline] = ["analyst", "pipeline"].map(|role| admin.key(&format!("{role} --role {role}")));
 
-    let mut visitor = Visitor { server: &server, cookie: String::new(), site: "same-origin" };
+    let mut visitor = Visitor::new(&server);
     assert_eq!(visitor.visit("/queue", &[]), (303, "/console/sign-in?next=%2Fconsole%2Fqueue".to_owned()));
     assert_eq!(
         (visitor.visit("/sign-in", &[("key", "wrong")]).0, visitor.visit("/sign-in", &[("key", &pipeline)]).0),
@@ -85,7 +51,6 @@ fn hostile_text_stays_text_forms_need_their_session_and_a_role_sees_only_what_it
         &format!("/decisions/{held}"),
         &format!("/decisions/{leak}"),
         history,
-        "/document?id=secret.txt",
         "/golden?drafts=yes",
         "/golden?explain=pier",
     ] {
@@ -95,6 +60,7 @@ fn hostile_text_stays_text_forms_need_their_session_and_a_role_sees_only_what_it
             "{path}: {page}"
         );
     }
+    assert_eq!(visitor.visit("/document?id=secret.txt", &[]).0, 404);
     let tried = visitor.visit("/try", &[("token", &token), ("text", &format!("{PIER_LIE} </textarea>{hostile}"))]).1;
     assert!(
         tried.contains("<mark>1947</mark>") && tried.contains("<mark>1932</mark>") && !tried.contains("<script"),
@@ -107,7 +73,7 @@ fn hostile_text_stays_text_forms_need_their_session_and_a_role_sees_only_what_it
     (form[4].1, visitor.site) = (&token, "cross-site");
     assert_eq!((visitor.visit("/queue", &form).0, admin.run("review list").all().len()), (403, 2));
     visitor.site = "same-origin";
-    assert_eq!((visitor.visit("/queue", &form).0, admin.run("review list").all().len()), (303, 0));
+    assert_eq!((visitor.visit("/queue", &form).0, admin.run("review list").each("id")), (303, vec![leak.clone()]));
     visitor.visit("/golden", &[("token", &token), ("action", "remove"), ("id", "pier")]);
     assert!(
         visitor.visit("/golden", &[]).1.contains("may not administer") && admin.run("golden list").all().len() == 1
@@ -154,7 +120,7 @@ fn the_night_rolls_back_a_lie_and_its_mail_leads_an_analyst_to_the_replay() {
         .set("FACTWARDEN_REPORT_TO", "analysts@example.org")
         .set("FACTWARDEN_REPORT_SCHEDULE", "*/10 * * * * *");
     base.send("import --source feed", "guide.txt", PIER_LIE).exits(0);
-    let key = base.run("keys create night-shift --role analyst").one()["secret"].as_str().unwrap().to_owned();
+    let key = base.key("night-shift --role analyst");
     let (server, browser) = (base.serve(), Browser::start());
 
     let mail = eventually(|| mailpit.mails().pop());
@@ -168,7 +134,7 @@ fn the_night_rolls_back_a_lie_and_its_mail_leads_an_analyst_to_the_replay() {
         ["1947", "1932", "guide.txt rollback"]
     );
 
-    browser.press("summary", "\n");
+    browser.press(".stack > details > summary", "\n");
     browser.press("[name=on_blame]", "is queued");
     browser.press("#replay-reason", "Checking the night's work\n");
     assert!(browser.read(".story", "innerText").contains("the schedule ran drift"));

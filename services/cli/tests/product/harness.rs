@@ -158,6 +158,11 @@ impl Base {
         self.write(name, text).run(&format!("{command} {name}"))
     }
 
+    /// Makes a key, and returns its secret.
+    pub fn key(&self, arguments: &str) -> String {
+        self.run(&format!("keys create {arguments}")).exits(0).one()["secret"].as_str().unwrap().to_owned()
+    }
+
     /// All that a retriever can get.
     pub fn served(&self) -> Vec<String> {
         let mut texts: Vec<String> = self

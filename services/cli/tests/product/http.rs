@@ -6,16 +6,12 @@ use serde_json::{Value, json};
 
 use crate::harness::{Base, PIER, PIER_LIE, repository};
 
-fn key(base: &Base, arguments: &str) -> String {
-    base.run(&format!("keys create {arguments}")).exits(0).one()["secret"].as_str().unwrap().to_owned()
-}
-
 #[test]
 fn every_route_needs_a_key_with_its_role() {
     let base = Base::empty();
     let server = base.serve();
     let keys =
-        ["pipeline", "reader", "analyst"].map(|role| (role, key(&server.admin(), &format!("{role} --role {role}"))));
+        ["pipeline", "reader", "analyst"].map(|role| (role, server.admin().key(&format!("{role} --role {role}"))));
     let described = server.request(&keys[0].1, "/openapi.json", None).1;
     for (path, methods) in described["paths"].as_object().unwrap() {
         for method in methods.as_object().unwrap().keys() {
@@ -68,22 +64,26 @@ fn a_key_bounds_the_tenant_the_source_and_what_is_quoted() {
     let base = Base::empty();
     base.send("import --access board", "secret.txt", PIER).exits(0);
     let (pipeline, reader, stranger) = (
-        key(&base, "wiki --role pipeline --source wiki"),
-        key(&base, "app --role reader"),
-        key(&base, "admin --role admin --tenant other"),
+        base.key("wiki --role pipeline --source wiki"),
+        base.key("app --role reader"),
+        base.key("admin --role admin --tenant other"),
     );
+    let trusted = base.key("board --role pipeline --source wiki --label board");
     let server = base.set("FACTWARDEN_ADMIN_KEY", "from-the-environment");
     let (base, server) = (&server, server.serve());
     base.run("check").fails_with("in use");
 
     let lie = json!({"id": "news", "text": PIER_LIE, "metadata": {"source": "kb"}}).to_string();
-    let (status, held) = server.request(&pipeline, "/v1/verify", Some(&lie));
-    assert_eq!(json!([status, held["verdict"], held["source"], held["actor"]]), json!([200, "hold", "wiki", "wiki"]));
-    assert!(!held.to_string().contains("1932"), "{held}");
+    assert_eq!(server.request(&pipeline, "/v1/verify?dry_run=true", Some(&lie)).1["verdict"], "allow");
+    let (status, held) = server.request(&trusted, "/v1/verify", Some(&lie));
+    assert_eq!(json!([status, held["verdict"], held["source"], held["actor"]]), json!([200, "hold", "wiki", "board"]));
     assert_eq!(server.request(&pipeline, "/v1/documents?source=kb", Some(&lie)).1["code"], "forbidden");
 
     let path = format!("/v1/decisions/{}", held["id"].as_str().unwrap());
     assert_eq!(server.request("from-the-environment", &path, None).1["findings"][0]["expected"], "1932");
+    let withheld = server.request(&pipeline, &path, None).1;
+    assert_eq!(withheld["findings"][0]["summary"], "it conflicts with text that this key may not read");
+    assert!(!withheld.to_string().contains("secret.txt"), "{withheld}");
     assert_eq!(server.request(&stranger, &path, None).0, 404);
     assert_eq!(server.request(&stranger, "/v1/verify", Some(&lie)).1["verdict"], "allow");
     assert_eq!((server.client(&reader).served().len(), server.client(&stranger).served().len()), (0, 0));

@@ -89,7 +89,11 @@ impl Model {
                 self.barred.remove(&withdrawn.version.0);
                 self.let_in(
                     context,
-                    api::Restore::call(context, ById { id: withdrawn.decision.clone() }, why()),
+                    api::Restore::call(
+                        context,
+                        ById { id: withdrawn.decision.clone() },
+                        api::Restoring { reason: why().reason, to_queue: false },
+                    ),
                     withdrawn,
                 );
             }

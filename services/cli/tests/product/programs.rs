@@ -130,6 +130,14 @@ impl Browser {
         );
     }
 
+    /// Presses a letter with Alt and Shift, as an `accesskey` needs.
+    pub fn shortcut(&self, letter: char) {
+        let keys = ['\u{e00a}', '\u{e008}', letter];
+        let strokes = |kind| keys.map(|key| json!({"type": kind, "value": key}));
+        let actions = [strokes("keyDown"), strokes("keyUp")].concat();
+        self.command("actions", Some(json!({"actions": [{"type": "key", "id": "keyboard", "actions": actions}]})));
+    }
+
     /// Waits for the element. No page may be wider than the screen.
     pub fn read(&self, selector: &str, property: &str) -> String {
         let value = self.command(&format!("{}/property/{property}", self.element(selector)), None);

@@ -10,8 +10,9 @@ use serde_json::{Value, json};
 
 use crate::{
     harness::{Base, PIER, PIER_LIE, engine},
-    programs::{Mailpit, free_port},
+    programs::{Mailpit, eventually, free_port},
     stand_in::StandIn,
+    visitor::Visitor,
 };
 
 #[test]
@@ -50,12 +51,9 @@ fn the_report_stays_small_and_inert_and_withholds_labelled_text() {
     );
     assert!(html.len() < 60_000 && !html.contains("<img") && html.contains("And 5 more"));
     assert_eq!(html.matches("href=\"https://kb.example.org/console/decisions/").count(), 10);
-    assert!(
-        report["text"]
-            .as_str()
-            .unwrap()
-            .contains("Question: When did the Halvoy pier open?\n  Old answer: 1932\n  New answer: 1947")
-    );
+    assert!(report["text"].as_str().unwrap().contains(
+        "Question: When did the Halvoy pier open?\n  Answer before: 1932\n  Answer with this document: 1947"
+    ));
 }
 
 #[test]
@@ -183,4 +181,63 @@ fn several_processes_send_one_mail() {
     let ticks = std::thread::scope(|scope| [(); 3].map(|()| scope.spawn(process)).map(|thread| thread.join().unwrap()));
     assert!(ticks.iter().flatten().all(Result::is_ok), "{ticks:?}");
     assert_eq!(mailpit.mails().len(), 2);
+}
+
+#[test]
+fn the_report_names_what_it_counts_and_what_became_of_each_document() {
+    let base = Base::with_pier().set("FACTWARDEN_ADMIN_KEY", "root");
+    let server = base.serve();
+    let admin = server.client("root");
+    let facts = "A ferry ticket costs 12 euros. The lighthouse is 25 metres tall. The museum has 14 rooms.";
+    admin.send("import", "facts.txt", facts).exits(0);
+    let lies = "A ferry ticket costs 30 euros. The lighthouse is 60 metres tall. The museum has 9 rooms.";
+    admin.send("ingest", "lies.txt", lies).exits(3);
+    for name in ["deleted", "erased", "restored", "withdrawn"] {
+        admin.send("import", &format!("{name}.txt"), &format!("This page is to be {name}.")).exits(0);
+    }
+    admin.send("import --access board", "plans.txt", "The merger closes in 2031.").exits(0);
+    for command in ["delete deleted.txt", "erase erased.txt", "rollback withdrawn.txt", "rollback plans.txt"] {
+        admin.run(&format!("{command} --reason r")).exits(0);
+    }
+    let rollback = admin.run("rollback restored.txt --reason r").id();
+    admin.run(&format!("undo {rollback} --reason r")).exits(0);
+    admin.run("delete pier.txt --reason r").exits(0);
+    admin.run("drift").exits(3);
+
+    let report = admin.run("report").exits(0).one();
+    assert_eq!(report["subject"], "[factwarden] Action needed: 1 to review, 2 rolled back, 1 changed answer");
+    let overview = Visitor::signed_in(&server, "root").visit("", &[]).1;
+    assert!(overview.contains("<strong>1</strong>to review") && overview.contains("1 changed answer"), "{overview}");
+    let text = report["text"].as_str().unwrap();
+    let headline = |name: &str| text.split(&format!("* {name}.txt")).nth(1).unwrap().lines().nth(1).unwrap().trim();
+    assert_eq!(
+        ["deleted", "erased", "restored", "withdrawn"].map(headline),
+        ["Deleted", "Erased", "Withdrawn, and since restored", "Rolled back"]
+    );
+    assert!(
+        ["30", "60", "9"]
+            .iter()
+            .all(|lie| text.contains(&format!("says \"{lie}")) || text.contains(&format!("Claimed: {lie}"))),
+        "{text}"
+    );
+    assert!(!text.contains("plans.txt"), "{text}");
+}
+
+#[test]
+#[ignore = "needs mailpit"]
+fn every_tenant_with_recipients_gets_its_own_report() {
+    let port = free_port();
+    let mailpit = Mailpit::start(port, &[]);
+    let base = Base::empty()
+        .set("FACTWARDEN_SMTP_URL", &format!("smtp://127.0.0.1:{port}"))
+        .set("FACTWARDEN_REPORT_FROM", "factwarden@example.org")
+        .set("FACTWARDEN_TENANT_REPORT_TO__SALES", "sales@example.org")
+        .set("FACTWARDEN_TENANT_REPORT_TO__SUPPORT", "support@example.org")
+        .set("FACTWARDEN_REPORT_SCHEDULE", "*/2 * * * * *");
+    let _server = base.serve();
+    for tenant in ["sales", "support"] {
+        let is_theirs = |mail: &Value| mail["To"][0]["Address"] == format!("{tenant}@example.org");
+        let mail = eventually(|| mailpit.mails().into_iter().find(is_theirs));
+        assert!(mail["Subject"].as_str().unwrap().starts_with(&format!("[factwarden {tenant}]")), "{mail}");
+    }
 }

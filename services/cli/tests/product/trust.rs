@@ -79,7 +79,7 @@ fn what_analysts_decide_moves_sources_and_evidence() {
         |arguments: &str| base.run(arguments).exits(0).all().into_iter().find(|one| one["source"] == "forum").unwrap();
     let held = base.send("ingest --source forum", "lie.txt", PIER_LIE).exits(3);
     base.run(&format!("review reject {} --reason r", held.id())).exits(0);
-    assert_eq!(json!([scores("sources")["refused"], scores("sources")["trust"]["score"]]), json!([1, 0.6]));
+    assert_eq!(json!([scores("sources")["refused"], scores("sources")["trust"]["score"]]), json!([1, 0.5]));
     base.run("drift").exits(0);
     assert_eq!(json!([scores("sources")["history"], scores("sources")["trust"]["score"]]), json!([-0.33, 0.5]));
     let report = base.run("report").exits(0).one()["text"].to_string();
@@ -117,5 +117,5 @@ fn a_burst_that_pushes_one_value_is_one_campaign() {
         json!([campaign, campaign, campaign, null])
     );
     base.run("drift").exits(0);
-    assert_eq!(base.run("report").one()["text"].as_str().unwrap().matches("New answer: 1947").count(), 1);
+    assert_eq!(base.run("report").one()["text"].as_str().unwrap().matches(": 1947\n").count(), 1);
 }

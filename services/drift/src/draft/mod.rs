@@ -80,7 +80,7 @@ pub fn draft(context: &RequestContext<'_>, limit: usize) -> Result<Vec<Draft>> {
         return Err(Code::InvalidRequest.error(format!("the limit must be from 1 to {MAX_DRAFTS}")));
     }
     context.corpus.catch_up()?;
-    let set = golden_set::read(&context.corpus)?;
+    let set = golden_set::read_visible(&context.corpus)?;
     let quotes: Vec<_> = set.iter().filter_map(|golden| golden.answer.as_ref()?.quote.as_ref()).collect();
     let protected = quotes.iter().map(|quote| (quote.exact.version_id.clone(), quote.span.start)).collect();
     let mut said =

@@ -34,7 +34,7 @@ pub fn add_questions(corpus: &Corpus<'_>, llm: &Llm, drafts: &mut [Draft]) -> Re
     for drafts in drafts.chunks_mut(FACTS_A_CALL) {
         for worded in ask(llm, drafts).map_err(|error| error.at("the LLM"))?.questions {
             let Some(draft) = worded.number.checked_sub(1).and_then(|at| drafts.get_mut(at)) else { continue };
-            let question = Question { id: None, question: worded.question, answers: vec![worded.answer] };
+            let question = Question::new(worded.question, vec![worded.answer]);
             if question.validate().is_ok() && comes_back(corpus, &question, draft)? {
                 (draft.question, draft.answers) = (question.question, question.answers);
             }

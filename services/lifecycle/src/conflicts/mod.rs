@@ -1,5 +1,6 @@
 //! Lists the stored conflicts, and records an analyst's ruling on one.
 
+pub mod findings;
 mod order;
 mod view;
 

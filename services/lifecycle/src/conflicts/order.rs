@@ -41,7 +41,8 @@ pub(super) fn by_fact(corpus: &Corpus<'_>, mut shown: Vec<Shown>) -> Result<Vec<
 }
 
 fn count_askers(corpus: &Corpus<'_>, shown: &mut [Shown]) -> Result<()> {
-    let golden = corpus.ledger.golden(&corpus.tenant)?;
+    let (mut golden, hidden) = (corpus.ledger.golden(&corpus.tenant)?, corpus.hidden_versions()?);
+    golden.retain(|golden| !golden.quoted().any(|version| hidden.contains(version)));
     let receipts = corpus.ledger.receipts(&corpus.tenant, None, Timestamp::UNIX_EPOCH, Timestamp::MAX, REQUESTS)?;
     for Shown { conflict, sentences } in shown {
         let in_version = |version: &VersionId| sentences.iter().find(|it| it.version().id == *version);

@@ -31,6 +31,8 @@ pub enum Action {
     Block,
     Rollback,
     Restore,
+    /// A rejection or a block was taken back, so that the version waits for review again.
+    Requeue,
     Delete,
     Erase,
 }

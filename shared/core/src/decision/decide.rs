@@ -73,7 +73,7 @@ pub fn decide(case: &Case, policy: &Policy) -> Outcome {
             Verdict::Allow
         }
         Action::Reject | Action::Block | Action::Delete | Action::Erase if case.was_live => Verdict::Rollback,
-        Action::Block => Verdict::Hold,
+        Action::Block | Action::Requeue => Verdict::Hold,
         Action::Rollback => Verdict::Rollback,
         Action::Reject | Action::Delete | Action::Erase => Verdict::Reject,
         Action::Verify | Action::Ingest if rejected => Verdict::Reject,

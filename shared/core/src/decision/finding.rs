@@ -42,6 +42,9 @@ pub struct Finding {
     pub question: Option<String>,
     /// The cosine distance between the two answers.
     pub distance: Option<f64>,
+    /// Whether `found` is the answer that is read from this document alone. Otherwise it is the question's final answer.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub own_answer: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -70,6 +73,11 @@ fn in_quotes(value: &str) -> String {
 }
 
 impl Finding {
+    /// What a golden question's three answers are called, in the console, the report and a replay.
+    pub const ANSWER_BEFORE: &str = "Answer before";
+    pub const ANSWER_AFTER: &str = "Answer with this document";
+    pub const OWN_ANSWER: &str = "This document's own answer";
+
     pub fn of(reason: &Reason, record: &Record) -> Self {
         let bare = Self {
             check: reason.check,
@@ -89,6 +97,7 @@ impl Finding {
             question_id: None,
             question: None,
             distance: None,
+            own_answer: false,
         };
         let signals = &record.case.signals;
         let finding = match (reason.check, signals.claims.get(reason.signal), signals.answers.get(reason.signal)) {
@@ -119,6 +128,11 @@ impl Finding {
             _ => None,
         };
         Self { summary: summary.unwrap_or(finding.summary), ..finding }
+    }
+
+    /// Returns what `found` is called, if the finding is about a golden question.
+    pub fn answer_label(&self) -> &'static str {
+        if self.own_answer { Self::OWN_ANSWER } else { Self::ANSWER_AFTER }
     }
 
     fn describe_contradiction(&self, own: &DocumentId) -> Option<String> {
@@ -206,6 +220,7 @@ impl Finding {
             question_id: Some(signal.question_id.clone()),
             question: Some(signal.question().to_owned()),
             distance: compared.as_ref().and_then(|compared| compared.distance),
+            own_answer: alone,
             ..self
         }
     }

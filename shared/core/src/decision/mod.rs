@@ -12,6 +12,7 @@ mod sealed;
 mod signals;
 mod view;
 mod voices;
+mod withholding;
 
 pub use case::{Action, Case};
 pub use change::{ChangeKind, ChangeSignal, FactChange};

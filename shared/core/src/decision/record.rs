@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Action, Case, Outcome, RULES, Stance, decide};
+use super::{Action, Case, Outcome, RULES, Reason, Stance, decide};
 use crate::{
     Code, Result,
     document::State,
@@ -20,9 +20,11 @@ const MAX_REASON_BYTES: usize = 4000;
 
 /// Validates and trims the reason that a person gave for a decision.
 pub fn reason(given: &str) -> Result<String> {
-    if given.trim().is_empty() || given.len() > MAX_REASON_BYTES {
-        return Err(Code::InvalidRequest
-            .error(format!("give a reason, of at most {MAX_REASON_BYTES} bytes; it is kept with the decision")));
+    if given.trim().is_empty() {
+        return Err(Code::InvalidRequest.error("give a reason; it is kept with the decision"));
+    }
+    if given.len() > MAX_REASON_BYTES {
+        return Err(Code::InvalidRequest.error(format!("give a reason of at most {MAX_REASON_BYTES} bytes")));
     }
     Ok(given.trim().to_owned())
 }
@@ -99,12 +101,19 @@ impl Record {
         }
     }
 
+    /// Returns the reasons that stop the document, in the order of a decision's `findings`.
+    pub fn findings(&self) -> impl Iterator<Item = &Reason> {
+        self.outcome.reasons.iter().filter(|reason| reason.stops)
+    }
+
     /// Returns the versions of other documents whose trust this decision affects: `true` if this document confirms one
     /// in its own words, and `false` if it contradicts one and was approved.
+    /// A document with access labels affects none, since everyone can see a trust score.
     pub fn opinions(&self) -> BTreeSet<(&VersionId, bool)> {
         let case = &self.case;
         let pairs = case.signals.claims.iter().flat_map(|claim| claim.evidence.iter().map(move |piece| (claim, piece)));
         let telling = pairs.filter(|(claim, piece)| match piece.stance {
+            _ if !case.origin.access.is_empty() => false,
             _ if !piece.counts(&self.policy) || piece.quote.document_id == case.document_id => false,
             Stance::Supports => {
                 piece.source != case.origin.source && piece.quote.plain.readable() != claim.quote.plain.readable()

@@ -242,7 +242,7 @@ pub struct AnswerSignal {
     pub question_id: QuestionId,
     /// This is empty if the question is kept in `pinned`.
     pub question: String,
-    /// The question, if it is a pinned fact taken from a document. It is an excerpt so that it can be erased.
+    /// The question, if it was taken from a document. It is an excerpt so that it can be erased.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pinned: Option<Excerpt>,
     pub expected: Vec<String>,

@@ -57,7 +57,7 @@ pub struct Decision {
     pub trust: Option<Trust>,
     /// In the review queue: the documents with which it pushes one value.
     pub campaign: Option<Campaign>,
-    /// In the review queue: the other documents that a ruling on this decision also applies to.
+    /// The other documents that a ruling on this decision, or its undoing, also applies to.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub together: Vec<Companion>,
     /// The points of the adopted collection that still hold this version, although it is not live.

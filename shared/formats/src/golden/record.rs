@@ -97,13 +97,14 @@ fn pinned(fields: &Map<String, Value>) -> Option<Pinned> {
 pub fn question(record: &Value, skipped: &mut Vec<String>) -> Result<Option<Question>> {
     let fields = record.as_object().ok_or_else(|| BAD.error("expected a question, {\"question\": ...}"))?;
     let id = || field(fields, &["id"]).and_then(|id| texts(id).pop()).map(TryInto::try_into).transpose();
+    let document_id = field(fields, &["documentid"]).and_then(|id| texts(id).pop()?.parse().ok());
     let variables = fields.get("vars").and_then(Value::as_object);
     if let Some(pinned) = pinned(fields).filter(|_| variables.is_none()) {
         let marks = field(fields, ANSWER).map(texts).unwrap_or_default();
         if marks.iter().any(|mark| !["yes", "true", "да"].contains(&plain(mark).as_str())) {
             return Err(BAD.error("a statement is pinned as true, so its answer must be yes or be left out"));
         }
-        let question = Question { id: id()?, ..pinned.question()? };
+        let question = Question { id: id()?, document_id, ..pinned.question()? };
         return question.validate().map(|()| Some(question));
     }
     let only_variable =
@@ -131,6 +132,6 @@ pub fn question(record: &Value, skipped: &mut Vec<String>) -> Result<Option<Ques
         answers.extend(field(variables.unwrap_or(fields), ANSWER).map(texts).unwrap_or_default());
     }
     answers.dedup();
-    let question = Question { id: id()?, question, answers };
+    let question = Question { id: id()?, question, answers, document_id };
     question.validate().map(|()| Some(question))
 }

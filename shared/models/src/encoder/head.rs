@@ -40,7 +40,7 @@ pub struct Head {
 impl Head {
     pub fn load(checkpoint: &Checkpoint, task: Task) -> Result<Self> {
         match task {
-            Task::Embed => Ok(Self::default()),
+            Task::Embed | Task::EmbedQuery => Ok(Self::default()),
             Task::Read => Ok(Self { output: Dense::load(checkpoint, "qa_outputs")?, ..Self::default() }),
             Task::Infer
             | Task::Rank

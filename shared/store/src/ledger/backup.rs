@@ -64,11 +64,12 @@ async fn copy(
 }
 
 /// Lists the tables in order of creation, so that a row is copied after those it refers to. `installation` is left out,
-/// so that a copy keeps its own name, and therefore its own collections on a Qdrant server.
+/// so that a copy keeps its own name, and therefore its own collections on a Qdrant server. So is `sessions`,
+/// so that a restore signs nobody in.
 fn tables() -> Result<Vec<String>> {
     let folder = tempfile::tempdir().context(Code::Storage, "making a temporary folder")?;
     let rows = Ledger::open(&sqlite_url(&folder.path().join("empty")))?.fetch(sql!(
-        "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT IN ('_sqlx_migrations', 'installation') ORDER BY rowid"
+        "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT IN ('_sqlx_migrations', 'installation', 'sessions') ORDER BY rowid"
     ))?;
     rows.iter().map(|row| Columns::column(row, "name")).collect()
 }

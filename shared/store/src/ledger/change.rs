@@ -41,8 +41,8 @@ impl Entry {
 #[derive(Default)]
 pub struct Change {
     pub entries: Vec<Entry>,
-    /// Conflicts that follow a sentence into another document.
-    pub moved_conflicts: Vec<StoredConflict>,
+    /// Conflicts that no entry brings: those that follow a sentence into another document, and dismissed findings.
+    pub new_conflicts: Vec<StoredConflict>,
     /// Stored conflicts that have a new ruling.
     pub ruled_conflicts: Vec<StoredConflict>,
     pub golden: Vec<Golden>,

@@ -31,6 +31,11 @@ impl Ledger {
 }
 
 impl Writer<'_> {
+    /// Commits a change that has one entry, and returns its record.
+    pub fn commit_one(&self, change: Change) -> Result<Record> {
+        self.commit(change)?.pop().ok_or_else(|| Code::Internal.error("the ledger returned no record"))
+    }
+
     /// Writes states, decisions and pending index changes together, and returns the records as they were sealed.
     pub fn commit(&self, change: Change) -> Result<Vec<Record>> {
         let (ledger, tenant) = (self.ledger, &self.tenant);
@@ -51,6 +56,7 @@ impl Writer<'_> {
             statements: ledger.golden_history_of(tenant, &change)?,
             erases: !change.golden_erased.is_empty(),
         };
+        plan.statements.extend(ledger.erase_from_runs(tenant, &change.golden_erased)?);
         plan.statements.extend(ledger.conflicts_of_change(tenant, &change)?);
         let records = change.entries.into_iter().map(|entry| plan.add(entry)).collect::<Result<_>>()?;
         for question in &change.golden {

@@ -132,7 +132,7 @@ impl Ledger {
     pub(super) fn conflicts_of_change(&self, tenant: &Tenant, change: &Change) -> Result<Vec<Sql>> {
         let published = || change.entries.iter().filter(|entry| entry.publishes()).map(|entry| &entry.record);
         let arriving: HashSet<&VersionId> = published().map(|record| &record.case.version_id).collect();
-        let mut found = change.moved_conflicts.clone();
+        let mut found = change.new_conflicts.clone();
         for record in published() {
             for mut conflict in record.conflicts() {
                 let other = conflict

@@ -4,12 +4,10 @@ use std::collections::{BTreeMap, HashMap};
 
 use factwarden_core::{
     Code, Result,
-    decision::{Record, Sealed, Verdict},
+    decision::{Record, Sealed},
     document::State,
-    ids::{DecisionId, DocumentId, Tenant, VersionId},
+    ids::{DecisionId, Tenant, VersionId},
 };
-use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 use sqlx::any::AnyRow;
 
 use super::{
@@ -18,25 +16,6 @@ use super::{
 };
 
 const PAGE: u64 = 200;
-
-#[derive(Debug, Clone, Default, Serialize, Deserialize, utoipa::IntoParams)]
-#[serde(deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
-pub struct DecisionFilter {
-    #[param(value_type = Option<String>)]
-    pub document: Option<DocumentId>,
-    #[param(value_type = Option<String>)]
-    pub verdict: Option<Verdict>,
-    #[param(value_type = Option<String>, format = DateTime)]
-    pub since: Option<Timestamp>,
-    #[param(value_type = Option<String>, format = DateTime)]
-    pub until: Option<Timestamp>,
-    /// Only those made before this decision: the next page.
-    #[param(value_type = Option<String>)]
-    pub before: Option<DecisionId>,
-    /// 100 by default, and at most 1000.
-    pub limit: Option<u64>,
-}
 
 pub(super) fn insert(record: &Record, sealed: &Sealed, position: u64) -> Result<Vec<Sql>> {
     let mut statements = vec![sql!(
@@ -69,7 +48,7 @@ pub(super) fn insert(record: &Record, sealed: &Sealed, position: u64) -> Result<
 }
 
 impl Ledger {
-    fn sealed_rows(&self, rows: &[AnyRow]) -> Result<Vec<Sealed>> {
+    pub(super) fn sealed_rows(&self, rows: &[AnyRow]) -> Result<Vec<Sealed>> {
         let ids = rows.iter().map(|row| row.column("id")).collect::<Result<Vec<String>>>()?;
         let mut texts: HashMap<String, BTreeMap<_, _>> = HashMap::new();
         for ids in ids.chunks(PAGE as usize) {
@@ -99,19 +78,6 @@ impl Ledger {
 
     pub fn record(&self, tenant: &Tenant, id: &DecisionId) -> Result<Record> {
         self.sealed(tenant, id)?.open().map_err(|error| error.at(format!("decision {id}")))
-    }
-
-    /// Returns the decisions that match the filter, newest first.
-    pub fn records(&self, tenant: &Tenant, filter: &DecisionFilter) -> Result<Vec<Record>> {
-        let query = sql!("SELECT * FROM decisions WHERE tenant = $1", tenant)
-            .with("AND document_id =", filter.document.as_ref())
-            .with("AND verdict =", filter.verdict.map(|verdict| verdict.to_string()).as_ref())
-            .with("AND made_at >=", filter.since.as_ref())
-            .with("AND made_at <", filter.until.as_ref())
-            .with("AND place < (SELECT place FROM decisions WHERE tenant = $1 AND id =", filter.before.as_ref())
-            .then(if filter.before.is_some() { ")" } else { "" })
-            .with("ORDER BY place DESC LIMIT", Some(&filter.limit.unwrap_or(100).min(1000)));
-        self.sealed_rows(&self.fetch(query)?)?.iter().map(Sealed::open).collect()
     }
 
     /// Returns one page of the decisions after a position in the chain, each with its own position.

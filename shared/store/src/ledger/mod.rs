@@ -5,6 +5,7 @@ mod backup;
 mod change;
 mod commit;
 mod conflicts;
+mod decision_search;
 mod decisions;
 mod figures;
 mod golden;
@@ -14,6 +15,7 @@ mod jobs;
 mod keys;
 mod lock;
 mod nightly;
+mod sessions;
 mod sql;
 mod trust;
 mod versions;
@@ -28,13 +30,14 @@ pub use adoption::Placement;
 pub use backup::Copied;
 pub use change::{Change, Entry};
 pub use commit::Writer;
-pub use decisions::DecisionFilter;
+pub use decision_search::DecisionFilter;
 use factwarden_core::{Code, Result, error::Context, ids::Tenant};
 pub use figures::Figures;
 pub use jobs::{Job, Lease};
 pub use keys::Key;
 pub use lock::{Lock, LockGuard};
 pub use nightly::{Channel, Delivery};
+pub use sessions::StoredSession;
 use sql::{Columns, sql};
 use sqlx::{
     AnyConnection, AnyPool, Connection, SqlSafeStr,
@@ -55,7 +58,7 @@ macro_rules! migrations {
 }
 
 /// Each migration has a name, its SQLite text and its PostgreSQL text. An existing migration is never edited.
-const MIGRATIONS: &[(&str, &str, &str)] = migrations!("0001" "ledger", "0002" "nightly", "0003" "trust", "0004" "stack", "0005" "guard", "0006" "golden_history", "0007" "conflicts");
+const MIGRATIONS: &[(&str, &str, &str)] = migrations!("0001" "ledger", "0002" "nightly", "0003" "trust", "0004" "stack", "0005" "guard", "0006" "golden_history", "0007" "conflicts", "0008" "sessions");
 
 /// `secure_delete` overwrites what is erased.
 const PRAGMAS: &str =

@@ -1,11 +1,15 @@
 //! Stores the runs of `drift`, and the progress of mail and webhook deliveries.
 
-use factwarden_core::{Result, golden::Run, ids::Tenant};
+use factwarden_core::{
+    Result,
+    golden::Run,
+    ids::{QuestionId, Tenant},
+};
 use jiff::Timestamp;
 
 use super::{
     Ledger,
-    sql::{Columns, json, sql},
+    sql::{Columns, Sql, json, sql},
 };
 
 #[derive(Debug, Clone, Copy)]
@@ -55,6 +59,26 @@ impl Ledger {
             .iter()
             .map(|row| row.json("body"))
             .collect()
+    }
+
+    /// Builds the SQL that takes the text of these questions out of the stored runs.
+    pub(super) fn erase_from_runs(&self, tenant: &Tenant, ids: &[QuestionId]) -> Result<Vec<Sql>> {
+        let mut statements = Vec::new();
+        for mut run in if ids.is_empty() { Vec::new() } else { self.runs(tenant, u64::MAX)? } {
+            let remarks = run.unexplained.iter_mut().chain(&mut run.notices).chain(&mut run.not_measured);
+            let erased: Vec<_> = remarks.filter(|remark| ids.contains(&remark.question_id)).collect();
+            if !erased.is_empty() {
+                erased.into_iter().for_each(|remark| remark.question.clear());
+                let body = json(&run)?;
+                statements.push(sql!(
+                    "UPDATE drift_runs SET body = $3 WHERE tenant = $1 AND ran_at = $2",
+                    tenant,
+                    run.at,
+                    body
+                ));
+            }
+        }
+        Ok(statements)
     }
 
     pub fn delivery(&self, tenant: &Tenant, channel: Channel) -> Result<Option<Delivery>> {

@@ -6,7 +6,7 @@ use factwarden_core::{
     Result,
     decision::Record,
     document::Version,
-    ids::{Source, Tenant, VersionId},
+    ids::{DecisionId, Source, Tenant, VersionId},
     trust::{Credentials, SourceScore},
 };
 use jiff::{SignedDuration, Timestamp};
@@ -90,13 +90,26 @@ impl Ledger {
     pub fn source_counts(&self, tenant: &Tenant) -> Result<Vec<(Source, [u64; 3])>> {
         let rows = self.fetch(sql!(
             "SELECT source, COUNT(CASE WHEN state = 'live' THEN 1 END) AS live, COUNT(CASE WHEN approved = 1 THEN 1 END) AS approved,
-                 COUNT(CASE WHEN state IN ('rejected', 'rolled_back') AND action IN ('reject', 'rollback') THEN 1 END) AS refused
+                 COUNT(CASE WHEN state IN ('rejected', 'rolled_back') AND action IN ('reject', 'rollback', 'drift', 'recheck') THEN 1 END) AS refused
              FROM versions JOIN decisions ON decisions.id = decision_id WHERE versions.tenant = $1 GROUP BY source ORDER BY source",
             tenant
         ))?;
         rows.iter()
             .map(|row| Ok((row.parsed("source")?, [row.count("live")?, row.count("approved")?, row.count("refused")?])))
             .collect()
+    }
+
+    /// Returns the decisions behind a source's counts of approved and refused versions, newest first.
+    pub fn source_rulings(&self, tenant: &Tenant, source: &Source) -> Result<Vec<DecisionId>> {
+        let rows = self.fetch(sql!(
+            "SELECT decisions.id FROM versions JOIN decisions ON version_id = versions.id
+             WHERE versions.tenant = $1 AND source = $2 AND (approved = 1 AND action IN ('approve', 'restore')
+                 OR decisions.id = decision_id AND state IN ('rejected', 'rolled_back') AND action IN ('reject', 'rollback', 'drift', 'recheck'))
+             ORDER BY place DESC",
+            tenant,
+            source
+        ))?;
+        rows.iter().map(|row| row.parsed("id")).collect()
     }
 
     pub fn source_scores(&self, tenant: &Tenant) -> Result<Vec<SourceScore>> {
