@@ -51,6 +51,19 @@ fn released_receipts_actions_and_adoptions_open() {
 }
 
 #[test]
+fn a_released_requeued_document_waits_and_a_released_draft_is_erased_with_its_source() {
+    let base = Base::empty();
+    base.write(
+        "factwarden-data/ledger.sqlite",
+        std::fs::read(repository("services/cli/tests/released/8/ledger.sqlite")).unwrap(),
+    );
+    assert!(base.run("review list").exits(0).each("action").contains(&"requeue".to_owned()));
+    assert_eq!(base.run("--tenant board golden list").exits(0).all().len(), 1);
+    base.run("--tenant board erase board.txt --reason r").exits(0);
+    assert_eq!(base.run("--tenant board golden list").exits(0).all().len(), 0);
+}
+
+#[test]
 fn a_released_golden_history_opens() {
     let file = |name: &str| std::fs::read(repository("services/cli/tests/released/6").join(name)).unwrap();
     let base = Base::empty();

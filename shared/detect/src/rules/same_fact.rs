@@ -8,7 +8,7 @@ use factwarden_core::decision::Method;
 use crate::Compared;
 
 /// At this relevance or above, the judge's probability counts in full.
-const RELEVANT: f64 = 0.6;
+const RELEVANT: f64 = 0.4;
 
 /// Apply this only to evidence that a search found, and not to evidence that a person chose.
 pub fn apply(compared: &mut Compared<'_>) {
