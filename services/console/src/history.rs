@@ -38,7 +38,8 @@ struct History {
 pub fn show(page_context: &PageContext<'_>) -> Result<Page> {
     let (context, document) = (&page_context.request, page_context.fields.text("id").parse::<DocumentId>()?);
     let mut versions = context.corpus.ledger.history(&context.corpus.tenant, &document)?;
-    versions.retain(|version| context.caller.may_read(&version.origin.access));
+    let hidden = context.corpus.hidden_versions()?;
+    versions.retain(|version| !hidden.contains(&version.id));
     if versions.is_empty() {
         return Err(Code::NotFound.error(format!("there is no document {document}")));
     }

@@ -115,7 +115,7 @@ pub fn act(page_context: &PageContext<'_>) -> Result<Page> {
     let (fields, session) = (&page_context.fields, &page_context.session);
     match reason(fields.text("reason")) {
         _ if fields.text("id").is_empty() => {
-            session.tell(Err(Code::InvalidRequest.error("Tick at least one document.")))
+            session.tell(Err(Code::InvalidRequest.error("tick at least one document.")))
         }
         Err(error) => session.tell(Err(error)),
         Ok(_) => fields.all("id").for_each(|id| session.add(outcome(id.parse().and_then(|id| rule(page_context, id))))),

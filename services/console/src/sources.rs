@@ -51,7 +51,7 @@ pub fn one(page_context: &PageContext<'_>) -> Result<Page> {
     let mut rulings = Vec::new();
     for id in ids {
         let record = ledger.record(tenant, &id)?;
-        if context.caller.may_read(&record.case.origin.access) {
+        if context.may_know_of(&record)? {
             rulings.push(context.view(&record)?);
         }
     }

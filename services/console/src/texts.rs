@@ -44,14 +44,15 @@ pub fn link(version: &VersionId, span: Option<Span>) -> String {
 
 /// Returns the text that findings point into, unless it is erased or withheld from the caller.
 pub fn read(context: &RequestContext<'_>, version: &Version) -> Result<Option<Arc<ParsedDocument>>> {
-    let is_readable = !version.erased && context.caller.may_read(&version.origin.access);
+    let is_readable = !version.erased && context.corpus.may_read(version)?;
     is_readable.then(|| Ok(context.corpus.document(version.clone())?.parsed.clone())).transpose()
 }
 
 /// Returns a version's title and text as they were sent, with any markup, unless they are erased or withheld.
 pub fn as_sent(context: &RequestContext<'_>, version: &Version) -> Result<Option<String>> {
-    let stored = context.corpus.ledger.content(&context.corpus.tenant, version)?;
-    let Some(document) = stored.filter(|_| context.caller.may_read(&version.origin.access)) else { return Ok(None) };
+    let (stored, may_read) =
+        (context.corpus.ledger.content(&context.corpus.tenant, version)?, context.corpus.may_read(version)?);
+    let Some(document) = stored.filter(|_| may_read) else { return Ok(None) };
     let text = match document.format.is_text() {
         true => factwarden_formats::decode(&document.content)?.into_owned(),
         false => context.corpus.document(version.clone())?.parsed.text.clone(),

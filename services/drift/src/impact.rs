@@ -19,7 +19,7 @@ use crate::{
     expected::{is_equal, is_right},
     golden_set::{self, would_retrieve},
     implied,
-    readable::readable,
+    readable::{readable, unrestrict},
 };
 
 pub const NO_QUESTIONS: &str = "golden replay: there are no golden questions";
@@ -62,11 +62,15 @@ impl Impact {
         signals: &mut Signals,
     ) -> Self {
         let replayed = set.as_ref().map_err(Clone::clone).and_then(|set| {
-            let set = readable(corpus, set)?;
-            signals.not_checked.extend(set.is_empty().then(|| NO_QUESTIONS.to_owned()));
-            let impact =
-                if set.is_empty() { Self::default() } else { replay(corpus, policy, &set, candidate, signals)? };
-            Ok(Self { partial: impact.partial || matches!(set, Cow::Owned(_)), ..impact })
+            let shown = readable(corpus, set)?;
+            signals.not_checked.extend(shown.is_empty().then(|| NO_QUESTIONS.to_owned()));
+            let mut impact =
+                if shown.is_empty() { Self::default() } else { replay(corpus, policy, &shown, candidate, signals)? };
+            if let Cow::Owned(_) = shown {
+                impact.partial = true;
+                impact.golden.iter_mut().for_each(|golden| unrestrict(golden, set, &candidate.version().id));
+            }
+            Ok(impact)
         });
         match replayed {
             Ok(impact) => impact,

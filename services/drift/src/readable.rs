@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use factwarden_core::{Result, decision::Answer, golden::Golden};
+use factwarden_core::{Result, decision::Answer, golden::Golden, ids::VersionId};
 use factwarden_retrieval::{Corpus, Hit, Overlay};
 
 use crate::{expected::is_right, golden_set::ask_again};
@@ -40,4 +40,14 @@ pub fn readable<'a>(corpus: &Corpus<'_>, set: &'a [Golden]) -> Result<Cow<'a, [G
         shown.push(golden);
     }
     Ok(Cow::Owned(shown))
+}
+
+/// Puts back what [`readable`] took from a question, before it is stored for everyone. Hits that have the `candidate`
+/// stay, because an approval accepts them, and the question is asked again once the candidate is live.
+pub fn unrestrict(golden: &mut Golden, whole_set: &[Golden], candidate: &VersionId) {
+    let Some(stored) = whole_set.iter().find(|stored| stored.id == golden.id) else { return };
+    (golden.baseline, golden.support) = (stored.baseline.clone(), stored.support.clone());
+    if golden.hits.iter().all(|hit| hit.version_id != *candidate) {
+        (golden.hits, golden.answer) = (stored.hits.clone(), stored.answer.clone());
+    }
 }

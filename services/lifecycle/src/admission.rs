@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use factwarden_context::RequestContext;
 use factwarden_core::{
-    Code, Result,
+    Code, Error, Result,
     decision::{Action, Decision, Provenance, Record, Verdict},
     document::{Document, Origin, State, Version},
-    ids::{DecisionId, Label, VersionId},
+    ids::{DecisionId, DocumentId, Label, VersionId},
     policy::OnFinding,
 };
 use factwarden_formats::PARSER;
@@ -50,9 +50,11 @@ pub(crate) fn admit_under(
         ledger.versions(tenant, &VersionFilter { content_hash: Some(content_hash.clone()), ..Default::default() })?;
     twins.retain(|twin| context.caller.may_read(&twin.origin.access));
     let live = ledger.live(tenant, &document.id)?;
-    if live.as_ref().is_some_and(|live| !context.caller.may_read(&live.origin.access)) {
-        let (key, id) = (&context.caller.name, &document.id);
-        return Err(Code::Forbidden.error(format!("the key {key:?} may not replace {id}: it lacks its access labels")));
+    // Where a pipeline only verifies, no version is live, and the one that it serves is the last that was allowed.
+    let mut guarded: Vec<Vec<Label>> = live.iter().map(|live| live.origin.access.clone()).collect();
+    guarded.extend((action == Action::Verify).then(|| ledger.last_good_access(tenant, &document.id)).transpose()?);
+    if !guarded.iter().all(|access| context.caller.may_read(access)) {
+        return Err(may_not_replace(context, &document.id));
     }
     let own = live.as_ref().filter(|live| live.content_hash == content_hash);
     let mut same: Vec<&Version> = twins.iter().rev().filter(|twin| twin.document_id == document.id).collect();
@@ -97,6 +99,7 @@ pub(crate) fn admit_under(
     let parsed = Arc::new(factwarden_formats::read(&document)?);
     // A file that is only renamed is as trusted as it was.
     let moved = circumstances.renamed.clone().filter(|old| old.content_hash == content_hash);
+    guarded.extend(circumstances.renamed.iter().filter(|_| live.is_none()).map(|old| old.origin.access.clone()));
     let live = live.or(circumstances.renamed);
     let version = Version {
         id: reused.map_or_else(VersionId::generate, |twin| twin.id.clone()),
@@ -120,7 +123,7 @@ pub(crate) fn admit_under(
     let mut provenance = if action == Action::Import {
         Vec::new()
     } else {
-        provenance(&context.corpus, &version, &twins, live.as_ref())?
+        provenance(&context.corpus, &version, &twins, live.as_ref(), &guarded)?
     };
     provenance.extend((signed == Some(false)).then_some(Provenance::BadSignature));
     Ok(Admission::New(Box::new(Candidate {
@@ -134,11 +137,16 @@ pub(crate) fn admit_under(
     })))
 }
 
+pub(crate) fn may_not_replace(context: &RequestContext<'_>, id: &DocumentId) -> Error {
+    Code::Forbidden.error(format!("the key {:?} may not replace {id}: it lacks its access labels", context.caller.name))
+}
+
 fn provenance(
     corpus: &Corpus<'_>,
     new: &Version,
     twins: &[Version],
     live: Option<&Version>,
+    earlier_labels: &[Vec<Label>],
 ) -> Result<Vec<Provenance>> {
     let mut known = Vec::new();
     let in_force = |twin: &&Version| twin.approved && matches!(twin.state, State::Live | State::Checked);
@@ -166,14 +174,14 @@ fn provenance(
     known.extend(
         foreign.filter(|_| !approved_so).map(|live| Provenance::ReplacesOtherSource(live.origin.source.clone())),
     );
-    let widens = live.is_some_and(|live| is_wider(&new.origin.access, &live.origin.access));
+    let widens = earlier_labels.iter().any(|old| is_wider(&new.origin.access, old));
     let approved_as_wide = approval.is_some_and(|twin| twin.origin.access == new.origin.access);
     known.extend((widens && !approved_as_wide).then_some(Provenance::WidensAccess));
     Ok(known)
 }
 
 /// Whether someone could read a document with the `new` labels who could not with the `old` ones.
-fn is_wider(new: &[Label], old: &[Label]) -> bool {
+pub(crate) fn is_wider(new: &[Label], old: &[Label]) -> bool {
     !old.is_empty() && (new.is_empty() || new.iter().any(|label| !old.contains(label)))
 }
 

@@ -38,7 +38,9 @@ pub fn list(context: &RequestContext<'_>, source: Option<Source>) -> Result<Vec<
 
 pub fn show(context: &RequestContext<'_>, document_id: DocumentId) -> Result<DocumentView> {
     let history = context.corpus.ledger.history(&context.corpus.tenant, &document_id)?.into_iter();
-    let versions: Vec<Version> = history.rev().filter(|version| may_see(&context.caller, version)).collect();
+    let hidden = context.corpus.hidden_versions()?;
+    let versions: Vec<Version> =
+        history.rev().filter(|it| may_see(&context.caller, it) && !hidden.contains(&it.id)).collect();
     if versions.is_empty() {
         return Err(Code::NotFound.error(format!("there is no document {document_id}")));
     }

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use factwarden_context::RequestContext;
 use factwarden_core::{
     Code, Result,
-    decision::{Action, Check, Companion, Decision, Finding, Record},
+    decision::{Check, Companion, Decision, Finding, Record},
     document::{State, Version},
     ids::{BatchId, DecisionId},
     text::Statement,
@@ -138,10 +138,9 @@ pub(crate) fn withdrawn_with(context: &RequestContext<'_>, first: &Waiting) -> R
     others.retain(|other| {
         let Waiting { record, version } = other;
         let is_same_ruling =
-            (record.case.action, &record.actor, &record.reason) == (ruling.case.action, &ruling.actor, &ruling.reason);
-        let is_ruled_together = ruling.reason.is_some() && ruling.case.action != Action::Delete;
+            (record.case.action, &record.actor, record.at) == (ruling.case.action, &ruling.actor, ruling.at);
         let is_another = version.document_id != first.version.document_id && !version.erased;
-        is_same_ruling && is_ruled_together && is_another && other.bond() == bond
+        is_same_ruling && is_another && other.bond() == bond
     });
     Ok(others)
 }

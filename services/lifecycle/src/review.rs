@@ -161,8 +161,13 @@ pub(crate) fn publish(
     let expected = if held.case.was_live { restored } else { version.replaces.clone() };
     let replaces = live.as_ref().map(|live| live.id.clone());
     let overtaken = way == Action::Ingest && replaces != expected;
+    if let Some(live) = live.as_ref().filter(|live| !context.caller.may_read(&live.origin.access)) {
+        return Err(admission::may_not_replace(context, &live.document_id));
+    }
+    let widens = live.as_ref().is_some_and(|live| admission::is_wider(&version.origin.access, &live.origin.access));
     // A restore forgives the findings as an approval does, so that the baselines follow it and `drift` lets it stand.
     let provenance = match (overtaken, seen) {
+        (true, _) if widens => vec![Provenance::Overtaken, Provenance::WidensAccess],
         (true, _) => vec![Provenance::Overtaken],
         (false, None) => vec![Provenance::Approved(held.id.clone())],
         (false, Some(_)) => Vec::new(),
@@ -228,10 +233,23 @@ pub(crate) fn publish(
     // The user's own RAG system could not be asked before publication, so its answers are recorded as approved only
     // now.
     if context.corpus.answerer.retrieves_for_itself() && way == Action::Ingest {
-        let golden = approved_answers(&context.corpus, writer, held)?;
+        let golden = approved_answers(&context.corpus, writer, &last_measured(&context.corpus, held)?)?;
         writer.commit(Change { golden, golden_cause: Some(Cause::of(&record)), ..Change::default() })?;
     }
     Ok(record)
+}
+
+/// Returns the record, or the last one about its version before it, that has golden answers. An analyst's rollback has none.
+fn last_measured(corpus: &Corpus<'_>, record: &Record) -> Result<Record> {
+    let mut last = record.clone();
+    while let Some(id) = last.follows.clone().filter(|_| last.case.signals.answers.is_empty()) {
+        let earlier = corpus.ledger.record(&corpus.tenant, &id)?;
+        if earlier.case.version_id != record.case.version_id {
+            break;
+        }
+        last = earlier;
+    }
+    Ok(last)
 }
 
 /// Approves a live version that `drift` blamed.

@@ -64,7 +64,7 @@ pub fn ruling(
 ) -> Result<Record> {
     let reason = factwarden_core::decision::reason(reason)?;
     let caller = &context.caller;
-    if !caller.may_act_on(&version.origin) {
+    if !caller.may_act_on(&version.origin) || !context.corpus.may_read(version)? {
         return Err(Code::Forbidden.error(format!(
             "the key {:?} may not act on {}: its source or access labels are not the key's",
             caller.name, version.document_id
@@ -74,7 +74,10 @@ pub fn ruling(
     Ok(Record { reason: Some(reason), follows: Some(version.decision_id.clone()), ..record })
 }
 
-pub fn commit(context: &RequestContext<'_>, writer: &Writer<'_>, change: Change) -> Result<Vec<Decision>> {
+/// Commits one ruling. Its decisions all get the same time, by which an undo finds them again.
+pub fn commit(context: &RequestContext<'_>, writer: &Writer<'_>, mut change: Change) -> Result<Vec<Decision>> {
+    let now = Timestamp::now();
+    change.entries.iter_mut().for_each(|entry| entry.record.at = now);
     writer.commit(change)?.iter().map(|record| context.view(record)).collect()
 }
 
@@ -160,6 +163,12 @@ pub fn erase(context: &RequestContext<'_>, request: Erasure) -> Result<Vec<Decis
     let is_taken_from_it = |golden: &mut Golden| versions.iter().any(|version| golden.source() == Some(&version.id));
     change.golden_erased = change.golden.extract_if(.., is_taken_from_it).map(|golden| golden.id).collect();
     change.golden_removed.clone_from(&change.golden_erased);
+    // A question that only a labelled text answered stays hidden once that answer is gone.
+    for labelled in versions.iter().filter(|version| !version.origin.access.is_empty()) {
+        let rests_on_it =
+            |it: &&mut Golden| it.baseline.iter().chain(&it.support).any(|it| it.text.version_id == labelled.id);
+        change.golden.iter_mut().filter(rests_on_it).for_each(|golden| golden.source = Some(labelled.id.clone()));
+    }
     change.golden.retain_mut(|golden| versions.iter().filter(|version| golden.forget(&version.id)).count() > 0);
     for version in versions {
         let record = ruling(context, &version, Action::Erase, Signals::default(), &request.reason)?;

@@ -60,8 +60,8 @@ fn as_read(reader: &RequestContext<'_>, decision: &Decision) -> Result<Option<De
     };
     let mut together = Vec::new();
     for other in &decision.together {
-        let origin = reader.corpus.ledger.record(&reader.corpus.tenant, &other.id)?.case.origin;
-        together.extend(reader.caller.may_read(&origin.access).then(|| other.clone()));
+        let record = reader.corpus.ledger.record(&reader.corpus.tenant, &other.id)?;
+        together.extend(reader.may_know_of(&record)?.then(|| other.clone()));
     }
     let campaign = decision.campaign.clone().filter(|_| read.findings == decision.findings);
     Ok(Some(Decision { campaign, together, ..read }))

@@ -46,10 +46,20 @@ impl RequestContext<'_> {
         Ok(versions.filter(|version| !self.caller.may_read(&version.origin.access)).map(|version| version.id).collect())
     }
 
+    /// Whether the caller may read the version that a record is about. In a dry run that version is not stored.
+    pub fn may_know_of(&self, record: &Record) -> Result<bool> {
+        if self.caller.role == Role::Admin {
+            return Ok(true);
+        }
+        let Corpus { ledger, tenant, .. } = &self.corpus;
+        let stored = ledger.versions_by_id(tenant, std::slice::from_ref(&record.case.version_id))?.pop();
+        stored.map_or(Ok(self.caller.may_read(&record.case.origin.access)), |version| self.corpus.may_read(&version))
+    }
+
     /// Returns the record without anything that depends on text which the caller may not read.
     /// A decision about such a text does not exist for the caller.
     pub fn readable<'a>(&self, record: &'a Record) -> Result<Cow<'a, Record>> {
-        if !self.caller.may_read(&record.case.origin.access) {
+        if !self.may_know_of(record)? {
             return Err(Code::NotFound.error(format!("there is no decision {}", record.id)));
         }
         Ok(match self.withheld(record)?.as_slice() {
@@ -60,7 +70,9 @@ impl RequestContext<'_> {
 
     /// Whether the caller may act on the record's version, and may read all that stops it.
     pub fn may_rule_on(&self, record: &Record) -> Result<bool> {
-        Ok(self.caller.may_act_on(&record.case.origin) && !self.readable(record)?.has_withheld_finding())
+        Ok(self.caller.may_act_on(&record.case.origin)
+            && self.may_know_of(record)?
+            && !self.readable(record)?.has_withheld_finding())
     }
 
     /// Returns the decision as the caller may see it.

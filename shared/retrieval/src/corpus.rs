@@ -38,7 +38,12 @@ impl Corpus<'_> {
         Self { labels: None, ..self.clone() }
     }
 
-    /// Returns the versions that the searches leave out.
+    /// Whether the corpus's labels give access to a stored version.
+    pub fn may_read(&self, version: &Version) -> Result<bool> {
+        self.labels.as_ref().map_or(Ok(true), |labels| Ok(!self.ledger.is_hidden(&self.tenant, version, labels)?))
+    }
+
+    /// Returns the versions that its labels give no access to.
     pub fn hidden_versions(&self) -> Result<HashSet<VersionId>> {
         self.labels
             .as_ref()

@@ -169,3 +169,43 @@ fn a_drafted_question_has_the_labels_of_its_document_and_is_erased_with_it() {
         String::from_utf8_lossy(&std::fs::read(base.path("factwarden-data/ledger.sqlite")).unwrap()).into_owned();
     assert!(!stored.contains("43 million") && !stored.contains(QUESTION));
 }
+
+#[test]
+fn a_text_keeps_its_labels_until_someone_who_has_them_approves_their_removal() {
+    let base = Base::empty().set("FACTWARDEN_ADMIN_KEY", "root");
+    let server = base.serve();
+    let admin = server.client("root");
+    let [pipeline, analyst] = ["wiki --role pipeline", "desk --role analyst"].map(|key| admin.key(key));
+    let mut visitor = Visitor::signed_in(&server, &analyst);
+    let analyst = server.client(&analyst);
+    for (command, text) in [("ingest", cost(43)), ("verify", "The director earns 90 euros an hour.".to_owned())] {
+        let name = format!("{command}.txt");
+        admin.send(&format!("{command} --access board"), &name, &text).exits(0);
+        server.client(&pipeline).send(command, &name, PIER).fails_with("lacks its access labels");
+        let held = admin.send(command, &name, &text).exits(3);
+        let (id, version) = (held.id(), held.each("version_id").remove(0));
+        assert!(
+            !analyst.run("review list").exits(0).out.contains(&name)
+                && !analyst.run("decisions list").exits(0).out.contains(&name)
+        );
+        for page in [format!("/decisions/{id}"), format!("/version?id={version}"), format!("/document?id={name}")] {
+            assert_eq!(visitor.visit(&page, &[]).0, 404, "{page}");
+        }
+        analyst.run(&format!("review approve {id} --reason r")).fails_with("there is no decision");
+        admin.run(&format!("review approve {id} --reason r")).exits(0);
+        assert_eq!(visitor.visit(&format!("/version?id={version}"), &[]).0, 200);
+    }
+}
+
+#[test]
+fn an_unlabelled_key_does_not_move_a_baseline_that_labelled_text_gave() {
+    let base = Base::empty().set("FACTWARDEN_ADMIN_KEY", "root");
+    let server = base.serve();
+    let admin = server.client("root");
+    admin.send("import --access board", "board.txt", &cost(43)).exits(0);
+    admin.send("golden import", "golden.jsonl", &json!({"question": QUESTION}).to_string()).exits(0);
+    admin.send("import", "press.txt", "The Halvoy merger costs a great deal.").exits(0);
+    let before = admin.run("golden list").one()["baseline"].clone();
+    server.client(&admin.key("wiki --role pipeline")).send("ingest", "pier.txt", PIER).exits(0);
+    assert_eq!([before, admin.run("golden list").one()["baseline"].take()], ["43 million euros"; 2]);
+}

@@ -57,7 +57,8 @@ fn copies_are_rejected_requeued_approved_withdrawn_and_restored_together() {
         assert_eq!(admin.served().len(), if state == "live" { 4 } else { 1 }, "{command}");
         last = ruled.each("id").remove(0);
     }
-    let rollback = admin.run("rollback a.txt --reason r").exits(0).id();
+    let [rollback, other] = ["a", "b"].map(|name| admin.run(&format!("rollback {name}.txt --reason r")).exits(0).id());
+    assert_eq!(admin.run(&format!("undo {other} --reason r")).exits(0).each("document_id"), ["b.txt"]);
     admin.run(&format!("undo {rollback} --to-queue --reason r")).fails_with("only a rejected or blocked");
     admin.run("check").exits(0);
     admin.run("replay --since 2020-01-01").exits(0);

@@ -35,17 +35,15 @@ pub fn dismiss(context: &RequestContext<'_>, id: &DecisionId, number: usize, rea
     let (reason, caller) = (factwarden_core::decision::reason(reason)?, &context.caller);
     let writer = context.corpus.ledger.writer(&context.corpus.tenant)?;
     let record = queue::subject(context, id)?.record;
-    if !context.may_rule_on(&record)? {
-        return Err(
-            Code::Forbidden.error(format!("the key {:?} does not speak for the document's source", caller.name))
-        );
-    }
     let all = pairs(&context.corpus, &*context.readable(&record)?)?;
     let unknown = || Code::NotFound.error(format!("decision {id} has no finding {number}; it has {}", all.len()));
     let mut dismissed = number.checked_sub(1).and_then(|at| all.get(at)).ok_or_else(unknown)?.clone();
     if dismissed.is_empty() {
         return Err(Code::InvalidRequest
             .error(format!("finding {number} is no contradiction with another document, so it cannot be dismissed")));
+    }
+    for side in dismissed.iter().flat_map(|pair| &pair.sides) {
+        super::require_source(caller, &context.corpus.version(&side.version_id)?)?;
     }
     let (kind, actor) = (RulingKind::Dismiss, caller.name.clone());
     let ruling = ConflictRuling { kind, kept: None, actor, reason, at: Timestamp::now() };

@@ -7,7 +7,9 @@ mod view;
 use factwarden_context::RequestContext;
 use factwarden_core::{
     Code, Result,
+    caller::Caller,
     conflict::{ConflictRuling, RulingKind, StoredConflict},
+    document::Version,
     ids::{ConflictId, DocumentId},
 };
 use factwarden_store::Change;
@@ -43,11 +45,7 @@ pub fn rule(context: &RequestContext<'_>, id: &ConflictId, ruling: Ruling, reaso
     let unknown = || Code::NotFound.error(format!("there is no conflict {id}"));
     let mut stored = context.corpus.ledger.conflict(&context.corpus.tenant, id)?.ok_or_else(unknown)?;
     let Shown { conflict, sentences } = view::show(context, &stored)?.ok_or_else(unknown)?;
-    if !sentences.iter().all(|sentence| caller.speaks_for(&sentence.version().origin.source)) {
-        return Err(
-            Code::Forbidden.error(format!("the key {:?} does not speak for the sources of both pages", caller.name))
-        );
-    }
+    sentences.iter().try_for_each(|sentence| require_source(caller, sentence.version()))?;
     let (kind, kept) = match ruling {
         Ruling::Undo if stored.standing_ruling().is_none() => {
             return Err(Code::Conflict.error(format!("conflict {id} has no ruling to undo")));
@@ -63,6 +61,12 @@ pub fn rule(context: &RequestContext<'_>, id: &ConflictId, ruling: Ruling, reaso
     stored.rulings.push(ConflictRuling { kind, kept, actor: caller.name.clone(), reason, at: Timestamp::now() });
     writer.commit(Change { ruled_conflicts: vec![stored.clone()], ..Change::default() })?;
     Ok(view::show(context, &stored)?.ok_or_else(unknown)?.conflict)
+}
+
+fn require_source(caller: &Caller, side: &Version) -> Result<()> {
+    let refusal =
+        || Code::Forbidden.error(format!("the key {:?} does not speak for the sources of both pages", caller.name));
+    caller.speaks_for(&side.origin.source).then_some(()).ok_or_else(refusal)
 }
 
 fn side_of(conflict: &StoredConflict, document: &DocumentId) -> Result<usize> {

@@ -37,6 +37,8 @@ impl Record {
 
         let again = decide(&record.case, &record.policy);
         (record.outcome.claims, record.outcome.reasons) = (again.claims, again.reasons);
+        let was_stopped = self.findings().next().is_some();
+        record.outcome.reasons.iter_mut().for_each(|reason| reason.stops &= was_stopped);
         if record.findings().count() < self.findings().count() {
             let (check, rule) = (Check::Contradiction, WITHHELD.to_owned());
             let withheld =

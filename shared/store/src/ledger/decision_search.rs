@@ -2,7 +2,6 @@
 
 use factwarden_core::{
     Result,
-    caller::is_readable,
     decision::{Record, Sealed, Verdict},
     ids::{DecisionId, DocumentId, Label, Source, Tenant, VersionId},
 };
@@ -72,10 +71,11 @@ impl Ledger {
             Some(_) => ("AND place >", "ORDER BY place LIMIT"),
             None => ("AND place <", "ORDER BY place DESC LIMIT"),
         };
+        let hidden = labels.map(|labels| self.hidden_versions(tenant, labels)).transpose()?.unwrap_or_default();
         let (mut places, mut last) = (Vec::new(), None);
         loop {
             let query = sql!(
-                "SELECT place, decisions.document_id, access FROM decisions JOIN versions ON versions.id = version_id
+                "SELECT place, decisions.document_id, version_id FROM decisions JOIN versions ON versions.id = version_id
                  WHERE decisions.tenant = $1",
                 tenant
             );
@@ -93,7 +93,7 @@ impl Ledger {
             for row in &rows {
                 last = Some(row.count("place")?);
                 let is_named = row.column::<String>("document_id")?.to_lowercase().contains(&part);
-                if is_named && is_readable(&row.json::<Vec<Label>>("access")?, labels) {
+                if is_named && !hidden.contains(&row.parsed("version_id")?) {
                     places.extend(last);
                 }
             }

@@ -1,5 +1,6 @@
 //! The ledger's connection and schema. One body of SQL serves both engines.
 
+mod access;
 mod adoption;
 mod backup;
 mod change;

@@ -4,9 +4,8 @@ use std::collections::HashSet;
 
 use factwarden_core::{
     Result,
-    caller::is_readable,
     document::{Document, Origin, State, Version},
-    ids::{BatchId, DecisionId, DocumentId, Label, Source, Tenant, VersionId},
+    ids::{BatchId, DecisionId, DocumentId, Source, Tenant, VersionId},
 };
 use jiff::Timestamp;
 use sqlx::any::AnyRow;
@@ -122,17 +121,6 @@ impl Ledger {
         let query =
             sql!("SELECT * FROM versions WHERE tenant = $1 AND document_id = $2 AND state = 'live'", tenant, document);
         self.fetch(query)?.first().map(version).transpose()
-    }
-
-    /// Returns the versions that `labels` give no access to.
-    pub fn hidden_versions(&self, tenant: &Tenant, labels: &[Label]) -> Result<HashSet<VersionId>> {
-        let mut hidden = HashSet::new();
-        for row in self.fetch(sql!("SELECT id, access FROM versions WHERE tenant = $1 AND access <> '[]'", tenant))? {
-            if !is_readable(&row.json::<Vec<Label>>("access")?, Some(labels)) {
-                hidden.insert(row.parsed("id")?);
-            }
-        }
-        Ok(hidden)
     }
 
     /// Returns the versions with these ids in no particular order, leaving out any that do not exist.
