@@ -97,7 +97,7 @@ pub fn run(
     engine.models.load()?;
     let address = listen.as_ref().unwrap_or(&settings.server.listen);
     let listener = TcpListener::bind(address).context(Code::InvalidSetting, format!("cannot listen on {address}"))?;
-    if admin_key.is_none() && !engine.ledger.keys(&settings.tenant)?.iter().any(|key| key.role == Role::Admin) {
+    if admin_key.is_none() && engine.ledger.keys(&settings.tenant)?.is_empty() {
         let first = Key {
             name: "admin".parse()?,
             role: Role::Admin,

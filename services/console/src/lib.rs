@@ -95,7 +95,7 @@ impl Console {
             page.unwrap_or_else(|error| failure(context.frame("none", FAILURE_TITLE), &error))
         };
         match request.post {
-            true => context.session.submit(Unsent::new(address(request), &context.fields), request.body, page),
+            true => context.session.submit(Unsent::new(address(request), context.fields.pairs()), request.body, page),
             false => context.session.show(page),
         }
     }
@@ -105,7 +105,7 @@ fn dispatch(context: &PageContext<'_>, post: bool, path: &str) -> Result<Page> {
     match (post, path.split('/').collect::<Vec<_>>().as_slice()) {
         (false, [""]) => overview::show(context),
         (false, ["queue"]) => queue::show(context),
-        (true, ["queue"]) => queue::act(context),
+        (true, ["queue"]) => ruling::act_on_ticked(context),
         (false, ["decisions"]) => decisions::show(context),
         (false, ["decisions", id]) => decision::show(context, id.parse()?),
         (true, ["decisions", id]) if context.fields.holds("action", "replay") => replay::show(context, id.parse()?),

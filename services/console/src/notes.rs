@@ -3,8 +3,6 @@
 use factwarden_core::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::fields::Fields;
-
 /// The fields that people type into, with their labels. A form's other fields are set by the page.
 const TYPED: [(&str, &str); 7] = [
     ("title", "Title"),
@@ -52,8 +50,8 @@ impl Message {
 }
 
 impl Unsent {
-    pub fn new(address: String, fields: &Fields) -> Self {
-        Self { address, fields: fields.pairs().iter().filter(|(name, _)| name != "token").cloned().collect() }
+    pub fn new(address: String, fields: &[(String, String)]) -> Self {
+        Self { address, fields: fields.iter().filter(|(name, _)| name != "token").cloned().collect() }
     }
 
     pub fn fields(&self) -> impl Iterator<Item = UnsentField<'_>> {

@@ -1,12 +1,12 @@
-//! The review queue, with its filters and bulk actions. A decision's page keeps the filters in its own address.
+//! The review queue, with its filters. A decision's page keeps the filters in its own address.
 
 use std::collections::BTreeSet;
 
 use askama::Template;
 use factwarden_api::{self as api, Nothing, Operation};
 use factwarden_core::{
-    Code, Result,
-    decision::{Decision, reason},
+    Result,
+    decision::Decision,
     ids::{DecisionId, DocumentId, Source},
 };
 use factwarden_http::site::Page;
@@ -14,9 +14,8 @@ use factwarden_report::Item;
 
 use crate::{
     fields::{Fields, Paging},
-    page::{Frame, page, redirect},
+    page::{Frame, page},
     page_context::PageContext,
-    ruling::{outcome, rule},
 };
 
 #[derive(Template)]
@@ -108,17 +107,4 @@ pub fn show(page_context: &PageContext<'_>) -> Result<Page> {
         items: shown.into_iter().map(Item::of).collect(),
         paging,
     })
-}
-
-/// Applies a bulk action. Each selected decision succeeds or fails independently.
-pub fn act(page_context: &PageContext<'_>) -> Result<Page> {
-    let (fields, session) = (&page_context.fields, &page_context.session);
-    match reason(fields.text("reason")) {
-        _ if fields.text("id").is_empty() => {
-            session.tell(Err(Code::InvalidRequest.error("tick at least one document.")))
-        }
-        Err(error) => session.tell(Err(error)),
-        Ok(_) => fields.all("id").for_each(|id| session.add(outcome(id.parse().and_then(|id| rule(page_context, id))))),
-    }
-    Ok(redirect(&page_context.query.link("queue", &[])))
 }

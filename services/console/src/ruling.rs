@@ -1,9 +1,9 @@
-//! Carries out the button that an analyst pressed on a decision.
+//! Carries out the button that an analyst pressed on a decision, or on the queue.
 
 use factwarden_api::{self as api, ByConflict, ById, Nothing, Operation, Reason, Restoring};
 use factwarden_core::{
     Code, Result,
-    decision::Decision,
+    decision::{Decision, reason},
     document::{State, Version},
     ids::DecisionId,
 };
@@ -17,7 +17,7 @@ use crate::{
     queue::Place,
 };
 
-pub fn rule(page_context: &PageContext<'_>, id: DecisionId) -> Result<Vec<Decision>> {
+fn rule(page_context: &PageContext<'_>, id: DecisionId) -> Result<Vec<Decision>> {
     let (context, reason) = (&page_context.request, page_context.fields.text("reason").to_owned());
     let version =
         || context.corpus.version(&api::ShowDecision::call(context, ById { id: id.clone() }, Nothing {})?.version_id);
@@ -52,7 +52,7 @@ fn page_of(decision: &Decision) -> String {
 }
 
 /// Says what became of each document, with a link to the ruling.
-pub fn outcome(ruled: Result<Vec<Decision>>) -> Message {
+fn outcome(ruled: Result<Vec<Decision>>) -> Message {
     let told = |decision: &Decision| {
         let stale: String = decision.stale.iter().map(|it| format!(" {it} still gives the old fact.")).collect();
         let state = decision.state.map(State::in_words).unwrap_or_default();
@@ -89,4 +89,17 @@ pub fn act(page_context: &PageContext<'_>, id: DecisionId) -> Result<Page> {
     let shown = onward.clone().or(message.link.clone()).unwrap_or(here);
     page_context.session.add(Message { link: onward.and(message.link), ..message });
     Ok(redirect(&shown))
+}
+
+/// Applies a bulk action. Each selected decision succeeds or fails independently.
+pub fn act_on_ticked(page_context: &PageContext<'_>) -> Result<Page> {
+    let (fields, session) = (&page_context.fields, &page_context.session);
+    match reason(fields.text("reason")) {
+        _ if fields.text("id").is_empty() => {
+            session.tell(Err(Code::InvalidRequest.error("tick at least one document.")))
+        }
+        Err(error) => session.tell(Err(error)),
+        Ok(_) => fields.all("id").for_each(|id| session.add(outcome(id.parse().and_then(|id| rule(page_context, id))))),
+    }
+    Ok(redirect(&page_context.query.link("queue", &[])))
 }

@@ -74,7 +74,7 @@ impl SignIn {
         let (next, mut notes) = (if is_ours { next } else { PREFIX }, Notes::default());
         if !unsent.is_empty() {
             notes.messages.push(Message::of(Err(Code::Unauthorized.error("your session had ended."))));
-            notes.unsent = Some(Unsent::new(next.to_owned(), &Fields::read(unsent.as_bytes())?));
+            notes.unsent = Some(Unsent::new(next.to_owned(), Fields::read(unsent.as_bytes())?.pairs()));
         }
         let notes = serde_json::to_string(&notes).context(Code::Internal, "writing the session")?;
         let stored = StoredSession { hash: session::hash(&secret), key_reference, notes, ..StoredSession::default() };

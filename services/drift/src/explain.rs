@@ -12,8 +12,8 @@ use utoipa::ToSchema;
 
 use crate::{
     expected::{MAX_ANSWERS, is_right},
-    golden_set,
     implied::shown,
+    readable::read_visible,
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -53,7 +53,7 @@ pub struct Explanation {
 }
 
 pub fn explain(corpus: &Corpus<'_>, id: &QuestionId) -> Result<Explanation> {
-    let golden = golden_set::read_visible(corpus)?.into_iter().find(|golden| golden.id == *id);
+    let golden = read_visible(corpus)?.into_iter().find(|golden| golden.id == *id);
     let golden = golden.ok_or_else(|| Code::NotFound.error(format!("there is no golden question {id}")))?;
     let (standing, passage) = standing(corpus, &golden)?;
     Ok(Explanation {

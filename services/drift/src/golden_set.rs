@@ -7,7 +7,7 @@ use factwarden_models::{Models, dot};
 use factwarden_retrieval::{Corpus, Hit, Overlay, QuestionWithHits, extractor_version, searched_for};
 use factwarden_store::{Change, Writer};
 
-use crate::{expected::is_equal, readable::readable, renames, support};
+use crate::{expected::is_equal, renames, support};
 
 /// Past this many changed versions, searching again for every question is quicker than finding those affected.
 const FEW_CHANGES: usize = 50;
@@ -43,11 +43,6 @@ pub fn read(corpus: &Corpus<'_>) -> Result<Vec<Golden>> {
         true => corpus.ledger.golden(&corpus.tenant),
         false => current(corpus, &corpus.ledger.writer(&corpus.tenant)?),
     }
-}
-
-/// Returns the up-to-date golden set, as far as the corpus's access labels let it be read.
-pub fn read_visible(corpus: &Corpus<'_>) -> Result<Vec<Golden>> {
-    Ok(readable(corpus, &read(corpus)?)?.into_owned())
 }
 
 /// Returns the up-to-date golden set. Imports and rollbacks leave the stored set stale, so this asks the questions that

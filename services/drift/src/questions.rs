@@ -20,7 +20,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{expected::is_right, golden_set, support};
+use crate::{expected::is_right, readable::read_visible, support};
 
 const MAX_CHANGES: usize = 1000;
 
@@ -116,7 +116,7 @@ pub(crate) fn views(corpus: &Corpus<'_>, set: &[Golden]) -> Result<Vec<GoldenVie
 }
 
 pub fn list(corpus: &Corpus<'_>) -> Result<Vec<GoldenView>> {
-    views(corpus, &golden_set::read_visible(corpus)?)
+    views(corpus, &read_visible(corpus)?)
 }
 
 /// Returns the changes to one question, or to the whole set, the newest first.
@@ -161,7 +161,7 @@ pub fn unsettled<'a>(remarks: &'a [Remark], set: &'a [GoldenView]) -> Vec<(&'a R
 /// rightly. The least protected come first.
 pub(crate) fn protection(corpus: &Corpus<'_>, caller: &Caller) -> Result<Vec<(Version, usize)>> {
     let mut counts: HashMap<VersionId, usize> = HashMap::new();
-    for golden in golden_set::read_visible(corpus)? {
+    for golden in read_visible(corpus)? {
         let right = golden.answer.as_ref().filter(|answer| is_right(&golden, answer));
         if let Some(answer) = right.or(support::as_baseline(&golden)) {
             *counts.entry(answer.text.version_id.clone()).or_default() += 1;

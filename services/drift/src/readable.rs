@@ -5,7 +5,15 @@ use std::borrow::Cow;
 use factwarden_core::{Result, decision::Answer, golden::Golden, ids::VersionId};
 use factwarden_retrieval::{Corpus, Hit, Overlay};
 
-use crate::{expected::is_right, golden_set::ask_again};
+use crate::{
+    expected::is_right,
+    golden_set::{self, ask_again},
+};
+
+/// Returns the up-to-date golden set, as far as the corpus's access labels let it be read.
+pub fn read_visible(corpus: &Corpus<'_>) -> Result<Vec<Golden>> {
+    Ok(readable(corpus, &golden_set::read(corpus)?)?.into_owned())
+}
 
 /// Leaves out each question that was taken from a hidden version, or whose fact only hidden versions give. The others
 /// get hits and answers from the readable versions alone. The set stays borrowed if nothing had to change.

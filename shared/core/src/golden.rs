@@ -6,7 +6,6 @@ use crate::{
     Code, Result,
     decision::Answer,
     ids::{DocumentId, QuestionId, VersionId, digest},
-    pinned::Pinned,
 };
 
 const MAX_QUESTION_BYTES: usize = 2000;
@@ -126,15 +125,6 @@ impl Golden {
 
     pub fn validate(&self) -> Result<()> {
         validate(&self.question, &self.answers)
-    }
-
-    /// Returns the version whose text the question repeats: the one that it was drafted from or, for a pinned
-    /// statement, the one that has the very same sentence. The question is withheld and erased with that version.
-    pub fn source(&self) -> Option<&VersionId> {
-        self.source.as_ref().or_else(|| {
-            let (pinned, quote) = (Pinned::of(&self.question)?, self.baseline.as_ref()?.quote.as_ref()?);
-            quote.plain.text().split_whitespace().eq(pinned.statement.split(' ')).then_some(&quote.plain.version_id)
-        })
     }
 
     /// The versions that the question and its answers were read from.

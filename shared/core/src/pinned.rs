@@ -5,7 +5,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Code, Result, golden::Question, pattern};
+use crate::{
+    Code, Result,
+    golden::{Golden, Question},
+    ids::VersionId,
+    pattern,
+};
 
 /// A pinned question's answer is `HOLDS` while the statement holds, and `DENIED` if a document contradicts it.
 pub const HOLDS: &str = "yes";
@@ -40,6 +45,17 @@ impl Pinned {
     /// Returns the statement prefixed with its topic, just as an indexed passage is prefixed with its title.
     pub fn in_context(&self) -> String {
         self.topic.as_ref().map_or_else(|| self.statement.clone(), |topic| format!("{topic}: {}", self.statement))
+    }
+}
+
+impl Golden {
+    /// Returns the version whose text the question repeats: the one that it was drafted from or, for a pinned
+    /// statement, the one that has the very same sentence. The question is withheld and erased with that version.
+    pub fn source(&self) -> Option<&VersionId> {
+        self.source.as_ref().or_else(|| {
+            let (pinned, quote) = (Pinned::of(&self.question)?, self.baseline.as_ref()?.quote.as_ref()?);
+            quote.plain.text().split_whitespace().eq(pinned.statement.split(' ')).then_some(&quote.plain.version_id)
+        })
     }
 }
 

@@ -156,7 +156,7 @@ fn the_report_stops_asking_once_the_answer_is_accepted() {
     let base = Base::with_pier();
     base.run("delete pier.txt --reason demolished").exits(0);
     base.run("drift");
-    assert!(base.run("report").out.contains("1 to review"));
+    assert!(base.run("report").out.contains("Action needed: 0 to review, 0 rolled back, 1 changed answer"));
     base.run("golden accept pier").exits(0);
-    assert!(base.run("report").out.contains("0 to review"));
+    assert!(base.run("report").out.contains("All clear: 0 to review, 0 rolled back\""));
 }

@@ -52,7 +52,7 @@ fn the_report_stays_small_and_inert_and_withholds_labelled_text() {
     assert!(html.len() < 60_000 && !html.contains("<img") && html.contains("And 5 more"));
     assert_eq!(html.matches("href=\"https://kb.example.org/console/decisions/").count(), 10);
     assert!(report["text"].as_str().unwrap().contains(
-        "Question: When did the Halvoy pier open?\n  Answer before: 1932\n  Answer with this document: 1947"
+        "Question: When did the Halvoy pier open?\n  Answer before: 1932\n  This document's own answer: 1947"
     ));
 }
 

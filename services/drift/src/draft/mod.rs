@@ -23,7 +23,7 @@ use factwarden_retrieval::{Corpus, Hit, Overlay, QuestionWithHits, read_each};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{golden_set, questions::protection};
+use crate::{questions::protection, readable::read_visible};
 
 const MAX_DRAFTS: usize = 1000;
 /// The most drafts that one call takes from a document, so that a long price list leaves room for the others.
@@ -80,7 +80,7 @@ pub fn draft(context: &RequestContext<'_>, limit: usize) -> Result<Vec<Draft>> {
         return Err(Code::InvalidRequest.error(format!("the limit must be from 1 to {MAX_DRAFTS}")));
     }
     context.corpus.catch_up()?;
-    let set = golden_set::read_visible(&context.corpus)?;
+    let set = read_visible(&context.corpus)?;
     let quotes: Vec<_> = set.iter().filter_map(|golden| golden.answer.as_ref()?.quote.as_ref()).collect();
     let protected = quotes.iter().map(|quote| (quote.exact.version_id.clone(), quote.span.start)).collect();
     let mut said =
