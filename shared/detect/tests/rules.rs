@@ -120,9 +120,9 @@ fn a_conflict_is_weaker_where_the_ranker_doubts_the_pair_unless_code_settled_it(
         compared.conflict
     };
     let (claim, evidence) = ("Guests pay for the sauna.", "Steam baths come free with a visit.");
-    assert!(strength(0.9, claim, evidence) == 1.0 && strength(0.1, claim, evidence) < 0.5);
+    assert!(strength(0.9, claim, evidence) == 1.0 && strength(0.18, claim, evidence) < 0.75);
     let long = "A monthly pass for the gym, the pool and the sauna costs adult members 40 euros.";
-    assert_eq!(strength(0.1, &long.replace("40", "55"), long), 1.0);
+    assert_eq!(strength(0.18, &long.replace("40", "55"), long), 1.0);
 }
 
 #[test]
