@@ -68,7 +68,6 @@ impl Fields {
     }
 }
 
-#[derive(Default)]
 pub struct Paging {
     pub earlier: Option<String>,
     pub later: Option<String>,

@@ -56,9 +56,8 @@ impl Place {
         let (mut reviews, query) =
             (api::Queue::call(&page_context.request, Nothing {}, Nothing {})?, &page_context.query);
         reviews.retain(|review| matches(query, review));
-        let has_it = |review: &Decision| review.id == *id || review.together.iter().any(|other| other.id == *id);
         let link = |at: Option<usize>| Some(decision_link(query, &reviews.get(at?)?.id));
-        Ok(reviews.iter().position(has_it).map(|at| Self {
+        Ok(reviews.iter().position(|review| review.covers(id)).map(|at| Self {
             number: at + 1,
             total: reviews.len(),
             previous: link(at.checked_sub(1)),

@@ -12,7 +12,8 @@ use crate::{
 
 /// Returns the up-to-date golden set, as far as the corpus's access labels let it be read.
 pub fn read_visible(corpus: &Corpus<'_>) -> Result<Vec<Golden>> {
-    Ok(readable(corpus, &golden_set::read(corpus)?)?.into_owned())
+    let set = golden_set::read(corpus)?;
+    Ok(if let Cow::Owned(shown) = readable(corpus, &set)? { shown } else { set })
 }
 
 /// Leaves out each question that was taken from a hidden version, or whose fact only hidden versions give. The others

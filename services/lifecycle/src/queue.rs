@@ -125,9 +125,8 @@ pub fn with_companions(context: &RequestContext<'_>, record: Record) -> Result<D
         let is_undoable = first.version.decision_id == first.record.id && first.is_withdrawn();
         return view(context, &first, &if is_undoable { withdrawn_with(context, &first)? } else { Vec::new() });
     }
-    let id = &first.record.id;
-    let is_its_review = |it: &Decision| it.id == *id || it.together.iter().any(|other| other.id == *id);
-    let campaign = list(context)?.into_iter().find(is_its_review).and_then(|review| review.campaign);
+    let campaign =
+        list(context)?.into_iter().find(|review| review.covers(&first.record.id)).and_then(|review| review.campaign);
     Ok(Decision { campaign, ..view(context, &first, &companions(context, &first)?)? })
 }
 

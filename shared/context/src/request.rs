@@ -37,7 +37,7 @@ impl RequestContext<'_> {
     }
 
     /// The versions quoted in a record that the caller may not read.
-    pub fn withheld(&self, record: &Record) -> Result<Vec<VersionId>> {
+    fn withheld(&self, record: &Record) -> Result<Vec<VersionId>> {
         if self.caller.role == Role::Admin {
             return Ok(Vec::new());
         }

@@ -19,7 +19,8 @@ use crate::{
 
 /// The most hits that each search returns, and that are kept after fusion.
 const HITS: usize = 20;
-/// In reciprocal rank fusion, a hit scores its search's weight / (this + its rank) in each search. A small number favours the first hits.
+/// In reciprocal rank fusion, a hit scores its search's weight / (this + its rank) in each search.
+/// A small number favours the first hits.
 const RANK_OFFSET: f64 = 10.0;
 /// The trained query counts double. It reads the context too, so beside it the plain search in context counts half.
 const TRAINED_WEIGHT: f64 = 2.0;

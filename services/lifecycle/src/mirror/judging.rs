@@ -61,7 +61,7 @@ pub(super) fn judge(context: &RequestContext<'_>, writer: Option<&Writer<'_>>, p
     for Judged { candidate, entry, impact } in judged {
         if entry.publishes() {
             golden.settle(impact, &entry.record);
-            change.new_conflicts.extend(new_conflicts(corpus, &batch, &candidate)?);
+            change.new_conflicts.extend(moved_conflicts(corpus, &batch, &candidate)?);
         }
         change.entries.push(entry);
     }
@@ -90,7 +90,7 @@ fn hold_origins(context: &RequestContext<'_>, batch: &Batch, judged: &mut [Judge
 }
 
 /// Returns the conflicts of the sentences that move into a document, with their rulings, as they stand afterwards.
-fn new_conflicts(corpus: &Corpus<'_>, batch: &Batch, candidate: &Candidate) -> Result<Vec<StoredConflict>> {
+fn moved_conflicts(corpus: &Corpus<'_>, batch: &Batch, candidate: &Candidate) -> Result<Vec<StoredConflict>> {
     let moved = batch.taken_over(&candidate.document);
     let origins = moved.iter().map(|(_, original)| &original.version().document_id);
     let known = corpus.ledger.conflicts_in(&corpus.tenant, origins.collect())?;

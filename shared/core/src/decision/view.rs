@@ -150,6 +150,11 @@ impl std::fmt::Display for Companion {
 }
 
 impl Decision {
+    /// Whether a ruling on this decision applies to the one with that id, because it is this one or a companion.
+    pub fn covers(&self, id: &DecisionId) -> bool {
+        self.id == *id || self.together.iter().any(|other| other.id == *id)
+    }
+
     pub fn of(record: &Record) -> Self {
         let case = &record.case;
         let findings = |stops: bool| {
