@@ -18,6 +18,7 @@ pub trait Operation {
 
     /// Reads the body of an HTTP request.
     fn body(_: &Self::Query, bytes: &[u8]) -> Result<Self::Body> {
+        factwarden_formats::check_json(bytes)?;
         serde_json::from_slice(if bytes.is_empty() { b"{}" } else { bytes })
             .context(Code::InvalidRequest, "the JSON body")
     }

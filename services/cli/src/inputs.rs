@@ -113,6 +113,7 @@ fn open(path: &Path, root: &Path, id: Option<DocumentId>, selection: &Selection)
 
 /// Reads a `.json` file, which holds either one document or a list of them.
 fn listed(file: &str, content: &[u8]) -> Result<Inputs<'static>> {
+    factwarden_formats::check_json(content)?;
     let items = match serde_json::from_str(&decode(content)?).context(UNREADABLE, "it is not JSON")? {
         Value::Array(items) if items.is_empty() => return Err(UNREADABLE.error("it is empty: it has no documents")),
         Value::Array(items) => items,

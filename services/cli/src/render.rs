@@ -74,6 +74,7 @@ fn with_changes(decision: &Decision, most: usize) -> Lines {
         claims.supported, claims.contradicted, claims.unverified
     );
     let restored = decision.effects.iter().filter(|effect| effect.version_id != decision.version_id);
+    let lines = lines.optional("and", (decision.unlisted > 0).then(|| count(decision.unlisted, "more finding")));
     changes(lines, decision, most)
         .optional("ruled with", decision.together.iter().map(ToString::to_string))
         .optional("campaign", decision.campaign.iter().map(ToString::to_string))

@@ -1,6 +1,14 @@
 //! `serve`: the services' operations over HTTP, always behind a key.
 
-use std::{io::IsTerminal, net::TcpListener, sync::Arc, time::Duration};
+use std::{
+    io::IsTerminal,
+    net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
 
 use factwarden_api::{Services, endpoint};
 use factwarden_console::Console;
@@ -14,7 +22,7 @@ use factwarden_core::{
 use factwarden_http::Application;
 use factwarden_lifecycle::audit;
 use factwarden_report::{GetReport, Nightly, Webhook};
-use factwarden_store::Key;
+use factwarden_store::{DataFolder, Key};
 use jiff::{SignedDuration, Timestamp};
 use tracing_subscriber::{Layer, filter::Targets, layer::SubscriberExt};
 
@@ -73,6 +81,32 @@ fn audit_while_idle(context: &RequestContext<'_>) -> Result<()> {
     outcome
 }
 
+/// Brings every tenant's index up to date in the background, as after a crash or a restore. The flag is set once that
+/// is done. It is tried again while the server's own tenant fails; another tenant's failure is only logged.
+fn index_at_start(engine: &Arc<Engine>, tenant: &Tenant) -> Arc<AtomicBool> {
+    let is_indexed = Arc::new(AtomicBool::new(false));
+    let flag = is_indexed.clone();
+    every(3 * SECOND, engine, tenant, move |context, _| {
+        if flag.load(Ordering::SeqCst) {
+            return Ok(());
+        }
+        context.corpus.catch_up()?;
+        let tenants = context.corpus.ledger.tenants()?.into_iter();
+        let others = tenants.map(|tenant| context.engine.corpus(tenant).catch_up()).fold(Ok(()), Result::and);
+        flag.store(true, Ordering::SeqCst);
+        others
+    });
+    is_indexed
+}
+
+/// The address at which a command on this machine reaches the server.
+fn local_url(mut address: SocketAddr) -> String {
+    if address.ip().is_unspecified() {
+        address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
+    }
+    format!("http://{address}")
+}
+
 pub fn run(
     settings: Settings,
     service: Option<Service>,
@@ -113,7 +147,10 @@ pub fn run(
                 .remark(format!("The admin key, which is shown only this once: {}", key?.secret.unwrap_or_default())),
         }
     }
+    let bound = listener.local_addr().context(Code::Internal, address)?;
+    DataFolder::announce(&settings.engine().data, &local_url(bound))?;
     start_log(settings.server.json_logs)?;
+    let is_indexed = index_at_start(&engine, &settings.tenant);
     if services.drift {
         every(SECOND, &engine, &settings.tenant, |context, now| {
             let follow = |tenant| {
@@ -143,12 +180,13 @@ pub fn run(
     let https = report.public_url.is_some_and(|url| url.starts_with("https://"));
     let lifetime = SignedDuration::from_secs(settings.server.session_seconds.into());
     let console = services.drift.then(|| Box::new(Console::new(engine.clone(), https, lifetime)) as _);
-    terminal.remark(format!("Listening on http://{}", listener.local_addr().context(Code::Internal, address)?));
+    terminal.remark(format!("Listening on http://{bound}"));
     let mut endpoints = services.endpoints(&engine);
     endpoints.extend(services.drift.then(|| endpoint::<GetReport>(&engine)));
     let application = Application {
         ledger: engine.ledger.clone(),
         qdrant: engine.qdrant.clone(),
+        is_indexed,
         endpoints,
         site: console,
         tenant: settings.tenant,

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use factwarden_api::Operation;
 use factwarden_context::{Engine, RequestContext};
-use factwarden_core::{Code, Result, caller::Caller, error::Context};
+use factwarden_core::{Code, Error, Result, caller::Caller, error::Context, pattern};
 use factwarden_http::Problem;
+use factwarden_store::DataFolder;
 use serde_json::Value;
 
 use crate::{settings::Settings, terminal::Terminal};
@@ -24,15 +25,37 @@ pub struct Remote {
     agent: ureq::Agent,
 }
 
+/// If a server is using the data folder, adds the command that does the same through that server.
+fn advised(error: Error, settings: &Settings) -> Error {
+    let url = DataFolder::server_url(&settings.engine().data).filter(|_| error.code == Code::DataInUse);
+    let Some(url) = url else { return error };
+    let quoted = |word: String| match pattern!(r"^[\w./:=@,+-]+$").is_match(&word) {
+        true => word,
+        false => format!("'{}'", word.replace('\'', r"'\''")),
+    };
+    let (mut given, mut words) = (std::env::args_os().skip(1).map(|it| it.to_string_lossy().into_owned()), Vec::new());
+    // The server decides the data folder, and the key decides the tenant.
+    while let Some(word) = given.next() {
+        match word.as_str() {
+            "--data" | "--tenant" => drop(given.next()),
+            _ if word.starts_with("--data=") || word.starts_with("--tenant=") => {}
+            _ => words.push(quoted(word)),
+        }
+    }
+    error.code.error(format!(
+        "{error}, a server. Put one of its keys in FACTWARDEN_KEY, and run: factwarden --url {url} {}",
+        words.join(" ")
+    ))
+}
+
 impl Target {
     pub fn open(url: Option<&str>, settings: &Settings, terminal: &Terminal) -> Result<Self> {
         let Some(url) = url else {
             let user = std::env::var("USER").or_else(|_| std::env::var("USERNAME"));
             let actor = user.map_or_else(|_| "the command line".to_owned(), |user| format!("{user} (command line)"));
-            return Ok(Self::Local(
-                Engine::open(settings.engine(), terminal.progress())?.into(),
-                Caller::admin(actor, settings.tenant.clone()),
-            ));
+            let engine =
+                Engine::open(settings.engine(), terminal.progress()).map_err(|error| advised(error, settings))?;
+            return Ok(Self::Local(engine.into(), Caller::admin(actor, settings.tenant.clone())));
         };
         let key = std::env::var("FACTWARDEN_KEY")
             .map_err(|_| Code::Unauthorized.error("with --url, put your key in FACTWARDEN_KEY"))?;

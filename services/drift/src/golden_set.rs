@@ -41,6 +41,7 @@ pub fn read(corpus: &Corpus<'_>) -> Result<Vec<Golden>> {
     let head = corpus.ledger.head(&corpus.tenant)?;
     match head.golden_revision == head.revision && head.golden_stamp == stamp(corpus) {
         true => corpus.ledger.golden(&corpus.tenant),
+        false if corpus.ledger.golden(&corpus.tenant)?.is_empty() => Ok(Vec::new()),
         false => current(corpus, &corpus.ledger.writer(&corpus.tenant)?),
     }
 }

@@ -82,7 +82,7 @@ fn record(
 ) -> Result<()> {
     let Corpus { ledger, tenant, .. } = corpus;
     let rate_key = digest(&[json!([receipt.actor, receipt.user, allowed.name]).to_string().as_bytes()]);
-    let _lock = ledger.lock(tenant, Lock::Actions)?;
+    let lock = ledger.lock(tenant, Lock::Actions)?;
     if ledger.actions_since(tenant, &rate_key, receipt.at - SignedDuration::from_hours(1))? >= allowed.per_hour.into() {
         receipt
             .objections
@@ -110,6 +110,7 @@ fn record(
         details: Some(Details { request: receipt.query.clone(), arguments: arguments.clone(), quotes, observed: None }),
     };
     receipt.action = Some(action.id.clone());
+    lock.confirm()?;
     ledger.add_action(tenant, &action, &rate_key)
 }
 

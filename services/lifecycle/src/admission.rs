@@ -10,6 +10,7 @@ use factwarden_core::{
     document::{Document, Origin, State, Version},
     ids::{DecisionId, DocumentId, Label, VersionId},
     policy::OnFinding,
+    text::ParsedDocument,
 };
 use factwarden_formats::PARSER;
 use factwarden_retrieval::{Corpus, DocumentVersion};
@@ -24,17 +25,35 @@ pub enum Admission {
     New(Box<Candidate>),
 }
 
-/// What a mirrored folder knows about a document, and a single request does not.
+/// What the caller already knows about a document.
 #[derive(Default)]
 pub(crate) struct Circumstances {
     /// The live version that the document replaces, if that has another id.
     pub renamed: Option<Version>,
     /// Whether a hold of the same content is out of date, so that it must be judged again.
     pub is_hold_outdated: bool,
+    /// The document's passages, if it has been parsed already.
+    pub parsed: Option<Arc<ParsedDocument>>,
 }
 
 pub fn admit(context: &RequestContext<'_>, document: Document, origin: &Origin, action: Action) -> Result<Admission> {
     admit_under(context, document, origin, action, Circumstances::default())
+}
+
+/// Looks a candidate up again after its checks, which ran beside other requests. Returns `None` if nothing changed.
+pub(crate) fn admit_again(
+    context: &RequestContext<'_>,
+    candidate: &Candidate,
+    action: Action,
+) -> Result<Option<Admission>> {
+    let known = Circumstances { parsed: Some(candidate.document.parsed.clone()), ..Circumstances::default() };
+    let facts = |it: &Candidate| {
+        (it.follows.clone(), it.provenance.clone(), it.version().replaces.clone(), it.reverts_to.clone())
+    };
+    Ok(match admit_under(context, candidate.original.clone(), &candidate.version().origin, action, known)? {
+        Admission::New(now) if facts(&now) == facts(candidate) => None,
+        changed => Some(changed),
+    })
 }
 
 pub(crate) fn admit_under(
@@ -96,7 +115,7 @@ pub(crate) fn admit_under(
         }
         reused = reused.or(Some(twin).filter(|twin| twin.origin.access == origin.access && twin.published.is_none()));
     }
-    let parsed = Arc::new(factwarden_formats::read(&document)?);
+    let parsed = circumstances.parsed.map_or_else(|| factwarden_formats::read(&document).map(Arc::new), Ok)?;
     // A file that is only renamed is as trusted as it was.
     let moved = circumstances.renamed.clone().filter(|old| old.content_hash == content_hash);
     guarded.extend(circumstances.renamed.iter().filter(|_| live.is_none()).map(|old| old.origin.access.clone()));

@@ -47,8 +47,11 @@ impl Flags {
             (None, Some(_)) => {
                 Err(Code::InvalidRequest.error("with JSON, send \"signature\" as a field beside \"text\""))
             }
-            (None, None) => serde_json::from_slice(body)
-                .context(Code::InvalidRequest, "the JSON body (to send a file's own bytes, add ?file=NAME)"),
+            (None, None) => {
+                factwarden_formats::check_json(body)?;
+                serde_json::from_slice(body)
+                    .context(Code::InvalidRequest, "the JSON body (to send a file's own bytes, add ?file=NAME)")
+            }
         }
     }
 

@@ -25,10 +25,13 @@ pub fn import(
 ) -> Result<Vec<Result<Decision>>> {
     let writer = context.corpus.ledger.writer(&context.corpus.tenant)?;
     let (mut results, mut pending, mut ids) = (Vec::new(), Vec::new(), HashSet::new());
-    let flush = |pending: Vec<(usize, Entry)>, results: &mut Vec<Option<Result<Decision>>>| -> Result<()> {
-        let (positions, entries): (Vec<usize>, Vec<Entry>) = pending.into_iter().unzip();
-        for (at, record) in positions.into_iter().zip(writer.commit(Change { entries, ..Change::default() })?) {
-            results[at] = Some(Ok(Decision::of(&record)));
+    let flush = |pending: Vec<(usize, Box<Candidate>)>, results: &mut Vec<Option<Result<Decision>>>| -> Result<()> {
+        // They are embedded before they go live, so that no search waits for that.
+        let vectors =
+            context.corpus.embed_documents(&pending.iter().map(|(_, it)| &*it.document).collect::<Vec<_>>())?;
+        let entries = pending.iter().map(|(_, candidate)| entry(context, candidate)).collect();
+        for ((at, _), record) in pending.iter().zip(writer.commit(Change { entries, vectors, ..Change::default() })?) {
+            results[*at] = Some(Ok(Decision::of(&record)));
         }
         Ok(())
     };
@@ -39,7 +42,7 @@ pub fn import(
         }
         let result = match document.and_then(|(document, origin)| admit(context, document, &origin, Action::Import)) {
             Ok(Admission::New(candidate)) => {
-                pending.push((results.len(), entry(context, &candidate)));
+                pending.push((results.len(), candidate));
                 None
             }
             Ok(Admission::Standing(decision)) => Some(Ok(*decision)),
@@ -48,6 +51,7 @@ pub fn import(
         results.push(result);
     }
     flush(pending, &mut results)?;
+    drop(writer);
     context.corpus.catch_up()?;
     Ok(results.into_iter().flatten().collect())
 }

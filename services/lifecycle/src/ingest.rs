@@ -9,43 +9,63 @@ use factwarden_core::{
     document::{Document, Origin, State, Version},
     golden::Golden,
     policy::OnFinding,
+    work,
 };
 use factwarden_drift::{Impact, golden_set};
 use factwarden_retrieval::Corpus;
-use factwarden_store::{Change, Entry, Writer};
+use factwarden_store::{Change, Entry, Lock, Writer};
 use factwarden_verify::Candidate;
 
 use crate::{
-    admission::{self, Admission, admit},
+    admission::{self, Admission, admit, admit_again},
+    checks::{Checks, wait_for_room},
     withdraw,
 };
 
 pub fn ingest(context: &RequestContext<'_>, document: Document, origin: &Origin, dry_run: bool) -> Result<Decision> {
-    let writer = (!dry_run).then(|| context.corpus.ledger.writer(&context.corpus.tenant)).transpose()?;
-    let candidate = match admit(context, document, origin, Action::Ingest)? {
-        Admission::Standing(decision) => return Ok(*decision),
-        Admission::New(candidate) => candidate,
-    };
-    let set = writer
-        .as_ref()
-        .map_or_else(|| golden_set::read(&context.corpus), |writer| golden_set::current(&context.corpus, writer));
-    let own_rag = context.corpus.answerer.retrieves_for_itself() && set.as_ref().is_ok_and(|set| !set.is_empty());
-    if let Some(writer) = writer.as_ref().filter(|_| own_rag || context.policy.on_finding == OnFinding::Rollback) {
-        return publish_then_check(context, writer, &candidate, &set);
+    let corpus @ Corpus { ledger, tenant, .. } = &context.corpus;
+    if dry_run {
+        work::note_dry_run();
     }
-    let mut signals = candidate.examine(context);
-    let impact = Impact::unpublished(&context.corpus, context.policy, &set, &candidate, &mut signals);
-    let record = candidate.decide(context, Action::Ingest, signals);
-    match writer {
-        Some(writer) => {
-            context.view(&commit(&context.corpus, &writer, admission::entry(&candidate, record, State::Live), impact)?)
+    let _in_order = (!dry_run).then(|| ledger.lock(tenant, Lock::Document(&document.id))).transpose()?;
+    let _room = wait_for_room(corpus, &document)?;
+    let needs_publication = corpus.answerer.retrieves_for_itself() && !ledger.golden(tenant)?.is_empty();
+    if !dry_run && (needs_publication || context.policy.on_finding == OnFinding::Rollback) {
+        let writer = ledger.writer(tenant)?;
+        return match admit(context, document, origin, Action::Ingest)? {
+            Admission::Standing(decision) => Ok(*decision),
+            Admission::New(new) => publish_then_check(context, &writer, &new, &golden_set::current(corpus, &writer)),
+        };
+    }
+    let mut admitted = admit(context, document, origin, Action::Ingest)?;
+    loop {
+        let candidate = match admitted {
+            Admission::Standing(decision) => return Ok(*decision),
+            Admission::New(candidate) => candidate,
+        };
+        let mut checks = Checks::run(context, &candidate)?;
+        if dry_run {
+            return context.view(&candidate.decide(context, Action::Ingest, checks.signals));
         }
-        None => context.view(&record),
+        // If the embedder fails, so did the checks, and the document is held.
+        let vectors = corpus.embed_documents(&[&candidate.document]).unwrap_or_default();
+        let writer = checks.finish()?;
+        if let Some(changed) = admit_again(context, &candidate, Action::Ingest)? {
+            admitted = changed;
+            continue;
+        }
+        let entry =
+            admission::entry(&candidate, candidate.decide(context, Action::Ingest, checks.signals), State::Live);
+        return context.view(&writer.commit_one(Change { vectors, ..change(corpus, entry, checks.impact) })?);
     }
 }
 
 /// Commits a decision about a candidate. If the candidate ends up live, the new golden answers are committed with it.
-pub(crate) fn commit(corpus: &Corpus<'_>, writer: &Writer<'_>, entry: Entry, mut impact: Impact) -> Result<Record> {
+pub(crate) fn commit(corpus: &Corpus<'_>, writer: &Writer<'_>, entry: Entry, impact: Impact) -> Result<Record> {
+    writer.commit_one(change(corpus, entry, impact))
+}
+
+fn change(corpus: &Corpus<'_>, entry: Entry, mut impact: Impact) -> Change {
     let mut change = Change::default();
     if entry.publishes() {
         impact.settle(&entry.record);
@@ -53,7 +73,7 @@ pub(crate) fn commit(corpus: &Corpus<'_>, writer: &Writer<'_>, entry: Entry, mut
         change.golden_current = (!impact.partial).then(|| golden_set::stamp(corpus));
     }
     change.entries.push(entry);
-    writer.commit_one(change)
+    change
 }
 
 fn publish_then_check(

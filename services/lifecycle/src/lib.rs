@@ -6,6 +6,7 @@
 mod admission;
 pub mod audit;
 mod campaign;
+mod checks;
 pub mod conflicts;
 pub mod documents;
 mod drift_run;

@@ -59,7 +59,7 @@ pub struct Replayed {
     pub recorded_verdict: Verdict,
     /// The rules that stop it when it is decided now.
     pub rules: Vec<String>,
-    /// What is wrong with the hash chain.
+    /// What is wrong with its hashes, or with its links to the decisions beside it. `check` verifies the whole chain.
     pub problems: Vec<String>,
     /// This release decides by other rules than the one that made the record.
     pub rules_changed: bool,
@@ -97,12 +97,8 @@ fn told(replayed: Replayed, record: &Record, policy: Option<&Policy>, models: Op
 
 /// Decides a record again, and gives away nothing about text that the caller may not read. Another policy is applied
 /// only to what the caller may read, because trying thresholds would reveal the strength of the rest.
-fn decided_for(
-    context: &RequestContext<'_>,
-    record: &Record,
-    policy: Option<&Policy>,
-    problems: &[String],
-) -> Result<Replayed> {
+fn decided_for(context: &RequestContext<'_>, record: &Record, policy: Option<&Policy>) -> Result<Replayed> {
+    let problems = &context.corpus.ledger.audit_decision(&context.corpus.tenant, &record.id)?;
     let Cow::Owned(shown) = context.readable(record)? else { return decided_again(record, policy, problems) };
     let replayed = decided_again(if policy.is_some() { &shown } else { record }, policy, problems)?;
     let rules = if policy.is_some() { replayed.rules } else { shown.findings().map(|it| it.rule.clone()).collect() };
@@ -136,14 +132,10 @@ fn decided_again(record: &Record, policy: Option<&Policy>, problems: &[String]) 
 
 pub fn replay(context: &RequestContext<'_>, request: ReplayRequest) -> Result<Vec<Replayed>> {
     let (ledger, tenant, policy) = (context.corpus.ledger, &context.corpus.tenant, request.policy.as_ref());
-    let problems = {
-        let _writer = ledger.writer(tenant)?;
-        ledger.audit_chain(tenant)?
-    };
     match (&request.decision, request.since.or(request.until)) {
         (Some(id), None) => {
             let (record, models) = (ledger.record(tenant, id)?, request.rescore.then_some(context.corpus.models));
-            let replayed = decided_for(context, &record, policy, &problems)?;
+            let replayed = decided_for(context, &record, policy)?;
             let mut replayed = told(replayed, &*context.readable(&record)?, policy, models)?;
             let version = context.corpus.version(&record.case.version_id)?;
             if version.decision_id != *id {
@@ -160,9 +152,7 @@ pub fn replay(context: &RequestContext<'_>, request: ReplayRequest) -> Result<Ve
             {
                 filter.before = Some(last.id.clone());
                 replayed.extend(
-                    page.iter()
-                        .map(|record| decided_for(context, record, policy, problems.get(..1).unwrap_or_default()))
-                        .collect::<Result<Vec<_>>>()?,
+                    page.iter().map(|record| decided_for(context, record, policy)).collect::<Result<Vec<_>>>()?,
                 );
                 if replayed.len() > MAX_PERIOD {
                     return Err(Code::TooLarge

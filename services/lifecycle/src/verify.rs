@@ -5,19 +5,26 @@ use factwarden_core::{
     Result,
     decision::{Action, Decision},
     document::{Document, State},
+    work,
 };
 use factwarden_drift::Impact;
 use factwarden_store::Change;
 
 use crate::{
     Flags,
-    admission::{self, Admission, admit},
+    admission::{self, Admission, admit, admit_again},
+    checks::wait_for_room,
 };
 
 pub fn verify(context: &RequestContext<'_>, document: Document, flags: &Flags) -> Result<Decision> {
     let (origin, document) = (flags.origin(&context.caller)?, Document { chunks: Default::default(), ..document });
+    if flags.dry_run {
+        work::note_dry_run();
+    }
+    let _room = wait_for_room(&context.corpus, &document)?;
+    let mut admitted = admit(context, document, &origin, Action::Verify)?;
     loop {
-        let candidate = match admit(context, document.clone(), &origin, Action::Verify)? {
+        let candidate = match admitted {
             Admission::Standing(decision) => return Ok(*decision),
             Admission::New(candidate) => candidate,
         };
@@ -26,18 +33,16 @@ pub fn verify(context: &RequestContext<'_>, document: Document, flags: &Flags) -
             true => Impact::replay(&context.corpus, context.policy, &candidate, &mut signals),
             false => signals.not_checked.push("golden replay: not part of verify".to_owned()),
         }
+        work::proceed()?;
         let record = candidate.decide(context, Action::Verify, signals);
         if flags.dry_run {
             return context.view(&record);
         }
         // Documents are checked concurrently, so another request may have decided on the same content meanwhile.
         let writer = context.corpus.ledger.writer(&context.corpus.tenant)?;
-        match admit(context, document.clone(), &origin, Action::Verify)? {
-            Admission::Standing(decision) => return Ok(*decision),
-            Admission::New(now) if (&now.follows, &now.provenance) != (&candidate.follows, &candidate.provenance) => {
-                continue;
-            }
-            Admission::New(_) => {}
+        if let Some(changed) = admit_again(context, &candidate, Action::Verify)? {
+            admitted = changed;
+            continue;
         }
         let change =
             Change { entries: vec![admission::entry(&candidate, record, State::Checked)], ..Change::default() };

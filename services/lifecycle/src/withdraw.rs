@@ -11,7 +11,7 @@ use factwarden_core::{
     ids::{BatchId, DocumentId, Source, VersionId},
 };
 use factwarden_retrieval::Corpus;
-use factwarden_store::{Change, Entry, VersionFilter, Writer};
+use factwarden_store::{Change, Entry, Lock, VersionFilter, Writer};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -142,6 +142,7 @@ pub fn rollback(context: &RequestContext<'_>, request: RollbackRequest) -> Resul
 
 /// Deletes a document without restoring an earlier version. The text is kept, so that the deletion can be undone.
 pub fn delete(context: &RequestContext<'_>, document: &DocumentId, reason: &str) -> Result<Vec<Decision>> {
+    let _in_order = context.corpus.ledger.lock(&context.corpus.tenant, Lock::Document(document))?;
     let writer = context.corpus.ledger.writer(&context.corpus.tenant)?;
     let version = live(&context.corpus, document)?;
     let record = ruling(context, &version, Action::Delete, Signals::default(), reason)?;

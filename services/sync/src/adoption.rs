@@ -47,7 +47,11 @@ pub fn adopt(context: &RequestContext<'_>, request: AdoptRequest) -> Result<Sync
             "only the server's own tenant may choose a collection; run `adopt --tenant` on the server's machine",
         ));
     }
-    let _lock = ledger.lock(tenant, Lock::Collection)?;
+    ledger.locked(tenant, Lock::Collection, || adopt_under_lock(context, request))
+}
+
+fn adopt_under_lock(context: &RequestContext<'_>, request: AdoptRequest) -> Result<Synced> {
+    let Corpus { ledger, tenant, .. } = &context.corpus;
     let known = ledger.adoption(tenant)?;
     if let Some(known) = known.as_ref().filter(|known| known.collection != request.collection) {
         return Err(Code::Conflict.error(format!(
@@ -113,8 +117,8 @@ pub fn forget(corpus: &Corpus<'_>) -> Result<Adoption> {
 }
 
 pub fn sync(context: &RequestContext<'_>, force: bool) -> Result<Synced> {
-    let _lock = context.corpus.ledger.lock(&context.corpus.tenant, Lock::Collection)?;
-    resume(context, adopted(&context.corpus)?, force)
+    let corpus @ Corpus { ledger, tenant, .. } = &context.corpus;
+    ledger.locked(tenant, Lock::Collection, || resume(context, adopted(corpus)?, force))
 }
 
 /// Runs a sync, but refuses if adoption is unfinished, because only `adopt` may import documents unchecked.
@@ -142,7 +146,8 @@ pub fn tick(context: &RequestContext<'_>, now: Timestamp) -> Result<()> {
     if !ledger.adoption(tenant)?.is_some_and(|adoption| due(&adoption)) {
         return publish::catch_up(context).map(drop);
     }
-    let _lock = ledger.lock(tenant, Lock::Collection)?;
-    // Check again, because another process may have synced while this one waited for the lock.
-    ledger.adoption(tenant)?.filter(due).map_or(Ok(()), |adoption| resume(context, adoption, false).map(drop))
+    ledger.locked(tenant, Lock::Collection, || {
+        // Check again, because another process may have synced while this one waited for the lock.
+        ledger.adoption(tenant)?.filter(due).map_or(Ok(()), |adoption| resume(context, adoption, false).map(drop))
+    })
 }

@@ -64,8 +64,9 @@ pub fn catch_up(context: &RequestContext<'_>) -> Result<Option<Adoption>> {
     {
         return Ok(Some(adoption));
     }
-    let _lock = ledger.lock(tenant, Lock::Collection)?;
-    publishing()?.map(|mut adoption| reconcile(context, &mut adoption).map(|()| adoption)).transpose()
+    ledger.locked(tenant, Lock::Collection, || {
+        publishing()?.map(|mut adoption| reconcile(context, &mut adoption).map(|()| adoption)).transpose()
+    })
 }
 
 /// Starts publishing to a freshly synced collection: saves its points for rollbacks, then writes the live versions of

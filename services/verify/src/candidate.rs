@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use factwarden_context::RequestContext;
 use factwarden_core::{
+    Error,
     adoption::ASSEMBLED,
     decision::{Action, Case, Provenance, Record, Signals},
     document::{Document, Version},
@@ -13,10 +14,14 @@ use factwarden_core::{
 use factwarden_retrieval::DocumentVersion;
 use jiff::Timestamp;
 
-use crate::{Batch, Subject, changes::changes, examine, scan::scan, struck};
+use crate::{Batch, Subject, changes::changes, examine, recheck::recheck, repeats, scan::scan, struck};
 
 /// This many blocks of code are named under `not_checked`. All of them are among the skipped sentences.
 const CODE_BLOCKS: usize = 20;
+
+fn failed(error: Error) -> String {
+    format!("the claims could not be checked: {error}")
+}
 
 pub struct Candidate {
     /// The bytes and metadata as they were sent.
@@ -59,7 +64,6 @@ impl Candidate {
             batch: self.batch.as_deref(),
             ..Subject::whole(&self.document)
         };
-        let failed = |error| format!("the claims could not be checked: {error}");
         let examined = examine(context, &subject).and_then(|signals| {
             let mut own =
                 context.corpus.ledger.credentials(&context.corpus.tenant, &[self.version()], Timestamp::now())?;
@@ -91,6 +95,15 @@ impl Candidate {
         self.with_lineage(signals)
     }
 
+    /// Updates what [`Self::examine`] found, after these versions went live or stopped being live.
+    pub fn examine_again(&self, context: &RequestContext<'_>, changed: &[VersionId], signals: &mut Signals) {
+        if signals.errors.is_empty() && !changed.is_empty() && !self.is_the_adopted_text() {
+            let subject = Subject { previous: self.previous.as_ref(), ..Subject::whole(&self.document) };
+            let failure = recheck(context, &subject, changed, signals).err();
+            signals.errors.extend(failure.map(failed));
+        }
+    }
+
     /// Says where the document has code, which is scanned for instructions but not checked for claims.
     fn code_lines(&self) -> Option<String> {
         let (parsed, lines) = (&self.document.parsed, LineIndex::new(&self.document.parsed.text));
@@ -115,6 +128,7 @@ impl Candidate {
     }
 
     pub fn decide(&self, context: &RequestContext<'_>, action: Action, signals: Signals) -> Record {
+        let signals = Signals { claims: repeats::merged(signals.claims), ..signals };
         Record { follows: self.follows.clone(), ..context.decide(Case::about(self.version(), action, signals)) }
     }
 }

@@ -33,10 +33,12 @@ const CLAIMS_AT_ONCE: usize = 256;
 const RECORDED_STRENGTH: f64 = 0.1;
 /// A skipped sentence is recorded with this many of its first characters.
 const OPENING_CHARS: usize = 60;
+pub const EMPTY: &str = "claims: the knowledge base is empty";
 
 pub fn examine(context: &RequestContext<'_>, subject: &Subject<'_>) -> Result<Signals> {
     context.corpus.catch_up()?;
-    let asked = |hit: &Hit| subject.only.is_none_or(|only| only.contains(&hit.at()));
+    let only: Option<HashSet<&usize>> = subject.only.map(|only| only.iter().collect());
+    let asked = |hit: &Hit| only.as_ref().is_none_or(|only| only.contains(&hit.at()));
     let passages: Vec<Hit> = subject.document.passages().filter(asked).collect();
     let previous = Previous::new(&context.corpus, subject.document, subject.previous)?;
     let (mut signals, mut unchanged, mut changed) = (Signals::default(), Vec::new(), Vec::new());
@@ -69,7 +71,7 @@ pub fn examine(context: &RequestContext<'_>, subject: &Subject<'_>) -> Result<Si
     }
     record(&context.corpus, context.policy, subject, &examined, &mut signals)?;
     if context.corpus.ledger.head(&context.corpus.tenant)?.change_count == 0 && subject.batch.is_none() {
-        signals.not_checked.push("claims: the knowledge base is empty".to_owned());
+        signals.not_checked.push(EMPTY.to_owned());
     }
     signals.not_checked.extend(uncovered(context.corpus.models.set, &passages));
     Ok(signals)
@@ -191,6 +193,7 @@ fn signal(
             .collect(),
         values: values.map(|term| claim.document.excerpt(term.span.of(text))).collect(),
         evidence: evidence.collect(),
+        repeats: 0,
     }
 }
 

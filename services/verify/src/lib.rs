@@ -15,6 +15,8 @@ mod expected;
 mod live_conflict;
 mod llm_judge;
 mod overrides;
+mod recheck;
+mod repeats;
 mod scan;
 mod struck;
 mod subject;

@@ -77,7 +77,7 @@ impl RequestContext<'_> {
 
     /// Returns the decision as the caller may see it.
     pub fn view(&self, record: &Record) -> Result<Decision> {
-        let decision = Decision::of(&*self.readable(record)?);
+        let decision = Decision::of(&*self.readable(record)?).shortened();
         Ok(Decision { withdrawal_pending: self.withdrawal_pending(&decision)?, ..decision })
     }
 

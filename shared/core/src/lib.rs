@@ -20,5 +20,6 @@ pub mod text;
 pub mod trust;
 pub mod trust_policy;
 pub mod values;
+pub mod work;
 
 pub use error::{Code, Error, Result};

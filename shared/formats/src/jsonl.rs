@@ -155,6 +155,7 @@ pub fn document(json: &[u8]) -> Result<Document> {
 
 /// Parses one line of JSON. An error gives only the column, because the parser's line number would always be 1.
 pub(crate) fn parse<T: serde::de::DeserializeOwned>(json: &str, what: &str) -> Result<T> {
+    crate::check_json(json.as_bytes())?;
     serde_json::from_str(json).map_err(|error| {
         let cause = error.to_string().replace(" at line 1 column ", " at column ");
         Code::InvalidDocument.error(format!("expected {what}: {cause}"))

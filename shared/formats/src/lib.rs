@@ -11,6 +11,7 @@ mod html;
 mod html_table;
 mod inline;
 pub mod jsonl;
+mod limits;
 mod markdown;
 mod markup;
 mod plain;
@@ -31,12 +32,13 @@ use factwarden_core::{
     document::{Document, Format},
     text::ParsedDocument,
 };
+use limits::MAX_PASSAGES;
+pub use limits::check_json;
 pub use recognise::{format_named, format_of, recognise};
 
 /// Raise this whenever the same bytes would give different blocks. The index is then rebuilt.
 pub const PARSER: &str = "4";
 
-const MAX_PASSAGES: usize = 100_000;
 const MAX_TITLE_BYTES: usize = 4096;
 const MAX_METADATA_BYTES: usize = 1 << 20;
 
@@ -69,7 +71,9 @@ fn parse(document: &Document) -> Result<ParsedDocument> {
     let title = document.title.as_deref().filter(|title| !title.trim().is_empty());
     Ok(match document.format {
         format if format.has_lines() || format == Format::Html => {
-            markup::extract(document.format, decode(&document.content)?.into_owned())?.parsed(title)
+            let text = decode(&document.content)?;
+            limits::check_text(&text)?;
+            markup::extract(document.format, text.into_owned())?.parsed(title)
         }
         format => isolation::convert(format, &document.content)?.parsed(title)?,
     })

@@ -1,9 +1,14 @@
 //! Answers each kind of request: an operation, a page, health, metrics or the API description.
 
-use std::time::{Duration, Instant};
+use std::{
+    pin::pin,
+    sync::{Arc, atomic::Ordering},
+    time::{Duration, Instant},
+};
 
 use actix_web::{HttpRequest, HttpResponse, web};
-use factwarden_core::{Code, Error, Result, caller::Caller, error::Context};
+use factwarden_core::{Code, Error, Result, caller::Caller, error::Context, work::Work};
+use futures_util::StreamExt;
 use serde_json::json;
 
 use crate::{
@@ -11,6 +16,7 @@ use crate::{
     metrics::RouteLabels,
     openapi::describe,
     problem,
+    room::{Body, Lane},
     site::{Page, PageRequest},
     state::{State, hash_key},
 };
@@ -19,6 +25,8 @@ use crate::{
 const MAX_BODY_BYTES: usize = factwarden_core::document::MAX_FILE_BYTES / 2 * 3;
 const MAX_FORM_BYTES: usize = 2 << 20;
 const BODY_TIME: Duration = Duration::from_secs(120);
+/// When a stopping server is out of time, a commit that has already begun gets this long to end.
+pub const LAST_COMMIT: Duration = Duration::from_secs(2);
 /// A request that matches no route is counted under these, so that no client can add labels to the metrics.
 const UNKNOWN_ROUTE: RouteLabels = RouteLabels { method: "", path: "other" };
 
@@ -35,10 +43,12 @@ pub async fn health() -> HttpResponse {
 
 pub async fn ready(state: Shared) -> HttpResponse {
     let answers = move || {
-        let Application { ledger, qdrant, tenant, .. } = &state.application;
+        let Application { ledger, qdrant, tenant, is_indexed, .. } = &state.application;
         let down = |what| move |_| Code::Unreachable.error(format!("{what} does not answer"));
         ledger.head(tenant).map_err(down("the ledger"))?;
-        qdrant.iter().try_for_each(|qdrant| qdrant.ping()).map_err(down("the Qdrant server"))
+        qdrant.iter().try_for_each(|qdrant| qdrant.ping()).map_err(down("the Qdrant server"))?;
+        let building = || Code::Unreachable.error("the index is being brought up to date");
+        is_indexed.load(Ordering::SeqCst).then_some(()).ok_or_else(building)
     };
     blocking(answers).await.map_or_else(problem::response, |()| HttpResponse::Ok().json(json!({"status": "ready"})))
 }
@@ -46,7 +56,7 @@ pub async fn ready(state: Shared) -> HttpResponse {
 pub async fn metrics(state: Shared, request: HttpRequest) -> HttpResponse {
     let response = async {
         let (tenant, state) = (authenticate(&state, &request).await?.caller.tenant, state.clone());
-        let render = move || state.metrics.render(state.requests_in_flight(), &state.application.ledger, &tenant);
+        let render = move || state.metrics.render(state.room.requests_in_flight(), &state.application.ledger, &tenant);
         Ok(HttpResponse::Ok().content_type(prometheus::TEXT_FORMAT).body(blocking(render).await?))
     };
     observed(&state, RouteLabels { method: "GET", path: "/metrics" }, response).await
@@ -89,10 +99,10 @@ async fn run_operation(
     let route = state.application.endpoints[number].route;
     let Authenticated { caller, key_hash } = authenticate(state, request).await?;
     caller.require(route.permission)?;
-    let slot = state.take_slot()?;
-    let body = read(body, MAX_BODY_BYTES).await?;
+    let slot = state.room.take_slot(Some(caller.tenant.clone()), Lane::of(&route))?;
+    let body = read(body, state.room.empty_body(Some(caller.tenant.clone())), MAX_BODY_BYTES).await?;
     let id = request.match_info().get("id").map(|id| format!("id={id}")).unwrap_or_default();
-    let (state, query) = (state.clone(), format!("{id}&{}", request.query_string()));
+    let query = format!("{id}&{}", request.query_string());
     let job_headers = |name| {
         let values = request.headers().get_all(name).filter(|_| route.repeat != Repeat::NotOffered);
         values.map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned())
@@ -100,14 +110,15 @@ async fn run_operation(
     let background = job_headers("Prefer")
         .any(|header| header.split(',').any(|preference| preference.trim().eq_ignore_ascii_case("respond-async")));
     let idempotency_key = job_headers("Idempotency-Key").next();
-    let reply = blocking(move || {
+    let reply = perform(state, move |state, work| {
         // The slot stays taken while the work runs, even if the client has gone.
         let (_slot, endpoint) = (slot, &state.application.endpoints[number]);
         if !background && idempotency_key.is_none() {
-            return (endpoint.call)(caller, &query, &body).map(jobs::Reply::done);
+            return (endpoint.call)(caller, &query, body.bytes()).map(jobs::Reply::done);
         }
-        let request = jobs::Request { caller, query: &query, body: &body, key_hash, idempotency_key, background };
-        state.jobs.accept(endpoint, request)
+        let request =
+            jobs::Request { caller, query: &query, body: body.bytes(), key_hash, idempotency_key, background };
+        state.jobs.accept(endpoint, request, work)
     })
     .await?;
     let mut response = HttpResponse::build(reply.status.try_into().context(Code::Internal, "a job's status")?);
@@ -130,21 +141,22 @@ pub async fn page(state: Shared, request: HttpRequest, body: web::Payload) -> Ht
 
 async fn render_page(state: Shared, request: &HttpRequest, body: web::Payload) -> Result<Page> {
     // The caller is not authenticated yet, so the body is read first: a slow upload must not hold a slot.
-    let (body, slot) = (read(body, MAX_FORM_BYTES).await?, state.take_slot()?);
+    let body = read(body, state.room.empty_body(None), MAX_FORM_BYTES).await?;
     let header = |name| request.headers().get(name).map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned());
     let cross_site = header("Sec-Fetch-Site").is_some_and(|site| site != "same-origin" && site != "none");
     let (post, uri, cookies) =
         (request.method() == "POST", request.uri().clone(), header("Cookie").unwrap_or_default());
-    blocking(move || {
+    let slot = state.room.take_slot(None, if post { Lane::Changes } else { Lane::Reads })?;
+    perform(&state, move |state, _| {
         let _slot = slot;
         let request = PageRequest {
             post,
             path: uri.path(),
             query: uri.query().unwrap_or_default(),
-            body: &body,
+            body: body.bytes(),
             cookies: &cookies,
             cross_site,
-            keys: &**state,
+            keys: state,
         };
         let site = state.application.site.as_ref().ok_or_else(|| Code::NotFound.error("there are no pages here"))?;
         Ok(site.answer(&request))
@@ -195,12 +207,43 @@ async fn authenticate(state: &Shared, request: &HttpRequest) -> Result<Authentic
     .await
 }
 
-async fn read(body: web::Payload, limit: usize) -> Result<web::Bytes> {
-    let body = tokio::time::timeout(BODY_TIME, body.to_bytes_limited(limit))
-        .await
-        .context(Code::InvalidRequest, "reading the body")?;
-    let body = body.map_err(|_| Code::TooLarge.error(format!("the body is over the limit of {} MiB", limit >> 20)))?;
-    body.map_err(|error| Code::InvalidRequest.error(format!("reading the body: {error}")))
+async fn read(mut payload: web::Payload, mut body: Body, limit: usize) -> Result<Body> {
+    let reading = async {
+        while let Some(chunk) = payload.next().await {
+            let chunk = chunk.context(Code::InvalidRequest, "reading the body")?;
+            if body.bytes().len() + chunk.len() > limit {
+                return Err(Code::TooLarge.error(format!("the body is over the limit of {} MiB", limit >> 20)));
+            }
+            body.push(&chunk)?;
+        }
+        Ok(body)
+    };
+    tokio::time::timeout(BODY_TIME, reading).await.context(Code::InvalidRequest, "reading the body")?
+}
+
+/// actix drops a handler whose client has gone, and this tells the handler's work.
+struct Awaited(Arc<Work>);
+
+impl Drop for Awaited {
+    fn drop(&mut self) {
+        self.0.abandon();
+    }
+}
+
+/// Runs a request's work on a blocking thread. A stopping server answers the client even if that thread is stuck.
+async fn perform<T: Send + 'static>(
+    state: &Shared,
+    call: impl FnOnce(&State, &Work) -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let (awaited, shared) = (Awaited(state.work()), state.clone());
+    let work = awaited.0.clone();
+    let mut done = pin!(blocking(move || work.run(|| call(&shared, &work))));
+    loop {
+        match tokio::time::timeout(LAST_COMMIT / 8, &mut done).await {
+            Ok(result) => return result,
+            Err(_) => state.shutdown.require_time(LAST_COMMIT)?,
+        }
+    }
 }
 
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {

@@ -10,6 +10,7 @@ use factwarden_core::{
     Code, Error, Result,
     caller::Caller,
     ids::{JobId, digest},
+    work::Work,
 };
 use factwarden_store::{Job, Lease, Ledger};
 use jiff::{SignedDuration, Timestamp};
@@ -99,7 +100,7 @@ impl Jobs {
     }
 
     /// Queues the request, runs it, or returns the stored reply if it has already run.
-    pub fn accept(&self, endpoint: &Endpoint, request: Request<'_>) -> Result<Reply> {
+    pub fn accept(&self, endpoint: &Endpoint, request: Request<'_>, work: &Work) -> Result<Reply> {
         let (Request { caller, query, body, key_hash, idempotency_key, background }, ledger) = (request, &self.ledger);
         if idempotency_key.as_ref().is_some_and(|key| !(1..=MAX_KEY_BYTES).contains(&key.len())) {
             return Err(Code::InvalidRequest.error(format!("an Idempotency-Key has 1 to {MAX_KEY_BYTES} bytes")));
@@ -136,7 +137,7 @@ impl Jobs {
         }
         let reply = match job.reply.clone() {
             Some((status, json)) => Some(Reply { status, json, queued: None }),
-            None => self.attempt(&job, endpoint, || (endpoint.call)(caller, query, body))?,
+            None => self.attempt(&job, endpoint, work, || (endpoint.call)(caller, query, body))?,
         };
         let busy =
             || Code::Busy.error("the first request with this Idempotency-Key is still running; try again shortly");
@@ -144,7 +145,13 @@ impl Jobs {
     }
 
     /// Runs a job under a lease. Returns none if another process has the job.
-    fn attempt(&self, job: &Job, endpoint: &Endpoint, call: impl FnOnce() -> Result<String>) -> Result<Option<Reply>> {
+    pub fn attempt(
+        &self,
+        job: &Job,
+        endpoint: &Endpoint,
+        work: &Work,
+        call: impl FnOnce() -> Result<String>,
+    ) -> Result<Option<Reply>> {
         let (ledger, now) = (&self.ledger, Timestamp::now());
         let Some(lease) = ledger.lease_job(job, now, now + LEASE)? else { return Ok(None) };
         let limit = match endpoint.route.repeat {
@@ -162,6 +169,7 @@ impl Jobs {
         self.leases().remove(&lease);
         let reply = result.map_or_else(Reply::failed, Reply::done);
         let recorded = match reply.status >= 500 && lease.attempt < limit {
+            _ if work.was_dropped() => ledger.return_lease(&lease),
             true if job.background => {
                 ledger.extend_lease(&lease, Timestamp::now() + SignedDuration::from_secs(1 << lease.attempt))
             }
@@ -172,19 +180,6 @@ impl Jobs {
             tracing::error!(job = %job.id, error = error.message, causes = ?error.causes(), "a job's end was not recorded");
         }
         Ok(Some(reply))
-    }
-
-    /// Runs the queued jobs that are due, for the routes that this process serves. Returns false if none ran.
-    pub fn run_due(&self, endpoints: &[Endpoint], caller: impl Fn(&String) -> Result<Caller>) -> Result<bool> {
-        let mut worked = false;
-        for job in self.ledger.jobs_due(Timestamp::now())? {
-            let Some(endpoint) = endpoints.iter().find(|it| it.route.post && it.route.path == job.route) else {
-                continue;
-            };
-            let call = || (endpoint.call)(caller(&job.key_hash)?, &job.query, &self.ledger.job_body(&job.id)?);
-            worked |= self.attempt(&job, endpoint, call)?.is_some();
-        }
-        Ok(worked)
     }
 
     /// Renews this process's leases and removes old jobs. It must be called several times within the length of a lease.

@@ -9,11 +9,13 @@ mod metrics;
 mod openapi;
 mod problem;
 mod rate;
+mod room;
 mod route;
 mod server;
 mod settings;
 pub mod site;
 mod state;
+mod workers;
 
 pub use endpoint::{Description, Endpoint, Nothing, parse_query};
 pub use jobs::JobView;

@@ -2,36 +2,52 @@
 
 use std::{
     net::TcpListener,
-    sync::{Arc, mpsc},
+    sync::{Arc, Weak},
     time::Duration,
 };
 
 use actix_web::{App, HttpServer, web};
 use factwarden_core::{Code, Result, error::Context};
 
-use crate::{Application, ServerSettings, handlers, site, state::State};
+use crate::{
+    Application, ServerSettings,
+    handlers::{self, LAST_COMMIT},
+    site,
+    state::State,
+    workers::{Workers, log_failure},
+};
 
-/// Serves until the process is told to stop, and then finishes the requests and the job that are running.
+/// Each request in flight has a thread, and `max_requests` bounds those. This only has to be no tighter.
+const MAX_THREADS: usize = 4096;
+
+/// Serves until the process is told to stop. After SIGTERM, the running requests and jobs get `shutdown_seconds`.
 pub fn serve(application: Application, settings: &ServerSettings, listener: TcpListener) -> Result<()> {
     let state = Arc::new(State::new(application, settings)?);
-    let shared = web::Data::from(state.clone());
+    let (shared, grace) = (web::Data::from(state.clone()), Duration::from_secs(settings.shutdown_seconds.into()));
     let app = move || {
         let app = App::new().app_data(shared.clone()).configure(|config| routes(config, &shared.application));
         app.default_service(web::to(handlers::not_found))
     };
-    let serving = async { HttpServer::new(app).workers(2).listen(listener)?.run().await };
-    let served = std::thread::scope(|scope| {
-        let ((working, stop_work), (_renewing, stop_renewing)) = (mpsc::channel(), mpsc::channel());
-        let work = || state.jobs.run_due(&state.application.endpoints, |key_hash| state.caller(key_hash));
-        let worker = scope.spawn(move || repeat(Duration::from_millis(300), stop_work, work));
-        scope.spawn(|| repeat(Duration::from_secs(3), stop_renewing, || state.jobs.renew_leases().map(|()| false)));
-        let served = actix_web::rt::System::new().block_on(serving);
-        drop(working);
-        drop(worker.join());
-        served
-    });
-    // Closing the ledger blocks, which an async thread must not do, so wait for the workers to drop their references.
-    while Arc::strong_count(&state) > 1 {
+    let mut workers = Workers::default();
+    repeat(Duration::from_millis(300), Arc::downgrade(&state), move |state| workers.start_due(state));
+    repeat(Duration::from_secs(3), Arc::downgrade(&state), |state| state.jobs.renew_leases());
+    let serving = async {
+        #[cfg(unix)]
+        {
+            use actix_web::rt::signal::unix::{SignalKind, signal};
+            let (mut terminate, shutdown) = (signal(SignalKind::terminate())?, state.shutdown.clone());
+            actix_web::rt::spawn(async move { terminate.recv().await.inspect(|()| shutdown.begin(grace)) });
+        }
+        let server = HttpServer::new(app).workers(2).worker_max_blocking_threads(MAX_THREADS);
+        // Without half-closed connections, a client that hangs up is noticed at once.
+        let server = server.h1_allow_half_closed(false).shutdown_timeout((grace + 2 * LAST_COMMIT).as_secs());
+        server.listen(listener)?.run().await
+    };
+    let served = actix_web::rt::System::new().block_on(serving);
+    state.shutdown.begin(Duration::ZERO);
+    // Closing the ledger blocks, which an async thread must not do, so wait for the others to drop their references.
+    // One that is stuck in a call is left behind. It can commit nothing any more.
+    while Arc::strong_count(&state) > 1 && state.shutdown.require_time(LAST_COMMIT).is_ok() {
         std::thread::sleep(Duration::from_millis(10));
     }
     served.context(Code::Internal, "serving")
@@ -63,13 +79,13 @@ fn routes(config: &mut web::ServiceConfig, application: &Application) {
     }
 }
 
-/// Runs a chore until `stop` is dropped: again at once if it found work, and else after a pause.
-fn repeat(pause: Duration, stop: mpsc::Receiver<()>, chore: impl Fn() -> Result<bool>) {
-    let mut wait = Duration::ZERO;
-    while stop.recv_timeout(wait) == Err(mpsc::RecvTimeoutError::Timeout) {
-        let worked = chore().inspect_err(
-            |error| tracing::error!(error = error.message, causes = ?error.causes(), "jobs cannot be worked on"),
-        );
-        wait = worked.map_or(pause.max(Duration::from_secs(3)), |worked| if worked { Duration::ZERO } else { pause });
-    }
+/// Runs a chore on a thread of its own, with a pause between the runs, for as long as the server's state exists.
+fn repeat(pause: Duration, state: Weak<State>, mut chore: impl FnMut(&Arc<State>) -> Result<()> + Send + 'static) {
+    std::thread::spawn(move || {
+        while let Some(outcome) = state.upgrade().map(|state| chore(&state)) {
+            let pause = if outcome.is_ok() { pause } else { pause.max(Duration::from_secs(3)) };
+            log_failure(outcome);
+            std::thread::sleep(pause);
+        }
+    });
 }

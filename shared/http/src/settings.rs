@@ -8,8 +8,12 @@ use serde::Deserialize;
 #[serde(default, deny_unknown_fields)]
 pub struct ServerSettings {
     pub listen: String,
-    /// The most requests that may run or wait at one time. Any more are answered with 429.
+    /// The most requests of one kind that a tenant may have running or waiting. Any more are answered with 429.
     pub max_requests: u16,
+    /// A request that has waited this long for a lock is answered with 429.
+    pub max_wait_seconds: u32,
+    /// After SIGTERM, running work has this long to finish. Then it is stopped, and writes nothing more.
+    pub shutdown_seconds: u32,
     /// The rate limit for each key, counted separately in each process. 0 means no limit.
     pub requests_per_minute: u32,
     /// Overrides `requests_per_minute` for the keys named here.
@@ -25,6 +29,8 @@ impl Default for ServerSettings {
         Self {
             listen: "127.0.0.1:8750".to_owned(),
             max_requests: 32,
+            max_wait_seconds: 300,
+            shutdown_seconds: 25,
             requests_per_minute: 60_000,
             key_rates: BTreeMap::new(),
             session_seconds: 12 * 3600,

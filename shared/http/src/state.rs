@@ -1,20 +1,24 @@
 //! What all the requests to one server share: its endpoints, its keys and its limits.
 
-use std::sync::Arc;
+use std::{
+    sync::{Arc, atomic::AtomicBool},
+    time::Duration,
+};
 
 use factwarden_core::{
     Code, Result,
     caller::Caller,
     ids::{Tenant, digest},
+    work::{Shutdown, Work},
 };
 use factwarden_store::{Ledger, Qdrant};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::{
     Endpoint, ServerSettings,
     jobs::Jobs,
     metrics::Metrics,
     rate::Rates,
+    room::Room,
     site::{Keys, Site},
 };
 
@@ -24,6 +28,8 @@ pub struct Application {
     pub ledger: Arc<Ledger>,
     /// If there is a Qdrant server, this server is ready only while that one answers.
     pub qdrant: Option<Arc<Qdrant>>,
+    /// The application sets this once the indexes are up to date. The server is not ready before that.
+    pub is_indexed: Arc<AtomicBool>,
     pub endpoints: Vec<Endpoint>,
     pub site: Option<Box<dyn Site>>,
     /// The tenant that `admin_key` administers.
@@ -37,9 +43,10 @@ pub struct State {
     pub rates: Rates,
     pub jobs: Jobs,
     pub metrics: Metrics,
+    pub room: Arc<Room>,
+    pub shutdown: Arc<Shutdown>,
     admin_key_hash: Option<String>,
-    max_requests: usize,
-    slots: Arc<Semaphore>,
+    max_wait: Duration,
 }
 
 pub fn hash_key(key: &str) -> String {
@@ -48,14 +55,14 @@ pub fn hash_key(key: &str) -> String {
 
 impl State {
     pub fn new(application: Application, settings: &ServerSettings) -> Result<Self> {
-        let max_requests = usize::from(settings.max_requests.max(1));
         Ok(Self {
             rates: Rates::new(settings),
             jobs: Jobs::new(application.ledger.clone()),
             metrics: Metrics::new()?,
             admin_key_hash: application.admin_key.as_deref().map(hash_key),
-            max_requests,
-            slots: Arc::new(Semaphore::new(max_requests)),
+            room: Room::new(settings),
+            shutdown: Arc::default(),
+            max_wait: Duration::from_secs(settings.max_wait_seconds.into()),
             application,
         })
     }
@@ -68,16 +75,9 @@ impl State {
         caller.ok_or_else(|| Code::Unauthorized.error("the key is wrong, or was revoked"))
     }
 
-    /// Takes one of the `max_requests` slots, or refuses at once.
-    pub fn take_slot(&self) -> Result<OwnedSemaphorePermit> {
-        self.slots.clone().try_acquire_owned().map_err(|_| {
-            let waiting = self.max_requests;
-            Code::Busy.error(format!("{waiting} requests are already waiting (server.max_requests); try again shortly"))
-        })
-    }
-
-    pub fn requests_in_flight(&self) -> usize {
-        self.max_requests - self.slots.available_permits()
+    /// The work of a request whose client waits for the reply.
+    pub fn work(&self) -> Arc<Work> {
+        Work::new(self.shutdown.clone(), Some(self.max_wait))
     }
 }
 

@@ -62,8 +62,12 @@ impl Corpus<'_> {
     }
 
     pub(crate) fn index(&self) -> Result<Arc<dyn Index>> {
-        self.indexes
-            .open(self.ledger, &self.tenant, || format!("{} {}", self.models.embedder.version(), extractor_version()))
+        self.indexes.open(self.ledger, &self.tenant, || self.vector_stamp())
+    }
+
+    /// Names what turns a document into vectors.
+    pub(crate) fn vector_stamp(&self) -> String {
+        format!("{} {}", self.models.embedder.version(), extractor_version())
     }
 
     pub fn version(&self, id: &VersionId) -> Result<Version> {

@@ -1,6 +1,9 @@
 //! A version of a document together with its parsed text, and a hit, which is one passage of such a version.
 
-use std::sync::{Arc, OnceLock};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::{Arc, OnceLock},
+};
 
 use factwarden_core::{
     Result,
@@ -10,6 +13,7 @@ use factwarden_core::{
     ids::VersionId,
     text::{ParsedDocument, Passage, Span},
 };
+use factwarden_detect::Sentence;
 use factwarden_models::Models;
 
 #[derive(Debug)]
@@ -17,16 +21,28 @@ pub struct DocumentVersion {
     pub version: Version,
     pub parsed: Arc<ParsedDocument>,
     vectors: OnceLock<Vec<Arc<[f32]>>>,
+    searchable: OnceLock<Vec<usize>>,
 }
 
 impl DocumentVersion {
     pub fn new(version: Version, parsed: Arc<ParsedDocument>) -> Self {
-        Self { version, parsed, vectors: OnceLock::new() }
+        Self { version, parsed, vectors: OnceLock::new(), searchable: OnceLock::new() }
     }
 
     /// Returns the text that is embedded for each passage, which includes its title and heading.
-    pub(crate) fn texts(&self) -> impl Iterator<Item = String> {
+    fn texts(&self) -> impl Iterator<Item = String> {
         self.parsed.passages.iter().map(|passage| self.parsed.in_context(passage, &passage.text))
+    }
+
+    /// Returns the positions of the passages that a search can find. A passage is left out if an earlier one has the
+    /// same text in the same context, since its copies would only crowd out other hits.
+    pub(crate) fn searchable(&self) -> &[usize] {
+        self.searchable.get_or_init(|| {
+            let (mut counts, mut seen) = (HashMap::<&str, usize>::new(), HashSet::new());
+            self.parsed.passages.iter().for_each(|passage| *counts.entry(&passage.text).or_default() += 1);
+            let is_new = |it: &Sentence<'_>| counts.get(it.text()) == Some(&1) || seen.insert(it.input().text);
+            Sentence::all(&self.parsed).filter(is_new).map(Sentence::at).collect()
+        })
     }
 
     pub fn vectors(&self, models: &Models) -> Result<&[Arc<[f32]>]> {

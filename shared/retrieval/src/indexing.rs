@@ -1,6 +1,9 @@
 //! Keeps the index in step with the ledger, by applying the changes that are pending.
 
-use std::collections::HashSet;
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use factwarden_core::{
     Result,
@@ -8,9 +11,9 @@ use factwarden_core::{
     ids::VersionId,
     text::{ParsedDocument, Passage, Role, Statement},
 };
-use factwarden_store::{Cursor, Index, Lock, LockGuard, Point};
+use factwarden_store::{Cursor, Index, Lock, LockGuard, Point, Vectors};
 
-use crate::Corpus;
+use crate::{Corpus, DocumentVersion};
 
 /// One write to the index applies at most `CHANGES_A_WRITE` changes, and ends early at `POINTS_A_WRITE` points.
 const CHANGES_A_WRITE: u64 = 2000;
@@ -39,7 +42,7 @@ impl Corpus<'_> {
         self.bring_up(&*index, &self.ledger.lock(&self.tenant, Lock::Index)?)
     }
 
-    fn bring_up(&self, index: &dyn Index, _lock: &LockGuard<'_>) -> Result<()> {
+    fn bring_up(&self, index: &dyn Index, lock: &LockGuard<'_>) -> Result<()> {
         if !self.knows(&index.cursor()?)? {
             index.clear()?;
         }
@@ -47,7 +50,7 @@ impl Corpus<'_> {
         let mut position = first;
         while position < last {
             (self.progress)("Indexing", position - first, last - first);
-            position = self.apply_some(index, position)?;
+            position = self.apply_some(index, position, lock)?;
         }
         (self.progress)("Indexing", last.saturating_sub(first), last.saturating_sub(first));
         index.optimise()
@@ -67,30 +70,57 @@ impl Corpus<'_> {
         Ok(cursor.position == 0 || changes.first().is_some_and(|change| change.decision_id.as_str() == cursor.decision))
     }
 
+    /// Embeds the searchable passages of the documents, all in one call.
+    pub fn embed_documents(&self, documents: &[&DocumentVersion]) -> Result<Vec<Vectors>> {
+        let searchable: Vec<&[usize]> = documents.iter().map(|document| document.searchable()).collect();
+        let texts = documents.iter().zip(&searchable).flat_map(|(DocumentVersion { parsed, .. }, positions)| {
+            positions.iter().map(|at| &parsed.passages[*at]).map(|passage| parsed.in_context(passage, &passage.text))
+        });
+        let mut vectors = self.models.embedder.embed(&texts.collect::<Vec<_>>())?.into_iter();
+        let of_document = |(document, positions): (&&DocumentVersion, &&[usize])| Vectors {
+            version_id: document.version.id.clone(),
+            stamp: self.vector_stamp(),
+            of_passages: vectors.by_ref().take(positions.len()).collect(),
+        };
+        Ok(documents.iter().zip(&searchable).map(of_document).collect())
+    }
+
+    /// Returns each version's vectors end to end. Those that the ledger lacks are embedded and stored.
+    fn stored_vectors(&self, documents: &[Arc<DocumentVersion>]) -> Result<HashMap<VersionId, Vec<f32>>> {
+        let ids: Vec<VersionId> = documents.iter().map(|document| document.version.id.clone()).collect();
+        let mut stored = self.ledger.vectors(&ids, &self.vector_stamp())?;
+        let missing = documents.iter().map(|it| &**it).filter(|it| !stored.contains_key(&it.version.id));
+        let fresh = self.embed_documents(&missing.collect::<Vec<_>>())?;
+        self.ledger.store_vectors(&fresh)?;
+        stored.extend(fresh.into_iter().map(|it| (it.version_id, it.of_passages.concat())));
+        Ok(stored)
+    }
+
     /// Applies one batch of the changes after `position`, and returns the position of the last one applied.
-    fn apply_some(&self, index: &dyn Index, position: u64) -> Result<u64> {
+    fn apply_some(&self, index: &dyn Index, position: u64, lock: &LockGuard<'_>) -> Result<u64> {
         let changes = self.ledger.index_changes(&self.tenant, position + 1, CHANGES_A_WRITE)?;
         let ids: Vec<VersionId> = changes.iter().map(|change| change.version_id.clone()).collect();
         let versions = self.ledger.versions_by_id(&self.tenant, &ids)?;
-        let mut live: std::collections::HashMap<_, _> = versions
+        let mut live: HashMap<_, _> = versions
             .into_iter()
             .filter(|version| version.state == State::Live)
             .map(|version| (version.id.clone(), version))
             .collect();
-        let (mut documents, mut texts, mut taken) = (Vec::new(), Vec::new(), 0);
-        while taken < ids.len() && texts.len() < POINTS_A_WRITE {
+        let (mut documents, mut passages, mut taken) = (Vec::new(), 0, 0);
+        while taken < ids.len() && passages < POINTS_A_WRITE {
             if let Some(version) = live.remove(&ids[taken]) {
                 let document = self.document(version)?;
-                texts.extend(document.texts());
+                passages += document.parsed.passages.len();
                 documents.push(document);
             }
             taken += 1;
         }
-        let mut vectors = self.models.embedder.embed(&texts)?.into_iter();
-        let mut points = Vec::new();
+        let (mut vectors, mut points) = (self.stored_vectors(&documents)?, Vec::new());
         for document in &documents {
-            for ((at, passage), vector) in document.parsed.passages.iter().enumerate().zip(&mut vectors) {
-                let mut words = words(&document.parsed, passage);
+            let (positions, values) = (document.searchable(), vectors.remove(&document.version.id).unwrap_or_default());
+            let dimensions = values.len().checked_div(positions.len()).unwrap_or_default().max(1);
+            for (at, vector) in positions.iter().copied().zip(values.chunks_exact(dimensions).map(Arc::from)) {
+                let mut words = words(&document.parsed, &document.parsed.passages[at]);
                 // As in BM25, a long passage does not win merely by having more words.
                 let damping = 1.0 / (0.7 + 0.02 * words.len() as f32);
                 words.iter_mut().for_each(|(_, weight)| *weight *= damping);
@@ -103,13 +133,15 @@ impl Corpus<'_> {
         };
         let added: HashSet<&VersionId> = documents.iter().map(|document| &document.version.id).collect();
         let gone: Vec<VersionId> = ids[..taken].iter().filter(|id| !added.contains(id)).cloned().collect();
+        lock.confirm()?;
         index.apply(&gone, &points, Cursor { position: last.position, decision: last.decision_id.to_string() })?;
         Ok(last.position)
     }
 
-    /// Builds the index anew from the ledger, and returns its number of passages.
+    /// Embeds the live documents again, builds the index anew, and returns its number of passages.
     pub fn reindex(&self) -> Result<usize> {
         let (index, writing) = (self.index()?, self.ledger.lock(&self.tenant, Lock::Index)?);
+        self.ledger.forget_vectors(&self.tenant)?;
         index.clear()?;
         self.bring_up(&*index, &writing)?;
         Ok(index.census()?.values().sum())
@@ -134,11 +166,11 @@ impl Corpus<'_> {
                 problems.push(format!("{name}: the stored text is missing, or does not match its hash"));
                 continue;
             };
-            let (passages, points) = (
-                factwarden_formats::read(&document)?.passages.len(),
-                census.get(&version.id).copied().unwrap_or_default(),
-            );
-            if passages != points {
+            let document = DocumentVersion::new(version.clone(), Arc::new(factwarden_formats::read(&document)?));
+            let (passages, points) =
+                (document.searchable().len(), census.get(&version.id).copied().unwrap_or_default());
+            // An index that an earlier release built has the repeated passages too.
+            if points != passages && points != document.parsed.passages.len() {
                 problems.push(format!(
                     "{name}: the index has {points} of its {passages} passages; run `factwarden reindex`"
                 ));

@@ -14,6 +14,8 @@ use serde::{Deserialize, Serialize};
 use crate::{Corpus, DocumentVersion, Hit};
 
 const MAX_SEARCH_HITS: usize = 100;
+/// A search that meets a tie is widened to at most this many points. Which of so many equal passages it returns may vary.
+const MAX_TIED: usize = 1024;
 
 /// A hypothetical change to the knowledge base: some versions are masked, and others are added in memory.
 #[derive(Default, Clone)]
@@ -60,7 +62,7 @@ impl Corpus<'_> {
         Ok(self.models.embedder.embed(&[question.to_owned()])?.remove(0))
     }
 
-    /// Returns the best hits, skipping any that lies in a better hit's window.
+    /// Returns the best hits, skipping any that lies in a better hit's window, or repeats it in the same document.
     /// If `labels` is given, only documents with no access label or with one of those labels are searched.
     pub fn distinct_windows(
         &self,
@@ -73,7 +75,8 @@ impl Corpus<'_> {
         let among = |best: usize| {
             let mut hits: Vec<Hit> = Vec::new();
             for found in self.exact(vector, &scope, best)? {
-                if hits.len() < limit && !hits.iter().any(|hit| hit.shows(&found)) {
+                let repeats = |hit: &Hit| hit.version().id == found.version().id && hit.window() == found.window();
+                if hits.len() < limit && !hits.iter().any(|hit| hit.shows(&found) || repeats(hit)) {
                     hits.push(found);
                 }
             }
@@ -98,8 +101,8 @@ impl Corpus<'_> {
     /// Returns the top-k of `hits` and the passages of the `added` versions together.
     pub fn merge(&self, mut hits: Vec<Hit>, vector: &[f32], added: &[Arc<DocumentVersion>]) -> Result<Vec<Hit>> {
         for document in added {
-            let vectors = document.vectors(self.models)?.iter().enumerate();
-            hits.extend(vectors.filter_map(|(at, passage)| Hit::new(document, at, dot(vector, passage))));
+            let (vectors, positions) = (document.vectors(self.models)?, document.searchable().iter().copied());
+            hits.extend(positions.filter_map(|at| Hit::new(document, at, dot(vector, &vectors[at]))));
         }
         hits.sort_by(Hit::order);
         hits.truncate(self.answerer.top_k);
@@ -121,7 +124,7 @@ impl Corpus<'_> {
             let found = index.nearest(vector, scope, asked, true)?;
             let score = |at: usize| found.get(at).map(|point| dot(vector, &point.vector));
             match score(limit - 1).zip(score(asked - 1)) {
-                Some((kth, last)) if kth - last < 1e-5 => asked *= 4,
+                Some((kth, last)) if kth - last < 1e-5 && asked < MAX_TIED => asked = MAX_TIED.min(4 * asked),
                 _ => break found,
             }
         };

@@ -7,6 +7,9 @@ use std::{
 
 use factwarden_core::{Code, Result, error::Context, ids::Tenant};
 
+/// The file in which a server leaves its address.
+const SERVER_URL: &str = "server-url";
+
 pub struct DataFolder {
     path: PathBuf,
     /// The operating system releases this lock when the process ends, even after a crash.
@@ -28,13 +31,27 @@ impl DataFolder {
             .and_then(|()| File::create(path.join("lock")))
             .context(Code::Storage, &what)?;
         match lock.try_lock() {
-            Ok(()) => Ok(Self { path: std::path::absolute(path).context(Code::Storage, &what)?, _lock: lock }),
-            Err(TryLockError::WouldBlock) => Err(Code::DataInUse.error(format!(
-                "the data folder {} is in use by another factwarden; if that is a server, reach it with --url",
-                path.display()
-            ))),
+            Ok(()) => {
+                // The file is usually absent. If it is there, it was left by a server that has ended.
+                drop(fs::remove_file(path.join(SERVER_URL)));
+                Ok(Self { path: std::path::absolute(path).context(Code::Storage, &what)?, _lock: lock })
+            }
+            Err(TryLockError::WouldBlock) => {
+                Err(Code::DataInUse
+                    .error(format!("the data folder {} is in use by another factwarden", path.display())))
+            }
             Err(TryLockError::Error(error)) => Err(error).context(Code::Storage, what),
         }
+    }
+
+    /// Notes the address of the server that has the folder open.
+    pub fn announce(folder: &Path, url: &str) -> Result<()> {
+        fs::write(folder.join(SERVER_URL), url).context(Code::Storage, folder.display())
+    }
+
+    /// The address of the server that has the folder open, if it is a server that has.
+    pub fn server_url(folder: &Path) -> Option<String> {
+        fs::read_to_string(folder.join(SERVER_URL)).ok()
     }
 
     /// The SQLite ledger of a data folder. Reading it needs no lock.

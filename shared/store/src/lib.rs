@@ -15,7 +15,7 @@ pub use folder::{DataFolder, sqlite_url};
 pub use index::{Cursor, Index, LocalIndex, Point, Scope, Scored, ServerIndex};
 pub use ledger::{
     Change, Channel, Copied, DecisionFilter, Delivery, Entry, Figures, Head, IndexChange, Job, Key, Lease, Ledger,
-    Lock, LockGuard, Placement, StoredSession, VersionFilter, Writer,
+    Lock, LockGuard, Placement, StoredSession, Vectors, VersionFilter, Writer,
 };
 pub use qdrant::{Qdrant, QdrantSettings};
 

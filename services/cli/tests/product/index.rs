@@ -85,6 +85,23 @@ fn in_the_data_folder() {
     );
 }
 
+#[test]
+fn the_write_ahead_log_stays_small_and_later_writes_still_count() {
+    let folder = tempfile::tempdir().unwrap();
+    let open = || LocalIndex::open(folder.path(), &Tenant::default(), "stamp").unwrap();
+    let (index, mut live) = (open(), VersionId::generate());
+    for position in 1..=60 {
+        let gone = [std::mem::replace(&mut live, VersionId::generate())];
+        let points: Vec<Point> = (0..200).map(|passage| point(&live, passage, 1.0, &[], "ferry")).collect();
+        index.apply(&gone, &points, Cursor { position, decision: String::new() }).unwrap();
+        index.optimise().unwrap();
+    }
+    let segments = folder.path().join("shard/wal").read_dir().unwrap();
+    assert!(segments.map(|file| file.unwrap().metadata().unwrap().len()).sum::<u64>() < 6 << 20);
+    drop(index);
+    assert_eq!(open().census().unwrap(), HashMap::from([(live, 200)]));
+}
+
 fn collections(part: &str) -> Vec<String> {
     let all = qdrant("GET", "collections", json!(null))["collections"].take();
     all.as_array()

@@ -10,14 +10,14 @@ use crate::{
 const KEY: &str = "the-administrator";
 const LATER: (&str, &str) = ("Prefer", "wait=5, Respond-Async");
 
-fn post(server: &Served, path: &str, header: (&str, &str), body: Value) -> (u16, Value) {
+pub fn post(server: &Served, path: &str, header: (&str, &str), body: Value) -> (u16, Value) {
     let request = factwarden_models::net::agent(None).post(format!("{}{path}", server.url));
     let mut response =
         request.header("Authorization", format!("Bearer {KEY}")).header(header.0, header.1).send_json(body).unwrap();
     (response.status().as_u16(), response.body_mut().read_json().unwrap())
 }
 
-fn finished(server: &Served, job: &Value) -> Value {
+pub fn finished(server: &Served, job: &Value) -> Value {
     let path = format!("/v1/jobs/{}", job["id"].as_str().unwrap());
     eventually(|| Some(server.request(KEY, &path, None).1).filter(|job| !job["status"].is_null()))
 }

@@ -7,8 +7,8 @@ use crate::{
     stand_in::StandIn,
 };
 
-const KNOWN: &str = "The Halvoy pier opened in 1932. The Halvoy pier was built with money from the town council.";
-const DOUBTFUL: &str = "The Halvoy pier was built with money that a wealthy widow left to it.";
+pub const KNOWN: &str = "The Halvoy pier opened in 1932. The Halvoy pier was built with money from the town council.";
+pub const DOUBTFUL: &str = "The Halvoy pier was built with money that a wealthy widow left to it.";
 
 fn says(claim: Value) -> Value {
     json!({"choices": [{"message": {"content": json!({"claims": [claim]}).to_string()}}]})

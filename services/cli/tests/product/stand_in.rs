@@ -11,6 +11,9 @@ use std::{
 
 use serde_json::Value;
 
+/// With this as the reply, a request waits until another reply is set.
+pub const LATER: &str = "later";
+
 pub struct StandIn {
     pub url: String,
     /// Each request's header lines, in small letters, and its body.
@@ -37,8 +40,12 @@ impl StandIn {
                         head.iter().find_map(|line| line.strip_prefix("content-length: ")).unwrap().parse().unwrap()
                     ];
                 stream.read_exact(&mut body).unwrap();
-                let reply = next.lock().unwrap().clone();
+                let mut reply = next.lock().unwrap().clone();
                 drop(seen.send((head, String::from_utf8(body).unwrap())));
+                while reply == LATER {
+                    std::thread::sleep(std::time::Duration::from_millis(20));
+                    reply = next.lock().unwrap().clone();
+                }
                 match reply {
                     Value::Null => drop(stream.read(&mut [0])),
                     reply => write!(

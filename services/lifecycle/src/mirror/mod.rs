@@ -11,6 +11,7 @@ use factwarden_core::{
     decision::{Action, Case, Decision, Record, Signals},
     document::{Origin, State, Version},
     ids::{BatchId, DocumentId},
+    work,
 };
 use factwarden_store::{Change, Entry};
 pub use plan::Folder;
@@ -40,6 +41,9 @@ pub fn mirror(context: &RequestContext<'_>, folder: Folder, origin: Origin, opti
         context.caller.require(Permission::Administer)?;
     }
     let (origin, corpus) = (Origin { batch: BatchId::for_mirror(), ..origin }, &context.corpus);
+    if options.dry_run {
+        work::note_dry_run();
+    }
     let writer = (!options.dry_run).then(|| corpus.ledger.writer(&corpus.tenant)).transpose()?;
     let mut plan = Plan::new(context, folder, &origin, if options.import { Action::Import } else { Action::Ingest })?;
     if 2 * plan.vanished.len() > plan.live && !options.force {

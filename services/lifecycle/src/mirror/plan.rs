@@ -81,7 +81,8 @@ impl Plan {
         action: Action,
     ) -> Result<()> {
         let admit = |document: &Document, is_hold_outdated| {
-            let circumstances = Circumstances { renamed: renamed.get(&document.id).cloned(), is_hold_outdated };
+            let circumstances =
+                Circumstances { renamed: renamed.get(&document.id).cloned(), is_hold_outdated, parsed: None };
             admit_under(context, document.clone(), origin, action, circumstances)
         };
         let mut standing = Vec::new();

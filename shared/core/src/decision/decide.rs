@@ -105,8 +105,7 @@ fn distrust(case: &Case, claims: ClaimCounts, policy: &Policy) -> Option<String>
 
 fn weigh_claims(case: &Case, policy: &Policy) -> (ClaimCounts, Vec<Reason>) {
     let without = case.signals.claims_without_evidence;
-    let mut counts =
-        ClaimCounts { total: without + case.signals.claims.len(), unverified: without, ..ClaimCounts::default() };
+    let mut counts = ClaimCounts { total: without, unverified: without, ..ClaimCounts::default() };
     let mut reasons = Vec::new();
     let owner = policy.owns(&case.origin.source, &case.document_id);
     let crosses = |ratio: &f64| *ratio >= policy.contradiction_ratio;
@@ -119,11 +118,13 @@ fn weigh_claims(case: &Case, policy: &Policy) -> (ClaimCounts, Vec<Reason>) {
                 evidence.retain(is_authority);
             }
         }
+        let times = 1 + claim.repeats;
+        counts.total += times;
         match voices::ratio(&evidence, policy) {
-            None => counts.unverified += 1,
-            Some(ratio) if !crosses(&ratio) => counts.supported += 1,
+            None => counts.unverified += times,
+            Some(ratio) if !crosses(&ratio) => counts.supported += times,
             Some(ratio) => {
-                counts.contradicted += 1;
+                counts.contradicted += times;
                 evidence.retain(|piece| !owner || !may_overrule(case, piece, policy));
                 let stops = voices::ratio(&evidence, policy).as_ref().is_some_and(crosses);
                 let rule = match stops {

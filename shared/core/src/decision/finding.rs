@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{AnswerSignal, Check, ClaimSignal, Evidence, Excerpt, Method, Reason, Record, Stance};
+use super::{AnswerSignal, Check, ClaimSignal, Evidence, Excerpt, Method, Reason, Record, Stance, signals::is_zero};
 use crate::{
     ids::{DocumentId, QuestionId, VersionId},
     policy::Policy,
@@ -45,6 +45,9 @@ pub struct Finding {
     /// Whether `found` is the answer that is read from this document alone. Otherwise it is the question's final answer.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub own_answer: bool,
+    /// How many more times the document makes this claim, after the place that is quoted.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub repeats: usize,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -98,6 +101,7 @@ impl Finding {
             question: None,
             distance: None,
             own_answer: false,
+            repeats: 0,
         };
         let signals = &record.case.signals;
         let finding = match (reason.check, signals.claims.get(reason.signal), signals.answers.get(reason.signal)) {
@@ -144,6 +148,7 @@ impl Finding {
             None if other == own => "contradicts its previous version".to_owned(),
             None => format!("contradicts {other}"),
         };
+        let what = if self.repeats > 0 { format!("{what} ({} times)", self.repeats + 1) } else { what };
         Some(if self.doubtful { format!("{what} (a doubtful conflict)") } else { what })
     }
 
@@ -186,6 +191,7 @@ impl Finding {
             found: evidence.first().and_then(|piece| piece.found.as_ref()).map(text),
             expected: evidence.first().and_then(|piece| piece.expected.as_ref()).map(text),
             evidence: evidence.iter().map(view).collect(),
+            repeats: claim.repeats,
             ..self
         }
     }

@@ -48,7 +48,7 @@ visit_fields! {
     Skipped { reason, span, opening }
     Mark { check, rule, span, exact, shown, place }
     LlmJudgment { clause, evidence, stance, heeded }
-    ClaimSignal { quote, entities, values, evidence }
+    ClaimSignal { quote, entities, values, evidence, repeats }
     Evidence { quote, source, imported, wording, trust, credentials, stance, method, strength, found, expected,
         overridden, features, inference }
     Inference { premise, hypothesis, entailment, contradiction }

@@ -135,6 +135,13 @@ pub struct ClaimSignal {
     pub entities: Vec<Excerpt>,
     pub values: Vec<Excerpt>,
     pub evidence: Vec<Evidence>,
+    /// How many more times the document makes this claim, with the same result.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub repeats: usize,
+}
+
+pub(super) fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

@@ -6,13 +6,15 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Action, ClaimCounts, Effect, FactChange, Finding, Record, Signals, SkipReason, Verdict};
+use super::{Action, ClaimCounts, Effect, FactChange, Finding, Record, Signals, SkipReason, Verdict, signals::is_zero};
 use crate::{
     document::State,
     ids::{BatchId, DecisionId, DocumentId, Source, VersionId},
     text::Span,
     trust::Trust,
 };
+
+const MAX_LISTED: usize = 200;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Decision {
@@ -30,6 +32,9 @@ pub struct Decision {
     pub findings: Vec<Finding>,
     /// What is reported without stopping it.
     pub notices: Vec<Finding>,
+    /// The findings and notices that are not listed. Each list stops after 200, but for the first of each further check.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub unlisted: usize,
     pub not_checked: Vec<String>,
     /// For an update: each fact that it adds, changes or removes.
     #[serde(default)]
@@ -155,6 +160,19 @@ impl Decision {
         self.id == *id || self.together.iter().any(|other| other.id == *id)
     }
 
+    /// Shortens the findings and the notices to what a person can read. The record keeps them all.
+    pub fn shortened(mut self) -> Self {
+        for list in [&mut self.findings, &mut self.notices] {
+            for finding in list.split_off(list.len().min(MAX_LISTED)) {
+                match list.iter().any(|listed| listed.check == finding.check) {
+                    true => self.unlisted += 1,
+                    false => list.push(finding),
+                }
+            }
+        }
+        self
+    }
+
     pub fn of(record: &Record) -> Self {
         let case = &record.case;
         let findings = |stops: bool| {
@@ -172,6 +190,7 @@ impl Decision {
             sentences: Sentences::of(&case.signals),
             findings: findings(true),
             notices: findings(false),
+            unlisted: 0,
             not_checked: case.signals.not_checked.clone(),
             changes: case.signals.changes.iter().map(FactChange::of).collect(),
             renamed_from: case.signals.renamed_from.clone(),

@@ -110,38 +110,49 @@ impl Encoder {
 
     /// Returns the last layer's hidden states for each sequence.
     pub fn run(&self, batch: &[Sequence]) -> Result<Vec<Vec<f32>>> {
-        self.pool.install(|| self.forward(batch))
+        self.pool.install(|| self.run_in_steps(batch, &|| ()))
     }
 
-    fn forward(&self, batch: &[Sequence]) -> Result<Vec<Vec<f32>>> {
+    /// Like `run`, but calls `pause` before each step. The pool's threads are free for other work meanwhile.
+    pub fn run_in_steps(&self, batch: &[Sequence], pause: &dyn Fn()) -> Result<Vec<Vec<f32>>> {
         let (cpu, width, heads) =
             (self.cpu, self.checkpoint.config.hidden_size, self.checkpoint.config.num_attention_heads);
+        let pool = || {
+            pause();
+            &self.pool
+        };
         let lengths: Vec<usize> = batch.iter().map(|sequence| sequence.ids.len()).collect();
         let mut wanted = lengths.clone();
-        let mut x = batch.par_iter().map(|sequence| self.embed(sequence)).collect::<Result<Vec<_>>>()?.concat();
+        let embed = || batch.par_iter().map(|sequence| self.embed(sequence)).collect::<Result<Vec<_>>>();
+        let mut x = pool().install(embed)?.concat();
         let (mut qkv, mut mixed) = (vec![0.0; 3 * x.len()], vec![0.0; x.len()]);
         for (at, layer) in self.layers.iter().enumerate() {
-            let block = block_size(x.len() / width) * width;
-            x.par_chunks(block)
-                .zip(qkv.par_chunks_mut(3 * block))
-                .try_for_each(|(x, qkv)| layer.qkv.apply(cpu, x, qkv))?;
+            pool().install(|| {
+                let block = block_size(x.len() / width) * width;
+                let blocks = x.par_chunks(block).zip(qkv.par_chunks_mut(3 * block));
+                blocks.try_for_each(|(x, qkv)| layer.qkv.apply(cpu, x, qkv))
+            })?;
             if self.first_token_only && at + 1 == self.layers.len() {
                 x = split(&mut x, &lengths, width).iter().flat_map(|states| &states[..width]).copied().collect();
                 wanted.fill(1);
             }
             let sequences = split(&mut qkv, &lengths, 3 * width).into_par_iter().zip(split(&mut mixed, &wanted, width));
-            sequences.with_max_len(1).for_each(|(qkv, out)| {
-                cpu.vectorised(
-                    #[inline(always)]
-                    || match cpu.has_wide_registers() {
-                        true => attend::<WIDE>(qkv, width, heads, layer.positions.as_ref(), out),
-                        false => attend::<NARROW>(qkv, width, heads, layer.positions.as_ref(), out),
-                    },
-                );
+            pool().install(|| {
+                sequences.with_max_len(1).for_each(|(qkv, out)| {
+                    cpu.vectorised(
+                        #[inline(always)]
+                        || match cpu.has_wide_registers() {
+                            true => attend::<WIDE>(qkv, width, heads, layer.positions.as_ref(), out),
+                            false => attend::<NARROW>(qkv, width, heads, layer.positions.as_ref(), out),
+                        },
+                    );
+                });
             });
-            let block = block_size(x.len() / width) * width;
-            let blocks = x.par_chunks_mut(block).zip(mixed.par_chunks_mut(block));
-            blocks.with_max_len(1).try_for_each(|(x, mixed)| self.feed_forward(layer, &mut mixed[..x.len()], x))?;
+            pool().install(|| {
+                let block = block_size(x.len() / width) * width;
+                let blocks = x.par_chunks_mut(block).zip(mixed.par_chunks_mut(block));
+                blocks.with_max_len(1).try_for_each(|(x, mixed)| self.feed_forward(layer, &mut mixed[..x.len()], x))
+            })?;
         }
         Ok(split(&mut x, &wanted, width).into_iter().map(|states| states.to_vec()).collect())
     }

@@ -5,7 +5,7 @@ use std::{
     fs,
     io::Write,
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock},
+    sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, RwLockWriteGuard},
 };
 
 use factwarden_core::{
@@ -17,18 +17,21 @@ use qdrant_edge::{
     CreateIndex, DEFAULT_VECTOR_NAME, Distance, EdgeConfig, EdgeShard, EdgeSparseVectorParams, EdgeVectorParams,
     FieldIndexOperations, Filter, Modifier, NamedQuery, Payload, PointId, PointInsertOperations, PointOperations,
     PointStructPersisted, QueryEnum, ScrollRequest, SearchParams, SearchRequest, SparseVector, UpdateOperation,
-    VectorInternal, VectorPersisted, VectorStructInternal, VectorStructPersisted, WithPayloadInterface, WithVector,
-    external::uuid::Uuid,
+    VectorInternal, VectorPersisted, VectorStructInternal, VectorStructPersisted, WalOptions, WithPayloadInterface,
+    WithVector, external::uuid::Uuid,
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use super::{Cursor, FAILED, FILTERED, Index, Point, Scope, Scored, WORDS};
+use super::{Cursor, FAILED, FILTERED, Index, Point, Scope, Scored, WORDS, log};
 
 const MEANING: &str = DEFAULT_VECTOR_NAME;
 /// A write needs `SPARE_BYTES` of free disk space, plus `POINT_BYTES` for each point.
 const SPARE_BYTES: u64 = 32 << 20;
 const POINT_BYTES: u64 = 16 << 10;
+/// Truncating the log means loading the shard again, so it waits until this much is spent, plus so much for each point.
+const SPENT_LOG_BYTES: u64 = 2 << 20;
+const SPENT_LOG_POINT_BYTES: u64 = 512;
 
 /// A file that marks the shard as complete. It is removed before each write and put back after the flush, so a missing
 /// one reveals a crash.
@@ -52,6 +55,11 @@ fn parsed<T: DeserializeOwned>(json: Value) -> Result<T> {
     serde_json::from_value(json).context(Code::Internal, "building a Qdrant request")
 }
 
+fn load(folder: &Path) -> Result<EdgeShard> {
+    log::truncate(folder).context(Code::Storage, folder.display())?;
+    EdgeShard::load(folder, None).context(Code::Storage, FAILED)
+}
+
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -62,7 +70,7 @@ impl LocalIndex {
     pub fn open(folder: &Path, tenant: &Tenant, stamp: &str) -> Result<Self> {
         let whole = || {
             let receipt: Receipt = serde_json::from_slice(&fs::read(folder.join("receipt.json")).ok()?).ok()?;
-            let shard = (receipt.stamp == stamp).then(|| EdgeShard::load(&folder.join("shard"), None).ok())??;
+            let shard = (receipt.stamp == stamp).then(|| load(&folder.join("shard")).ok())??;
             (shard.info().points_count == receipt.points).then(|| (Arc::new(shard), receipt.cursor))
         };
         let (shard, cursor) = whole().unzip();
@@ -84,6 +92,30 @@ impl LocalIndex {
         self.shard.read().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
+    /// Closes the shard once its searches have finished. No search starts until the result is dropped.
+    fn close(&self) -> RwLockWriteGuard<'_, Option<Arc<EdgeShard>>> {
+        let mut shard = self.shard.write().unwrap_or_else(PoisonError::into_inner);
+        while shard.as_ref().is_some_and(|shard| Arc::strong_count(shard) > 1) {
+            std::thread::sleep(std::time::Duration::from_millis(1));
+        }
+        *shard = None;
+        shard
+    }
+
+    fn truncate_log(&self, points: usize) -> Result<()> {
+        let folder = self.folder.join("shard");
+        let spent = log::spent_bytes(&folder).context(Code::Storage, folder.display())?;
+        if spent < SPENT_LOG_BYTES + SPENT_LOG_POINT_BYTES * points as u64 {
+            return Ok(());
+        }
+        let loaded = {
+            let mut closed = self.close();
+            load(&folder).map(|shard| *closed = Some(Arc::new(shard)))
+        };
+        // A shard that does not load again is cleared, so that the next request builds it anew.
+        loaded.or_else(|error| self.clear().and(Err(error)))
+    }
+
     fn create(&self, size: usize) -> Result<Arc<EdgeShard>> {
         let folder = self.folder.join("shard");
         fs::create_dir_all(&folder).context(Code::Storage, folder.display())?;
@@ -91,6 +123,7 @@ impl LocalIndex {
         let config = EdgeConfig {
             vectors: HashMap::from([(MEANING.into(), EdgeVectorParams::builder(size, Distance::Dot).build())]),
             sparse_vectors: HashMap::from([(WORDS.into(), words)]),
+            wal_options: Some(WalOptions { segment_capacity: log::SEGMENT_BYTES, ..WalOptions::default() }),
             ..EdgeConfig::default()
         };
         let shard = Arc::new(EdgeShard::new(&folder, config).context(Code::Storage, FAILED)?);
@@ -202,12 +235,9 @@ impl Index for LocalIndex {
     }
 
     fn clear(&self) -> Result<()> {
-        let mut shard = self.shard.write().unwrap_or_else(PoisonError::into_inner);
-        // A shard flushes when it is dropped, so every search must finish before its files are removed.
-        while shard.as_ref().is_some_and(|shard| Arc::strong_count(shard) > 1) {
-            std::thread::sleep(std::time::Duration::from_millis(1));
-        }
-        (*shard, *lock(&self.cursor)) = (None, Cursor::default());
+        // A shard flushes when it is dropped, so it must be closed before its files are removed.
+        let _closed = self.close();
+        *lock(&self.cursor) = Cursor::default();
         self.forget_receipt()?;
         if self.folder.exists() {
             fs::remove_dir_all(&self.folder).context(Code::Storage, self.folder.display())?;
@@ -241,10 +271,13 @@ impl Index for LocalIndex {
         let Some(shard) = self.shard() else { return Ok(()) };
         self.forget_receipt()?;
         if shard.optimize().context(Code::Storage, FAILED)? {
-            self.settle(&shard, self.cursor()?)
+            self.settle(&shard, self.cursor()?)?;
         } else {
-            self.sign(&shard, self.cursor()?)
+            self.sign(&shard, self.cursor()?)?;
         }
+        let points = shard.info().points_count;
+        drop(shard);
+        self.truncate_log(points)
     }
 
     fn nearest(&self, vector: &[f32], scope: &Scope, limit: usize, exact: bool) -> Result<Vec<Scored>> {

@@ -1,6 +1,7 @@
 //! One tenant's passages in Qdrant: a dense vector for meaning, and a sparse one for entities and other words.
 
 mod local;
+mod log;
 mod server;
 
 use std::{

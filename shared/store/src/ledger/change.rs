@@ -9,6 +9,8 @@ use factwarden_core::{
     ids::QuestionId,
 };
 
+use super::Vectors;
+
 /// A decision, and what it does.
 pub struct Entry {
     pub record: Record,
@@ -41,6 +43,8 @@ impl Entry {
 #[derive(Default)]
 pub struct Change {
     pub entries: Vec<Entry>,
+    /// The vectors of versions that may go live. Without them, the next search has to wait for the embedder.
+    pub vectors: Vec<Vectors>,
     /// Conflicts that no entry brings: those that follow a sentence into another document, and dismissed findings.
     pub new_conflicts: Vec<StoredConflict>,
     /// Stored conflicts that have a new ruling.

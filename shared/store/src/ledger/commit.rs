@@ -1,6 +1,6 @@
 //! The one way to change a tenant's ledger: under its lock, in one transaction.
 
-use std::{cell::RefCell, collections::HashMap};
+use std::collections::HashMap;
 
 use factwarden_core::{
     Code, Result,
@@ -8,6 +8,7 @@ use factwarden_core::{
     document::{State, Version},
     error::Context,
     ids::{Tenant, VersionId},
+    work,
 };
 
 use super::{
@@ -20,13 +21,13 @@ use super::{
 pub struct Writer<'a> {
     ledger: &'a Ledger,
     tenant: Tenant,
-    guard: RefCell<LockGuard<'a>>,
+    guard: LockGuard<'a>,
 }
 
 impl Ledger {
     /// Waits for the tenant's lock.
     pub fn writer(&self, tenant: &Tenant) -> Result<Writer<'_>> {
-        Ok(Writer { ledger: self, tenant: tenant.clone(), guard: self.lock(tenant, Lock::Writer)?.into() })
+        Ok(Writer { ledger: self, tenant: tenant.clone(), guard: self.lock(tenant, Lock::Writer)? })
     }
 }
 
@@ -42,7 +43,8 @@ impl Writer<'_> {
         let before = ledger.head(tenant)?;
         // Confirm the lock after reading the head. That proves that nobody else has written since the checks began, and
         // a later write by someone else is noticed because it moves the head.
-        self.guard.borrow_mut().confirm()?;
+        self.guard.confirm()?;
+        work::proceed()?;
         let touched: Vec<VersionId> =
             change.entries.iter().flat_map(|entry| &entry.versions).map(|version| version.id.clone()).collect();
         let mut plan = Plan {
@@ -59,6 +61,9 @@ impl Writer<'_> {
         plan.statements.extend(ledger.erase_from_runs(tenant, &change.golden_erased)?);
         plan.statements.extend(ledger.conflicts_of_change(tenant, &change)?);
         let records = change.entries.into_iter().map(|entry| plan.add(entry)).collect::<Result<_>>()?;
+        plan.statements.extend(change.vectors.iter().map(|vectors| ledger.insert_vectors(vectors)));
+        let writes_golden = !change.golden.is_empty() || !change.golden_removed.is_empty();
+        plan.head.golden_writes += u64::from(writes_golden);
         for question in &change.golden {
             plan.statements.push(golden::upsert(tenant, question)?);
         }
@@ -73,6 +78,10 @@ impl Writer<'_> {
             return Err(
                 Code::Conflict.error("another process changed the ledger meanwhile; nothing was written, so try again")
             );
+        }
+        work::note_commit();
+        if writes_golden {
+            ledger.golden_sets.apply(tenant, before.golden_writes, change.golden, &change.golden_removed);
         }
         if erases && !ledger.postgres {
             ledger.fetch(Sql { text: "PRAGMA wal_checkpoint(TRUNCATE)".into(), values: Vec::new() })?;
@@ -118,6 +127,9 @@ impl Plan<'_> {
                     record.id,
                 ));
             }
+            if !live && turns(&self.states, version) {
+                self.statements.push(sql!("DELETE FROM vectors WHERE version_id = $1", version.id));
+            }
             if version.erased {
                 self.erases = true;
                 self.statements.push(sql!("DELETE FROM contents WHERE version_id = $1", version.id));
@@ -160,11 +172,12 @@ impl Plan<'_> {
     async fn run(self, ledger: &Ledger, before: &Head) -> sqlx::Result<bool> {
         let mut transaction = ledger.begin().await?;
         let head = sql!(
-            "INSERT INTO tenants (tenant, revision, golden_revision, golden_stamp, chain_length, chain_head, change_count)
-             VALUES ($1, $2, $3, $4, $5, $6, $7)
+            "INSERT INTO tenants (tenant, revision, golden_revision, golden_stamp, chain_length, chain_head, change_count,
+                 golden_writes)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $10)
              ON CONFLICT (tenant) DO UPDATE SET revision = $2, golden_revision = $3, golden_stamp = $4, chain_length = $5,
-                 chain_head = $6, change_count = $7
-             WHERE tenants.revision = $8 AND tenants.chain_length = $9",
+                 chain_head = $6, change_count = $7, golden_writes = $10
+             WHERE tenants.revision = $8 AND tenants.chain_length = $9 AND tenants.golden_writes = $11",
             self.tenant,
             self.head.revision,
             self.head.golden_revision,
@@ -174,6 +187,8 @@ impl Plan<'_> {
             self.head.change_count,
             before.revision,
             before.chain_length,
+            self.head.golden_writes,
+            before.golden_writes,
         );
         if head.query().execute(&mut *transaction).await?.rows_affected() != 1 {
             return Ok(false);

@@ -1,17 +1,16 @@
-//! Decisions, and the hash chain that they form.
+//! Writes and reads decisions.
 
 use std::collections::{BTreeMap, HashMap};
 
 use factwarden_core::{
     Code, Result,
     decision::{Record, Sealed},
-    document::State,
-    ids::{DecisionId, Tenant, VersionId},
+    ids::{DecisionId, Tenant},
 };
 use sqlx::any::AnyRow;
 
 use super::{
-    Ledger, VersionFilter,
+    Ledger,
     sql::{Columns, Sql, json, sql},
 };
 
@@ -89,65 +88,12 @@ impl Ledger {
             .collect()
     }
 
-    fn page(&self, tenant: &Tenant, after: u64) -> Result<Vec<AnyRow>> {
+    pub(super) fn page(&self, tenant: &Tenant, after: u64) -> Result<Vec<AnyRow>> {
         self.fetch(sql!(
             "SELECT * FROM decisions WHERE tenant = $1 AND place > $2 ORDER BY place LIMIT $3",
             tenant,
             after,
             PAGE
         ))
-    }
-
-    /// Verifies a tenant's whole hash chain and returns the problems found. The list is empty if the chain is intact.
-    pub fn audit_chain(&self, tenant: &Tenant) -> Result<Vec<String>> {
-        let head = self.head(tenant)?;
-        let versions = self.versions(tenant, &VersionFilter::default())?;
-        let erased: Vec<&VersionId> =
-            versions.iter().filter(|version| version.erased).map(|version| &version.id).collect();
-        let mut states: HashMap<VersionId, State> = HashMap::new();
-        let (mut problems, mut previous, mut last, mut length) = (Vec::new(), String::new(), 0, 0);
-        loop {
-            let rows = self.page(tenant, last)?;
-            for (row, sealed) in rows.iter().zip(self.sealed_rows(&rows)?) {
-                let id: String = row.column("id")?;
-                if sealed.previous != previous {
-                    problems.push(format!(
-                        "decision {id}: it does not follow the one before it; one was removed or altered"
-                    ));
-                }
-                match sealed.open() {
-                    Ok(record) => {
-                        let columns = [
-                            record.id.to_string(),
-                            record.case.document_id.to_string(),
-                            record.outcome.verdict.to_string(),
-                        ];
-                        if columns != [id.clone(), row.column("document_id")?, row.column("verdict")?] {
-                            problems.push(format!("decision {id}: its row does not match its record"));
-                        }
-                        if record.unreadable_versions().iter().any(|version| !erased.contains(&version)) {
-                            problems.push(format!("decision {id}: quotes are missing that nobody erased"));
-                        }
-                        states.extend(record.effects.into_iter().map(|effect| (effect.version_id, effect.state)));
-                    }
-                    Err(error) => problems.push(format!("decision {id}: {error}")),
-                }
-                (previous, last, length) = (sealed.hash, row.count("place")?, length + 1);
-            }
-            if rows.is_empty() {
-                break;
-            }
-        }
-        if (length, &previous) != (head.chain_length, &head.chain_head) {
-            problems.push(format!(
-                "the chain has {length} decisions and does not end where the ledger says, after {}",
-                head.chain_length
-            ));
-        }
-        for version in versions.iter().filter(|version| states.get(&version.id) != Some(&version.state)) {
-            problems
-                .push(format!("{}: no decision made version {} {}", version.document_id, version.id, version.state));
-        }
-        Ok(problems)
     }
 }

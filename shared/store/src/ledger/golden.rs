@@ -1,5 +1,10 @@
 //! The golden set.
 
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::{Mutex, MutexGuard, PoisonError},
+};
+
 use factwarden_core::{
     Result,
     golden::Golden,
@@ -9,11 +14,38 @@ use factwarden_core::{
 use super::{
     Ledger,
     sql::{Columns, Sql, json, sql},
+    vectors::{from_bytes, to_bytes},
     versions::LIST,
 };
 
+/// Each tenant's golden set as this process last read or wrote it. Every ingest needs the whole set.
+#[derive(Default)]
+pub(super) struct ParsedSets(Mutex<HashMap<Tenant, ParsedSet>>);
+
+struct ParsedSet {
+    /// The tenant's [`super::Head::golden_writes`] for which it is current.
+    writes: u64,
+    questions: BTreeMap<QuestionId, Golden>,
+}
+
+impl ParsedSets {
+    fn sets(&self) -> MutexGuard<'_, HashMap<Tenant, ParsedSet>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Applies a committed write, which followed `earlier_writes` others.
+    pub fn apply(&self, tenant: &Tenant, earlier_writes: u64, written: Vec<Golden>, removed: &[QuestionId]) {
+        let mut sets = self.sets();
+        if let Some(mut set) = sets.remove(tenant).filter(|set| set.writes == earlier_writes) {
+            set.questions.extend(written.into_iter().map(|golden| (golden.id.clone(), golden)));
+            removed.iter().for_each(|id| drop(set.questions.remove(id)));
+            sets.insert(tenant.clone(), ParsedSet { writes: earlier_writes + 1, ..set });
+        }
+    }
+}
+
 pub(super) fn upsert(tenant: &Tenant, golden: &Golden) -> Result<Sql> {
-    let vector: Vec<u8> = golden.vector.iter().flat_map(|value| value.to_le_bytes()).collect();
+    let vector: Vec<u8> = to_bytes(&golden.vector);
     Ok(sql!(
         "INSERT INTO golden (tenant, id, vector, body) VALUES ($1, $2, $3, $4)
          ON CONFLICT (tenant, id) DO UPDATE SET vector = $3, body = $4",
@@ -27,13 +59,17 @@ pub(super) fn upsert(tenant: &Tenant, golden: &Golden) -> Result<Sql> {
 impl Ledger {
     /// Returns the whole golden set, sorted by id.
     pub fn golden(&self, tenant: &Tenant) -> Result<Vec<Golden>> {
-        let mut set = Vec::new();
-        for row in self.fetch(sql!("SELECT vector, body FROM golden WHERE tenant = $1", tenant))? {
-            let vector =
-                row.column::<Vec<u8>>("vector")?.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect();
-            set.push(Golden { vector, ..row.json("body")? });
+        let writes = self.head(tenant)?.golden_writes;
+        if let Some(set) = self.golden_sets.sets().get(tenant).filter(|set| set.writes == writes) {
+            return Ok(set.questions.values().cloned().collect());
         }
-        set.sort_by(|a, b| a.id.cmp(&b.id));
+        let mut questions = BTreeMap::new();
+        for row in self.fetch(sql!("SELECT vector, body FROM golden WHERE tenant = $1", tenant))? {
+            let golden = Golden { vector: from_bytes(&row.column::<Vec<u8>>("vector")?), ..row.json("body")? };
+            questions.insert(golden.id.clone(), golden);
+        }
+        let set = questions.values().cloned().collect();
+        self.golden_sets.sets().insert(tenant.clone(), ParsedSet { writes, questions });
         Ok(set)
     }
 

@@ -116,15 +116,13 @@ impl Ledger {
         ))
     }
 
-    /// Returns the oldest waiting job of each tenant and route, unless it is leased. Taking only the oldest keeps two
-    /// versions of a document in order.
-    pub fn jobs_due(&self, now: Timestamp) -> Result<Vec<Job>> {
+    /// Returns the oldest unfinished background job of each tenant and route, the oldest first.
+    pub fn first_jobs(&self) -> Result<Vec<Job>> {
         self.jobs(sql!(
-            "status IS NULL AND background = 1 AND busy_until <= $1 AND NOT EXISTS (
+            "status IS NULL AND background = 1 AND NOT EXISTS (
                  SELECT 1 FROM jobs earlier WHERE earlier.status IS NULL AND earlier.background = 1
                  AND earlier.tenant = jobs.tenant AND earlier.route = jobs.route AND earlier.created_at < jobs.created_at)
-             ORDER BY created_at",
-            now
+             ORDER BY created_at"
         ))
     }
 
@@ -149,6 +147,16 @@ impl Ledger {
             until
         ))
         .map(drop)
+    }
+
+    /// Gives a lease back without counting the attempt. It is for an attempt that changed nothing.
+    pub fn return_lease(&self, lease: &Lease) -> Result<()> {
+        let update = sql!(
+            "UPDATE jobs SET attempts = attempts - 1, busy_until = 0 WHERE id = $1 AND attempts = $2",
+            lease.id,
+            lease.attempt
+        );
+        self.fetch(update).map(drop)
     }
 
     pub fn finish_job(&self, lease: &Lease, status: u16, reply: &String) -> Result<()> {

@@ -3,6 +3,7 @@
 mod access;
 mod adoption;
 mod backup;
+mod chain;
 mod change;
 mod commit;
 mod conflicts;
@@ -19,13 +20,10 @@ mod nightly;
 mod sessions;
 mod sql;
 mod trust;
+mod vectors;
 mod versions;
 
-use std::{
-    collections::HashSet,
-    sync::{Condvar, Mutex},
-    time::Duration,
-};
+use std::time::Duration;
 
 pub use adoption::Placement;
 pub use backup::Copied;
@@ -46,6 +44,7 @@ use sqlx::{
     migrate::{MigrateError, Migration, MigrationType, Migrator},
 };
 use tokio::runtime::Runtime;
+pub use vectors::Vectors;
 pub use versions::{IndexChange, VersionFilter};
 
 macro_rules! migrations {
@@ -59,7 +58,7 @@ macro_rules! migrations {
 }
 
 /// Each migration has a name, its SQLite text and its PostgreSQL text. An existing migration is never edited.
-const MIGRATIONS: &[(&str, &str, &str)] = migrations!("0001" "ledger", "0002" "nightly", "0003" "trust", "0004" "stack", "0005" "guard", "0006" "golden_history", "0007" "conflicts", "0008" "sessions");
+const MIGRATIONS: &[(&str, &str, &str)] = migrations!("0001" "ledger", "0002" "nightly", "0003" "trust", "0004" "stack", "0005" "guard", "0006" "golden_history", "0007" "conflicts", "0008" "sessions", "0009" "vectors");
 
 /// `secure_delete` overwrites what is erased.
 const PRAGMAS: &str =
@@ -73,9 +72,8 @@ pub struct Ledger {
     locks: AnyPool,
     /// A pool whose commits do not wait for the disk. It is used for receipts.
     hasty: AnyPool,
-    /// The locks that this process holds.
-    taken: Mutex<HashSet<String>>,
-    freed: Condvar,
+    lines: lock::Lines,
+    golden_sets: golden::ParsedSets,
     runtime: Runtime,
 }
 
@@ -85,6 +83,8 @@ pub struct Head {
     pub revision: u64,
     pub golden_revision: u64,
     pub golden_stamp: String,
+    /// The number of transactions that wrote golden questions.
+    pub golden_writes: u64,
     pub chain_length: u64,
     pub chain_head: String,
     pub change_count: u64,
@@ -144,7 +144,7 @@ impl Ledger {
             }
             migrated => migrated.context(Code::Storage, "cannot bring the ledger's schema up to date"),
         }?;
-        Ok(Self { pool, postgres, locks, hasty, taken: Mutex::default(), freed: Condvar::new(), runtime })
+        Ok(Self { pool, postgres, locks, hasty, lines: Default::default(), golden_sets: Default::default(), runtime })
     }
 
     /// Returns this ledger's name, which is chosen at random on first use and never changes.
@@ -163,6 +163,7 @@ impl Ledger {
                 revision: row.count("revision")?,
                 golden_revision: row.count("golden_revision")?,
                 golden_stamp: row.column("golden_stamp")?,
+                golden_writes: row.count("golden_writes")?,
                 chain_length: row.count("chain_length")?,
                 chain_head: row.column("chain_head")?,
                 change_count: row.count("change_count")?,
