@@ -33,6 +33,9 @@ def vector(text):
 
 
 class Stack:
+    # What `adopt` needs to be told about it.
+    flags = ()
+
     def __init__(self, qdrant):
         """`qdrant` holds the arguments of a QdrantClient."""
         self.name = f"test-{uuid.uuid4().hex}"
@@ -67,9 +70,8 @@ class LangChain(Stack):
         chunks = splitter.split_documents(documents)
         index(chunks, self.records, self.store, cleanup="full", source_id_key="source", key_encoder=self.key)
 
-    @staticmethod
-    def key(chunk):
-        return str(uuid.uuid5(uuid.NAMESPACE_URL, chunk.model_dump_json()))
+    def key(self, chunk):
+        return str(uuid.uuid5(uuid.NAMESPACE_URL, self.name + chunk.model_dump_json()))
 
     def read(self):
         return [(hit.metadata["source"], hit.page_content) for hit in self.store.similarity_search("pier", k=100)]
@@ -80,8 +82,11 @@ class LlamaIndex(Stack):
         def _get_text_embedding(self, text):
             return vector(text)
 
-    def open(self, qdrant):
-        self.store = LlamaStore(self.name, client=self.qdrant)
+    def open_store(self, qdrant):
+        return LlamaStore(self.name, client=self.qdrant)
+
+    def open(self, where):
+        self.store = self.open_store(where)
         self.pipeline = IngestionPipeline(
             transformations=[
                 SentenceSplitter(chunk_size=20, chunk_overlap=0, tokenizer=str.split),

@@ -1,4 +1,4 @@
-"""A collection that a real framework wrote on a real Qdrant server, adopted and read back through that framework."""
+"""A collection that a real framework wrote on a real server, adopted and read back through that framework."""
 
 import os
 from urllib.parse import urlsplit
@@ -6,33 +6,37 @@ from urllib.parse import urlsplit
 import pytest
 from langchain_core.documents import Document
 from stacks import ALL, CAFE, LIE, PIER, LangChain, vector
+from tables import FRAMEWORKS, OwnTable, Table
 
 from factwarden import FactwardenError
 from factwarden.langchain import FactwardenFilter
 
-QDRANT = os.environ.get("TEST_QDRANT_URL", "")
-pytestmark = pytest.mark.skipif(not QDRANT, reason="needs the gRPC address of a Qdrant server in TEST_QDRANT_URL")
 
-
-@pytest.fixture(params=ALL)
-def stack(request):
-    address = urlsplit(QDRANT)
-    stack = request.param(
-        {
-            "url": f"http://{address.hostname}",
-            "grpc_port": address.port,
-            "prefer_grpc": True,
-            "check_compatibility": False,
-        }
-    )
-    stack.write({"pier.txt": PIER})
-    yield stack
-    stack.qdrant.delete_collection(stack.name)
+@pytest.fixture(params=ALL + FRAMEWORKS)
+def kind(request):
+    return request.param
 
 
 @pytest.fixture
-def server(start):
-    return start(COLLECTION__URL=QDRANT)
+def url(kind):
+    variable = "TEST_PGVECTOR_URL" if issubclass(kind, Table) else "TEST_QDRANT_URL"
+    return os.environ.get(variable) or pytest.skip(f"needs a server in {variable}")
+
+
+@pytest.fixture
+def stack(kind, url):
+    address, is_table = urlsplit(url), issubclass(kind, Table)
+    qdrant = {"url": f"http://{address.hostname}", "grpc_port": address.port, "prefer_grpc": True}
+    stack = kind(url if is_table else qdrant | {"check_compatibility": False})
+    stack.write({"pier.txt": PIER})
+    yield stack
+    if not is_table:
+        stack.qdrant.delete_collection(stack.name)
+
+
+@pytest.fixture
+def server(start, url):
+    return start(COLLECTION__URL=url)
 
 
 def test_a_pipeline_that_only_verifies(stack, server):
@@ -59,9 +63,10 @@ def test_a_pipeline_that_only_verifies(stack, server):
     assert {hit["document_id"] for hit in client.search("soup")} == {"pier.txt"}
 
 
+@pytest.mark.parametrize("kind", [*ALL, *FRAMEWORKS, OwnTable])
 def test_approval_publishes_and_rollback_restores_the_points(stack, server):
     client, before = server.client, stack.points()
-    [adopted] = server.run("adopt", stack.name, "--publish")
+    [adopted] = server.run("adopt", stack.name, "--publish", *stack.flags)
     assert "does not give the vectors that are stored" in adopted["remarks"][0]
     with pytest.raises(FactwardenError, match="with their vectors"):
         client.ingest("cafe.txt", CAFE)
@@ -83,7 +88,18 @@ def test_approval_publishes_and_rollback_restores_the_points(stack, server):
     assert stack.points() == before
 
 
-@pytest.mark.parametrize("stack", [LangChain], indirect=True)
+@pytest.mark.parametrize("kind", [OwnTable])
+def test_a_document_that_a_table_cannot_hold_does_not_block_the_others(stack, server):
+    server.run("adopt", stack.name, "--publish", *stack.flags)
+    chunks = [{"text": CAFE, "vector": vector(CAFE)}]
+    server.client.ingest("a name that is too long.txt", CAFE, chunks=chunks)
+    server.client.ingest("cafe.txt", CAFE, chunks=chunks)
+    assert sorted(stack.read()) == [("cafe.txt", CAFE), ("pier.txt", PIER)]
+    [stuck] = server.client.get("/v1/collection")["adoption"]["publishing"]["stuck"].values()
+    assert "the table cannot hold it" in stuck
+
+
+@pytest.mark.parametrize("kind", [LangChain])
 def test_chunks_without_an_order_are_neither_taken_for_changed_nor_scrambled(stack, server):
     cut = ["Work done,\0 the Halvoy pier", "opened in 1947. A band played."]
     chunks = [Document(text, metadata={"source": "old.txt", "label": label}) for label, text in enumerate(cut)]

@@ -1,4 +1,4 @@
-//! The operations on a user's own Qdrant collection.
+//! The operations on a user's own collection.
 
 use factwarden_core::{
     adoption::Adoption,
@@ -11,7 +11,7 @@ use crate::{operation::operations, requests::Force};
 
 operations! {
     Adopt(_: Nothing, request: AdoptRequest) -> Synced,
-        Route::post("/v1/collection", Administer, "Reads a Qdrant collection as the trusted baseline, and follows it from then on.").job(Harmless),
+        Route::post("/v1/collection", Administer, "Reads a Qdrant collection or a pgvector table as the trusted baseline, and follows it from then on.").job(Harmless),
         |context| sync::adopt(context, request);
     ShowCollection(_: Nothing, _: Nothing) -> Followed,
         Route::get("/v1/collection", ReadDecision, "The adopted collection, and the points that are still to be withdrawn from it."),

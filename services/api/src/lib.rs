@@ -4,6 +4,7 @@
 //! forget its permission. The work itself is done by the services, which know nothing of HTTP.
 
 mod administration;
+mod apps;
 mod collection;
 mod conflicts;
 mod decisions;

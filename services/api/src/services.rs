@@ -6,7 +6,10 @@ use factwarden_context::Engine;
 use factwarden_http::Endpoint;
 
 use crate::{
-    administration, collection, conflicts, decisions, documents, golden, guard, jobs, mirror, operation::endpoint,
+    administration,
+    apps::{dify, onyx, open_webui},
+    collection, conflicts, decisions, documents, golden, guard, jobs, mirror,
+    operation::endpoint,
     review, surveys,
 };
 
@@ -28,6 +31,8 @@ impl Services {
         if self.drift {
             endpoints.push(endpoint::<documents::Ingest>(engine));
             endpoints.extend(documents::endpoints(engine));
+            endpoints.push(endpoint::<open_webui::Process>(engine));
+            endpoints.extend(onyx::endpoints(engine));
             endpoints.extend(mirror::endpoints(engine));
             endpoints.extend(review::endpoints(engine));
             endpoints.extend(conflicts::endpoints(engine));
@@ -43,6 +48,7 @@ impl Services {
         }
         if self.guard {
             endpoints.extend(guard::endpoints(engine));
+            endpoints.extend(dify::endpoints(engine));
         }
         endpoints.extend(jobs::endpoints(engine));
         endpoints

@@ -1,4 +1,4 @@
-//! The commands for a user's own Qdrant collection: `adopt`, `sync` and `collection`.
+//! The commands for a user's own collection: `adopt`, `sync` and `collection`.
 
 use factwarden_api::{self as api, Nothing};
 use factwarden_core::{

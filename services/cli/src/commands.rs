@@ -170,16 +170,20 @@ fn report(target: &Target, settings: &Settings, terminal: &Terminal, out: Option
     let settings = settings.report(&settings.tenant);
     let report = target.call::<GetReport>(ReportQuery { public_url: settings.public_url.clone() }, NONE)?;
     out.map(|out| std::fs::write(out, &report.html).context(Code::Storage, out.display())).transpose()?;
+    let mut refused = Vec::new();
     if send {
         let unset = || {
             Code::InvalidSetting
                 .error("to send it, set FACTWARDEN_SMTP_URL, FACTWARDEN_REPORT_FROM and FACTWARDEN_REPORT_TO")
         };
-        Mailer::new(&settings)?.ok_or_else(unset)?.send(&report)?;
+        Mailer::warning(&settings).into_iter().for_each(|warning| terminal.remark(warning));
+        refused = Mailer::new(&settings)?.ok_or_else(unset)?.send(&report)?;
     }
     terminal.show_all(&[report], |report| {
         Lines::default().lines(if send || out.is_some() { &report.subject } else { &report.text }.lines())
-    })
+    })?;
+    refused.iter().for_each(|line| terminal.error(&Code::Unreachable.error(line)));
+    Ok(Status::unless(!refused.is_empty()))
 }
 
 fn drift(target: &Target, terminal: &Terminal, dry_run: bool) -> Result<Status> {

@@ -21,7 +21,7 @@ use factwarden_core::{
 };
 use factwarden_http::Application;
 use factwarden_lifecycle::audit;
-use factwarden_report::{GetReport, Nightly, Webhook};
+use factwarden_report::{GetReport, Mailer, Nightly, Webhook};
 use factwarden_store::{DataFolder, Key};
 use jiff::{SignedDuration, Timestamp};
 use tracing_subscriber::{Layer, filter::Targets, layer::SubscriberExt};
@@ -150,6 +150,7 @@ pub fn run(
     let bound = listener.local_addr().context(Code::Internal, address)?;
     DataFolder::announce(&settings.engine().data, &local_url(bound))?;
     start_log(settings.server.json_logs)?;
+    Mailer::warning(&report).into_iter().for_each(|warning| tracing::warn!(warning));
     let is_indexed = index_at_start(&engine, &settings.tenant);
     if services.drift {
         every(SECOND, &engine, &settings.tenant, |context, now| {

@@ -146,6 +146,7 @@ impl Settings {
             llm: self.llm.clone(),
             policy: self.policy.clone(),
             guard: self.guard.clone(),
+            public_url: self.public_url.clone(),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use factwarden_api::Operation;
 use factwarden_context::{Engine, RequestContext};
 use factwarden_core::{Code, Error, Result, caller::Caller, error::Context, pattern};
-use factwarden_http::Problem;
+use factwarden_http::{Method, Problem};
 use factwarden_store::DataFolder;
 use serde_json::Value;
 
@@ -61,9 +61,9 @@ impl Target {
             .map_err(|_| Code::Unauthorized.error("with --url, put your key in FACTWARDEN_KEY"))?;
         let url = format!("{}{}", if url.contains("://") { "" } else { "http://" }, url.trim_end_matches('/'));
         Ok(Self::Remote(Remote {
+            agent: factwarden_models::net::agent(&url, None),
             url,
             key: format!("Bearer {}", key.trim()),
-            agent: factwarden_models::net::agent(None),
         }))
     }
 
@@ -107,7 +107,7 @@ impl Remote {
         let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
         let pairs: Vec<_> = given.filter(|(name, _)| *name != "id").map(|(name, value)| (name, text(value))).collect();
         let url = format!("{}{}", self.url, O::ROUTE.path.replace("{id}", &text(&query["id"])));
-        let send = || match O::ROUTE.post {
+        let send = || match O::ROUTE.method != Method::Get {
             true => self.agent.post(&url).query_pairs(pairs.clone()).header("Authorization", &self.key).send_json(body),
             false => self.agent.get(&url).query_pairs(pairs.clone()).header("Authorization", &self.key).call(),
         };

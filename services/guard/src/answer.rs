@@ -26,6 +26,7 @@ use crate::{
 };
 
 /// This many of the best passages are read, plus the best passage of each further voice, up to this many voices.
+/// As many of the fused search's best passages are read too.
 const READ: usize = 5;
 /// The limits of successive searches. While the last hit scores within `AS_NEAR` of the best, the search is repeated
 /// without the versions already found.
@@ -125,6 +126,10 @@ fn sample(context: &RequestContext<'_>, inquiry: &Inquiry, receipt: &mut Receipt
             chosen.push(one);
         }
     }
+    let mut more = retrieve::find_more(context, inquiry, &chosen, READ, receipt.at)?;
+    let hits: Vec<Hit> = hits.into_iter().chain(more.iter().map(|it| it.hit.clone())).collect();
+    more.retain(|one| !hits.iter().any(|other| is_copy(&one.hit, other)));
+    chosen.extend(more);
     Ok((chosen, crowded))
 }
 

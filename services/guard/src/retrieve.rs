@@ -9,7 +9,7 @@ use factwarden_core::{
     guard::{Boundary, Locator, LowTrust, Objection, Receipt, Risk, Route},
     ids::{Label, ReceiptId, Source, VersionId},
 };
-use factwarden_retrieval::Hit;
+use factwarden_retrieval::{Corpus, Hit};
 use factwarden_verify::WindowWords;
 use jiff::Timestamp;
 use moka::sync::Cache;
@@ -22,7 +22,7 @@ use crate::{
     receipts,
 };
 
-const MAX_LIMIT: usize = 50;
+pub const MAX_LIMIT: usize = 50;
 /// At most this many searches are made to replace low-trust hits. After that, fewer passages are returned than asked.
 const SEARCHES: usize = 4;
 
@@ -80,7 +80,8 @@ pub(crate) fn id(hit: &Hit) -> String {
     format!("{}:{}", hit.version().id, hit.at())
 }
 
-pub(crate) fn is_suspect(risk: &Risk) -> bool {
+/// Whether the risk is an instruction or hidden text.
+pub fn is_suspect(risk: &Risk) -> bool {
     matches!(risk.check, Check::Instruction | Check::HiddenText)
 }
 
@@ -205,6 +206,29 @@ pub(crate) fn find(
     }
     receipt.route = if kept.is_empty() { Route::NoAnswer } else { Route::Answer };
     Ok(kept)
+}
+
+/// Returns the best passages of the fused search that `verify` uses, which also finds other words for the same thing.
+/// Those that `known` already shows are left out, as are those of low trust if the settings say so.
+pub(crate) fn find_more(
+    context: &RequestContext<'_>,
+    inquiry: &Inquiry,
+    known: &[Found],
+    limit: usize,
+    at: Timestamp,
+) -> Result<Vec<Found>> {
+    let guard = &context.engine.guard;
+    let Ok(access) = inquiry.asker.access(&context.caller, guard) else { return Ok(Vec::new()) };
+    let corpus = Corpus { labels: Some(access.labels().to_vec()), ..context.corpus.clone() };
+    let mut hits: Vec<Hit> = Vec::new();
+    for hit in corpus.find_for_question(&inquiry.question)?.into_iter().take(limit) {
+        if !known.iter().map(|it| &it.hit).chain(&hits).any(|other| other.shows(&hit)) {
+            hits.push(hit);
+        }
+    }
+    let mut found = describe_all(context, hits, at)?;
+    found.retain(|it| guard.low_trust != LowTrust::LeaveOut || it.passage.locator.trust >= guard.min_trust);
+    Ok(found)
 }
 
 pub fn run(context: &RequestContext<'_>, inquiry: &Inquiry, boundary: Boundary) -> Result<Retrieved> {

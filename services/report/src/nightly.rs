@@ -63,7 +63,9 @@ impl Nightly {
         }
         let first = Timestamp::from_second(lease.state.done.cast_signed()).unwrap_or_default();
         let send = |mailer: &Mailer| {
-            mailer.send(&digest::report(context, self.public_url.as_deref(), lease.state.sent_at.unwrap_or(first))?)
+            mailer
+                .send(&digest::report(context, self.public_url.as_deref(), lease.state.sent_at.unwrap_or(first))?)
+                .map(|refused| refused.iter().for_each(|error| tracing::error!(error)))
         };
         let sent = self.mailer.as_ref().map_or(Ok(()), send);
         lease.settle(due.unsigned_abs(), sent, now)

@@ -118,7 +118,7 @@ impl Webhook {
     fn send(&self, body: Value) -> Result<()> {
         let (body, time) = (body.to_string(), Timestamp::now().as_second());
         let signature = hex::encode(self.signer.clone().chain_update(format!("{time}.{body}")).finalize().into_bytes());
-        let request = factwarden_models::net::agent(Some(Duration::from_secs(20)))
+        let request = factwarden_models::net::agent(&self.url, Some(Duration::from_secs(20)))
             .post(&self.url)
             .config()
             .max_redirects(0)

@@ -5,12 +5,15 @@ use factwarden_core::{
     adoption::{Layout, Mapping},
     ids::{DocumentId, Label, Source},
 };
+use ring::digest::{SHA1_FOR_LEGACY_USE_ONLY, digest};
 use serde_json::{Map, Value, json};
+use uuid::{Builder, Uuid};
 
 use crate::AdoptRequest;
 
 /// This field holds LlamaIndex's node as a JSON string. LlamaIndex reads this copy, not the top-level fields.
 const NODE: &str = "_node_content";
+const HAYSTACK_NAMESPACE: Uuid = Uuid::from_u128(0x3896d314_1e95_4a3a_b45a_945f9f0b541d);
 /// A text splitter adds these metadata fields. They describe one chunk rather than its document.
 const OF_THE_CHUNK: [&str; 7] =
     ["start_index", "chunk_index", "split_id", "split_idx_start", "_split_overlap", "page", "page_number"];
@@ -147,7 +150,12 @@ impl<'a> Chunk<'a> {
     /// Returns the id of the chunk's document. If that is missing or invalid, the point's own id is used, so that the
     /// point is still checked.
     pub fn document(&self, point: &str) -> Result<DocumentId> {
+        // Haystack's files and web pages name their documents in different fields, and one collection may have both.
+        let usual = document_fields(self.mapping.layout);
+        let is_usual = self.mapping.document_field.as_deref().is_some_and(|field| usual.contains(&field));
+        let in_another = || usual.iter().filter(|_| is_usual).find_map(|field| name(at(&self.payload, field)));
         name(self.field(&self.mapping.document_field))
+            .or_else(in_another)
             .and_then(|name| name.parse().ok())
             .map_or_else(|| point.parse(), Ok)
     }
@@ -237,6 +245,20 @@ pub struct Piece<'a> {
 }
 
 impl Piece<'_> {
+    /// qdrant-haystack finds a point by a UUID of version 5 that it derives from the id in the payload.
+    pub fn point_id(&self, mapping: &Mapping) -> String {
+        match mapping.layout {
+            Layout::Haystack => {
+                let hash =
+                    digest(&SHA1_FOR_LEGACY_USE_ONLY, &[HAYSTACK_NAMESPACE.as_bytes(), self.point.as_bytes()].concat());
+                Builder::from_sha1_bytes(hash.as_ref().first_chunk().copied().unwrap_or_default())
+                    .into_uuid()
+                    .to_string()
+            }
+            _ => self.point.to_owned(),
+        }
+    }
+
     /// Builds the payload. The mapped fields are written last, so that metadata cannot override the id, source or
     /// labels.
     pub fn payload(&self, mapping: &Mapping) -> Value {
@@ -273,5 +295,27 @@ impl Piece<'_> {
             put(&mut payload, &mapping.text_field, self.text.into());
         }
         payload
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::{Chunk, Piece, choose};
+    use crate::AdoptRequest;
+
+    #[test]
+    fn haystacks_files_and_web_pages_are_grouped_and_its_points_get_the_ids_that_it_looks_for() {
+        let sample = [json!({"file_path": "pier.txt"}), json!({"url": "https://example.org/cafe"})]
+            .map(|meta| ("1".to_owned(), json!({"content": "Open daily.", "meta": meta})));
+        let mapping = choose(&AdoptRequest::default(), None, &sample).unwrap();
+        let [file, page] = sample.map(|(id, payload)| Chunk::new(&mapping, payload).document(&id).unwrap());
+        assert_eq!([file.as_str(), page.as_str()], ["pier.txt", "https://example.org/cafe"]);
+
+        let (document, source, metadata) = (&file, &mapping.source, &Value::Null);
+        let piece = Piece { point: "a", text: "Open daily.", number: 0, document, source, access: &[], metadata };
+        // This is what qdrant-haystack's `convert_id("a")` gives.
+        assert_eq!(piece.point_id(&mapping), "b987297a-0d7c-5c6a-8f1a-05c5f9a066a6");
     }
 }

@@ -1,4 +1,4 @@
-//! Follows a source outside factwarden: it adopts a user's Qdrant collection as the baseline, keeps in step with it, and
+//! Follows a source outside factwarden: it adopts a user's collection as the baseline, keeps in step with it, and
 //! publishes to it.
 //!
 //! What arrives there unchecked goes through `factwarden-lifecycle`, like any other document.

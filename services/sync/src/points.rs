@@ -52,6 +52,9 @@ fn embedder<'a>(context: &RequestContext<'a>) -> &'a dyn Embedder {
 }
 
 fn dense(shape: &Shape) -> Result<&Dense> {
+    if let Some(what) = &shape.unsupported {
+        return Err(Code::Conflict.error(format!("factwarden cannot publish to a collection that has {what}")));
+    }
     match shape.dense.as_slice() {
         [only] => Ok(only),
         all => Err(Code::Conflict
@@ -173,8 +176,9 @@ impl<'a> PointBuilder<'a> {
         let document = ledger.content(tenant, version)?.ok_or_else(|| BAD.error("its text was erased"))?;
         let (chunks, mapping, shape) =
             (self.pieces(&document, &version.origin)?, &self.adoption.mapping, self.shape()?);
+        let collection = self.context.engine.collections.open(&self.adoption.collection)?;
         let laid_out = |(number, chunk): (usize, &SentChunk)| {
-            let point = factwarden_store::uuid(&[version.id.as_str().as_bytes(), &(number as u64).to_be_bytes()]);
+            let point = collection.new_id(&[version.id.as_str().as_bytes(), &(number as u64).to_be_bytes()]);
             let Origin { source, access, .. } = &version.origin;
             let piece = Piece {
                 point: &point,
@@ -185,7 +189,7 @@ impl<'a> PointBuilder<'a> {
                 access,
                 metadata: &document.metadata,
             };
-            (piece.payload(mapping), point)
+            (piece.payload(mapping), piece.point_id(mapping))
         };
         let payloads: Vec<(Value, String)> = chunks.iter().enumerate().map(laid_out).collect();
         let bare = chunks.iter().zip(&payloads).filter(|(chunk, _)| chunk.vector.is_none());

@@ -150,7 +150,10 @@ fn settle(context: &RequestContext<'_>, adoption: &mut Adoption, documents: BTre
         if placed.as_ref().is_some_and(shown) {
             continue;
         }
-        let points = |live: &Version| ledger.kept_points(tenant, &live.id)?.map_or_else(|| builder.points(live), Ok);
+        let points = |live: &Version| {
+            let points = ledger.kept_points(tenant, &live.id)?.map_or_else(|| builder.points(live), Ok)?;
+            collection.accepts(&points).map(|()| points)
+        };
         let wanted = match live.map(|live| Ok::<_, factwarden_core::Error>((points(&live)?, live.id))).transpose() {
             Err(error) if error.code == Code::InvalidDocument => {
                 publishing.stuck.insert(document.clone(), error.message);
@@ -165,7 +168,7 @@ fn settle(context: &RequestContext<'_>, adoption: &mut Adoption, documents: BTre
             }
             wanted => wanted?,
         };
-        replace(&context.corpus, &collection, mapping, document, placed, wanted)?;
+        replace(&context.corpus, &*collection, mapping, document, placed, wanted)?;
     }
     Ok(())
 }
@@ -173,7 +176,7 @@ fn settle(context: &RequestContext<'_>, adoption: &mut Adoption, documents: BTre
 /// Writes the new points before deleting the old ones, so that a search never finds the document missing.
 fn replace(
     corpus: &Corpus<'_>,
-    collection: &Collection,
+    collection: &dyn Collection,
     mapping: &Mapping,
     document_id: DocumentId,
     placed: Option<Placement>,
@@ -193,11 +196,10 @@ fn replace(
         return ledger.remove_placements(tenant, &[document_id]);
     };
     for point in points.iter_mut().filter(|point| taken.contains(&point.id())) {
-        point.rename(&factwarden_store::uuid(&[version_id.as_str().as_bytes(), point.id().as_bytes()]));
+        point.rename(&collection.new_id(&[version_id.as_str().as_bytes(), point.id().as_bytes()]));
     }
-    let fingerprint = fingerprint(mapping, points.iter().map(|point| mark(&point.id(), &point.payload())).collect());
     let new: BTreeSet<String> = points.iter().map(CollectionPoint::id).collect();
-    let done = Placement { document_id, version_id, fingerprint, points: new.iter().cloned().collect() };
+    let done = Placement { document_id, version_id, fingerprint: String::new(), points: new.iter().cloned().collect() };
     // Record the ids before writing, so that a crash cannot leave points that the ledger does not know about.
     let begun = Placement {
         fingerprint: String::new(),
@@ -205,7 +207,8 @@ fn replace(
         ..placed.unwrap_or_else(|| done.clone())
     };
     ledger.record_placements(tenant, &[(begun, None)])?;
-    collection.upsert(&points)?;
+    let marks = collection.upsert(&points)?.iter().map(|(id, payload)| mark(id, payload)).collect();
+    let done = Placement { fingerprint: fingerprint(mapping, marks), ..done };
     collection.delete(&old.difference(&new).cloned().collect::<Vec<_>>())?;
     ledger.record_placements(tenant, &[(done, Some(&points))])
 }

@@ -61,7 +61,7 @@ struct Seen {
 struct SyncRun<'a> {
     context: &'a RequestContext<'a>,
     adoption: &'a Adoption,
-    collection: Collection,
+    collection: Box<dyn Collection>,
     batch: BatchId,
     synced: Synced,
 }
@@ -117,7 +117,7 @@ impl SyncRun<'_> {
     fn survey(&mut self) -> Result<BTreeMap<DocumentId, Seen>> {
         let (total, progress) = (self.collection.shape()?.points, self.context.corpus.progress);
         let (mut documents, mut points, mut textless) = (BTreeMap::<DocumentId, Seen>::new(), 0, 0);
-        self.collection.scroll(|id, payload| {
+        self.collection.scroll(&mut |id, payload| {
             let (mark, chunk) = (mark(&id, &payload), Chunk::new(&self.adoption.mapping, payload));
             let seen = documents.entry(chunk.document(&id)?).or_default();
             textless += usize::from(chunk.text().is_none());

@@ -1,16 +1,20 @@
-//! Access to users' own Qdrant collections, and the embedder that may be used for them.
+//! Access to users' own collections, and the embedder that may be used for them.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use factwarden_core::{Code, Result, ids::Tenant};
-use factwarden_models::{Embedder, chat::Endpoint, remote_embedder::RemoteEmbedder};
-use factwarden_store::{Collection, Qdrant, QdrantSettings};
+use factwarden_models::{
+    Embedder,
+    endpoint::{Connection, Endpoint},
+    remote_embedder::RemoteEmbedder,
+};
+use factwarden_store::{Collection, CollectionServer, Postgres, Qdrant, QdrantSettings};
 use serde::Deserialize;
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct CollectionSettings {
-    /// The Qdrant server that has the collection. By default, it is the server that holds the index.
+    /// The Qdrant server or the PostgreSQL database that has the collection. By default, it is the index's Qdrant server.
     pub url: Option<String>,
     pub key: Option<String>,
     /// The time between syncs. With 0, the collection is synced only before each drift run.
@@ -19,6 +23,7 @@ pub struct CollectionSettings {
     pub embedder_url: Option<String>,
     pub embedder_model: String,
     pub embedder_key: Option<String>,
+    pub embedder_headers: BTreeMap<String, String>,
     /// The only tenant that may adopt a collection. Otherwise a tenant could adopt one that belongs to someone else.
     #[serde(skip)]
     pub tenant: Tenant,
@@ -26,15 +31,15 @@ pub struct CollectionSettings {
 
 impl Default for CollectionSettings {
     fn default() -> Self {
-        let (url, key, embedder_url, embedder_model, embedder_key, tenant) = Default::default();
-        Self { url, key, sync_minutes: 10.0, embedder_url, embedder_model, embedder_key, tenant }
+        let (url, key, embedder_url, embedder_model, embedder_key, embedder_headers, tenant) = Default::default();
+        Self { url, key, sync_minutes: 10.0, embedder_url, embedder_model, embedder_key, embedder_headers, tenant }
     }
 }
 
 pub struct Collections {
     pub settings: CollectionSettings,
     pub embedder: Option<Arc<dyn Embedder>>,
-    qdrant: Option<Arc<Qdrant>>,
+    server: Option<CollectionServer>,
 }
 
 impl Collections {
@@ -47,20 +52,28 @@ impl Collections {
             return Err(Code::InvalidSetting.error("collection.sync_minutes must be from 0 to 1000000"));
         }
         let url = settings.url.clone().or_else(|| settings.key.as_ref().and(index.url.clone()));
-        let own = Qdrant::new(&QdrantSettings { url, key: settings.key.clone(), ..index.clone() })?;
+        let server = match Postgres::new(url.as_deref().unwrap_or_default())? {
+            Some(postgres) => Some(CollectionServer::Postgres(Arc::new(postgres))),
+            None => {
+                let own = Qdrant::new(&QdrantSettings { url, key: settings.key.clone(), ..index.clone() })?;
+                own.map(Arc::new).or(shared).map(CollectionServer::Qdrant)
+            }
+        };
         let embedder = |url: &String| {
-            let endpoint = Endpoint::new("collection.embedder_url", url, settings.embedder_key.clone(), 120)?;
+            let (key, headers) = (settings.embedder_key.clone(), settings.embedder_headers.clone());
+            let connection = Connection { url: url.clone(), key, headers, timeout_seconds: 120 };
+            let endpoint = Endpoint::new("collection.embedder_url", connection)?;
             Ok(Arc::new(RemoteEmbedder::new(endpoint, &settings.embedder_model)) as _)
         };
         let embedder = settings.embedder_url.as_ref().map(embedder).transpose()?;
-        Ok(Self { embedder, qdrant: own.map(Arc::new).or(shared), settings })
+        Ok(Self { embedder, server, settings })
     }
 
-    pub fn open(&self, name: &str) -> Result<Collection> {
+    pub fn open(&self, name: &str) -> Result<Box<dyn Collection>> {
         let unset = || {
             Code::Conflict
-                .error("set FACTWARDEN_QDRANT_URL, or collection.url, to the Qdrant server that has the collection")
+                .error("set FACTWARDEN_QDRANT_URL, or collection.url, to the Qdrant server or PostgreSQL that has the collection")
         };
-        Collection::new(self.qdrant.clone().ok_or_else(unset)?, name)
+        self.server.as_ref().ok_or_else(unset)?.open(name)
     }
 }

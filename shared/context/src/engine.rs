@@ -23,6 +23,7 @@ pub struct EngineSettings {
     pub llm: LlmSettings,
     pub policy: Policy,
     pub guard: GuardPolicy,
+    pub public_url: Option<String>,
 }
 
 pub struct Engine {
@@ -32,6 +33,8 @@ pub struct Engine {
     pub policy: Policy,
     pub guard: GuardPolicy,
     pub collections: Collections,
+    /// The address at which people reach the server, if the settings give it.
+    pub public_url: Option<String>,
     /// The Qdrant server that holds the index, if there is one.
     pub qdrant: Option<Arc<Qdrant>>,
     pub answerer: Answerer,
@@ -62,6 +65,7 @@ impl Engine {
             policy: settings.policy,
             guard: settings.guard,
             collections,
+            public_url: settings.public_url,
             indexes: Indexes::new(folder, qdrant.clone()),
             qdrant,
             answerer,

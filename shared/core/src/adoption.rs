@@ -1,4 +1,4 @@
-//! A user's own Qdrant collection, which a tenant follows.
+//! A user's own collection, which a tenant follows.
 
 use std::collections::BTreeMap;
 

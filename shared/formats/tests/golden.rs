@@ -103,3 +103,11 @@ fn a_statement_with_no_question_is_a_pinned_fact() {
     assert!(denied.to_string().contains("pinned as true"), "{denied}");
     assert_reads("csv", b"Kind,Question,Answer\nfact,\"When, roughly?\",1962\nstatement,Who?,Ada");
 }
+
+#[test]
+fn an_answer_meets_all_of_promptfoos_assertions() {
+    let yaml = "tests:\n- vars: {question: Who built it?}\n  assert:\n  - {type: contains, value: Holm}\n  \
+        - {type: contains-any, value: [Ada Holm, the council]}\n";
+    let read = read("yaml", yaml.as_bytes()).unwrap();
+    assert_eq!(read.questions[0].answers, ["Ada Holm", "Holm the council"]);
+}

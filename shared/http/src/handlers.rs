@@ -74,7 +74,7 @@ pub async fn not_found(state: Shared, request: HttpRequest) -> HttpResponse {
     refuse(&state, &request, Code::NotFound.error("there is no such route here; /openapi.json lists them")).await
 }
 
-pub async fn wrong_method(state: Shared, request: HttpRequest, method: &'static str) -> HttpResponse {
+pub async fn wrong_method(state: Shared, request: HttpRequest, method: String) -> HttpResponse {
     refuse(&state, &request, Code::MethodNotAllowed.error(format!("this route takes {method}"))).await
 }
 
@@ -86,7 +86,7 @@ async fn refuse(state: &Shared, request: &HttpRequest, error: Error) -> HttpResp
 /// Runs the endpoint at position `number` in the application's list.
 pub async fn operation(state: Shared, request: HttpRequest, body: web::Payload, number: usize) -> HttpResponse {
     let route = state.application.endpoints[number].route;
-    let labels = RouteLabels { method: route.method(), path: route.path };
+    let labels = RouteLabels { method: route.method.name(), path: route.path };
     observed(&state, labels, run_operation(&state, &request, body, number)).await
 }
 
@@ -102,7 +102,11 @@ async fn run_operation(
     let slot = state.room.take_slot(Some(caller.tenant.clone()), Lane::of(&route))?;
     let body = read(body, state.room.empty_body(Some(caller.tenant.clone())), MAX_BODY_BYTES).await?;
     let id = request.match_info().get("id").map(|id| format!("id={id}")).unwrap_or_default();
-    let query = format!("{id}&{}", request.query_string());
+    let mut query = format!("{id}&{}", request.query_string());
+    for (header, field) in route.headers {
+        let value = request.headers().get(*header).map(|value| String::from_utf8_lossy(value.as_bytes()));
+        query.extend(value.map(|value| format!("&{field}={}", value.replace('&', "%26").replace('+', "%2B"))));
+    }
     let job_headers = |name| {
         let values = request.headers().get_all(name).filter(|_| route.repeat != Repeat::NotOffered);
         values.map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned())
@@ -110,7 +114,8 @@ async fn run_operation(
     let background = job_headers("Prefer")
         .any(|header| header.split(',').any(|preference| preference.trim().eq_ignore_ascii_case("respond-async")));
     let idempotency_key = job_headers("Idempotency-Key").next();
-    let reply = perform(state, move |state, work| {
+    let late = route.late_reply.map(|json| jobs::Reply::done(json.to_owned()));
+    let reply = perform(state, late, move |state, work| {
         // The slot stays taken while the work runs, even if the client has gone.
         let (_slot, endpoint) = (slot, &state.application.endpoints[number]);
         if !background && idempotency_key.is_none() {
@@ -147,7 +152,7 @@ async fn render_page(state: Shared, request: &HttpRequest, body: web::Payload) -
     let (post, uri, cookies) =
         (request.method() == "POST", request.uri().clone(), header("Cookie").unwrap_or_default());
     let slot = state.room.take_slot(None, if post { Lane::Changes } else { Lane::Reads })?;
-    perform(&state, move |state, _| {
+    perform(&state, None, move |state, _| {
         let _slot = slot;
         let request = PageRequest {
             post,
@@ -222,26 +227,32 @@ async fn read(mut payload: web::Payload, mut body: Body, limit: usize) -> Result
 }
 
 /// actix drops a handler whose client has gone, and this tells the handler's work.
-struct Awaited(Arc<Work>);
+struct Awaited(Option<Arc<Work>>);
 
 impl Drop for Awaited {
     fn drop(&mut self) {
-        self.0.abandon();
+        self.0.iter().for_each(|work| work.abandon());
     }
 }
 
 /// Runs a request's work on a blocking thread. A stopping server answers the client even if that thread is stuck.
+/// If there is a `late` reply, slow work gets that and goes on alone.
 async fn perform<T: Send + 'static>(
     state: &Shared,
+    mut late: Option<T>,
     call: impl FnOnce(&State, &Work) -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    let (awaited, shared) = (Awaited(state.work()), state.clone());
-    let work = awaited.0.clone();
+    let (work, shared, start) = (state.work(), state.clone(), Instant::now());
+    let mut awaited = Awaited(Some(work.clone()));
     let mut done = pin!(blocking(move || work.run(|| call(&shared, &work))));
     loop {
         match tokio::time::timeout(LAST_COMMIT / 8, &mut done).await {
             Ok(result) => return result,
             Err(_) => state.shutdown.require_time(LAST_COMMIT)?,
+        }
+        if let Some(reply) = late.take_if(|_| start.elapsed() >= state.hook_time) {
+            awaited.0.take();
+            return Ok(reply);
         }
     }
 }

@@ -21,7 +21,7 @@ pub use endpoint::{Description, Endpoint, Nothing, parse_query};
 pub use jobs::JobView;
 pub use openapi::description;
 pub use problem::Problem;
-pub use route::{Repeat, Route};
+pub use route::{Method, Repeat, Route};
 pub use server::serve;
 pub use settings::ServerSettings;
 pub use state::Application;

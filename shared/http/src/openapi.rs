@@ -8,7 +8,7 @@ use utoipa::{
     openapi::{RefOr, Schema},
 };
 
-use crate::{Description, Endpoint, Nothing, Problem, Repeat, Route, jobs::JobView};
+use crate::{Description, Endpoint, Method, Nothing, Problem, Repeat, Route, jobs::JobView};
 
 /// Returns a reference to a type's schema, and adds that schema and its dependencies to `schemas`.
 fn schema<T: ToSchema>(schemas: &mut Vec<(String, RefOr<Schema>)>) -> Value {
@@ -40,6 +40,14 @@ pub fn description<Query: IntoParams, Body: ToSchema, Reply: ToSchema>(route: &R
     {
         operation["requestBody"]["content"]["application/octet-stream"] = json!({});
     }
+    for parameter in operation["parameters"].as_array_mut().into_iter().flatten() {
+        if let Some((header, _)) = route.headers.iter().find(|(_, field)| parameter["name"] == *field) {
+            (parameter["name"], parameter["in"]) = (json!(header), json!("header"));
+        }
+    }
+    if route.method == Method::Put {
+        operation["requestBody"]["content"] = json!({"application/octet-stream": {}});
+    }
     if route.repeat != Repeat::NotOffered {
         let header = |name, what, schema| json!({"name": name, "in": "header", "description": what, "schema": schema});
         operation["parameters"].as_array_mut().into_iter().for_each(|all| {
@@ -59,14 +67,14 @@ pub fn describe(endpoints: &[Endpoint]) -> Value {
     let plain = |summary: &str, security: Value| json!({"get": {"summary": summary, "security": security, "responses": {"200": {"description": "Done."}}}});
     let mut paths = json!({
         "/healthz": plain("The process is up.", json!([])),
-        "/readyz": plain("The models are loaded, and the ledger and the Qdrant server answer.", json!([])),
+        "/readyz": plain("The models are loaded, the index is built, and the ledger and the Qdrant server answer.", json!([])),
         "/metrics": plain("Requests, and the state of the key's tenant, for Prometheus.", json!([{"key": []}])),
         "/openapi.json": plain("This description.", json!([{"key": []}])),
     });
     let mut schemas = BTreeMap::new();
     for endpoint in endpoints {
         let description = (endpoint.describe)(&endpoint.route);
-        paths[endpoint.route.path][if endpoint.route.post { "post" } else { "get" }] = description.operation;
+        paths[endpoint.route.path][endpoint.route.method.name().to_lowercase()] = description.operation;
         schemas.extend(description.schemas);
     }
     json!({

@@ -7,7 +7,7 @@ use std::{
 
 use factwarden_core::{Code, Result, caller::Permission, ids::Tenant};
 
-use crate::{Route, ServerSettings};
+use crate::{Method, Route, ServerSettings};
 
 /// The bodies in flight may have this many bytes in all, and one tenant's half as many.
 const MAX_BYTES: usize = 256 << 20;
@@ -26,8 +26,8 @@ pub enum Lane {
 impl Lane {
     pub fn of(route: &Route) -> Self {
         match route.permission {
-            Permission::Submit if route.post => Self::Documents,
-            Permission::Review | Permission::Administer if route.post => Self::Changes,
+            Permission::Submit if route.method != Method::Get => Self::Documents,
+            Permission::Review | Permission::Administer if route.method != Method::Get => Self::Changes,
             _ => Self::Reads,
         }
     }

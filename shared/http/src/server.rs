@@ -1,6 +1,7 @@
 //! The server and its routes. Its workers only move bytes: SQL and inference run on blocking threads.
 
 use std::{
+    collections::BTreeSet,
     net::TcpListener,
     sync::{Arc, Weak},
     time::Duration,
@@ -10,7 +11,7 @@ use actix_web::{App, HttpServer, web};
 use factwarden_core::{Code, Result, error::Context};
 
 use crate::{
-    Application, ServerSettings,
+    Application, Method, ServerSettings,
     handlers::{self, LAST_COMMIT},
     site,
     state::State,
@@ -66,15 +67,20 @@ fn routes(config: &mut web::ServiceConfig, application: &Application) {
     // An id is put in the query string as it is, so it may have only letters and digits.
     let pattern = |path: &str| path.replace("{id}", "{id:[A-Za-z0-9]*}");
     for (number, endpoint) in application.endpoints.iter().enumerate() {
-        let method = if endpoint.route.post { web::post() } else { web::get() };
+        let method = match endpoint.route.method {
+            Method::Get => web::get(),
+            Method::Post => web::post(),
+            Method::Put => web::put(),
+        };
         let handler = move |state, request, body| handlers::operation(state, request, body, number);
         config.route(&pattern(endpoint.route.path), method.to(handler));
     }
     // The first route that matches wins, so these get only the requests with another method.
     for route in application.endpoints.iter().map(|endpoint| endpoint.route) {
         let same_path = application.endpoints.iter().filter(|other| other.route.path == route.path);
-        let methods = if same_path.count() > 1 { "GET or POST" } else { route.method() };
-        let handler = move |state, request| handlers::wrong_method(state, request, methods);
+        let methods: BTreeSet<&str> = same_path.map(|other| other.route.method.name()).collect();
+        let methods = Vec::from_iter(methods).join(" or ");
+        let handler = move |state, request| handlers::wrong_method(state, request, methods.clone());
         config.route(&pattern(route.path), web::to(handler));
     }
 }

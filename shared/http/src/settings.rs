@@ -12,6 +12,8 @@ pub struct ServerSettings {
     pub max_requests: u16,
     /// A request that has waited this long for a lock is answered with 429.
     pub max_wait_seconds: u32,
+    /// Onyx's hook is answered after this long at the latest.
+    pub hook_seconds: u32,
     /// After SIGTERM, running work has this long to finish. Then it is stopped, and writes nothing more.
     pub shutdown_seconds: u32,
     /// The rate limit for each key, counted separately in each process. 0 means no limit.
@@ -30,6 +32,7 @@ impl Default for ServerSettings {
             listen: "127.0.0.1:8750".to_owned(),
             max_requests: 32,
             max_wait_seconds: 300,
+            hook_seconds: 25,
             shutdown_seconds: 25,
             requests_per_minute: 60_000,
             key_rates: BTreeMap::new(),

@@ -45,6 +45,7 @@ pub struct State {
     pub metrics: Metrics,
     pub room: Arc<Room>,
     pub shutdown: Arc<Shutdown>,
+    pub hook_time: Duration,
     admin_key_hash: Option<String>,
     max_wait: Duration,
 }
@@ -62,6 +63,7 @@ impl State {
             admin_key_hash: application.admin_key.as_deref().map(hash_key),
             room: Room::new(settings),
             shutdown: Arc::default(),
+            hook_time: Duration::from_secs(settings.hook_seconds.into()),
             max_wait: Duration::from_secs(settings.max_wait_seconds.into()),
             application,
         })

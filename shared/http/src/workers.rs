@@ -11,7 +11,7 @@ use factwarden_core::{Result, ids::Tenant, work::Work};
 use factwarden_store::Job;
 use jiff::Timestamp;
 
-use crate::{Endpoint, state::State};
+use crate::{Endpoint, Method, state::State};
 
 const MAX_WORKERS: usize = 8;
 /// A worker takes no further job after this long, so that more tenants than workers get their turns.
@@ -47,7 +47,11 @@ fn due(state: &State) -> Result<Vec<(Job, &Endpoint)>> {
         return Ok(Vec::new());
     }
     let served = state.application.ledger.first_jobs()?.into_iter().filter_map(|job| {
-        let endpoint = state.application.endpoints.iter().find(|it| it.route.post && it.route.path == job.route)?;
+        let endpoint = state
+            .application
+            .endpoints
+            .iter()
+            .find(|it| it.route.method != Method::Get && it.route.path == job.route)?;
         Some((job, endpoint))
     });
     let (mut tenants, now) = (HashSet::new(), Timestamp::now());

@@ -1,46 +1,21 @@
-//! Calls a model on another server: JSON over HTTP, and OpenAI's chat completions on top of that.
+//! Asks a model at an endpoint that speaks OpenAI's chat completions.
 
-use std::time::Duration;
-
-use factwarden_core::{Code, Result, error::Context, ids::digest, pattern, text::Captures};
+use factwarden_core::{Code, Result, ids::digest, pattern, text::Captures};
 use moka::sync::Cache;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-pub struct Endpoint {
-    url: String,
-    key: Option<String>,
-    agent: ureq::Agent,
-}
+use crate::endpoint::Endpoint;
 
-impl Endpoint {
-    /// `setting` is the name of the setting that holds the address, for error messages.
-    pub fn new(setting: &str, url: &str, key: Option<String>, timeout_seconds: u64) -> Result<Self> {
-        if !pattern!("^https?://.").is_match(url) {
-            return Err(Code::InvalidSetting.error(format!("{setting} must be set to an http:// or https:// address")));
-        }
-        let agent = crate::net::agent(Some(Duration::from_secs(timeout_seconds.clamp(1, 3600))));
-        Ok(Self { url: url.to_owned(), key, agent })
-    }
+/// A reply that was cut off is asked for again with this many more tokens, since a reasoning model thinks first.
+/// They are not asked for at once, because a server with a short context would refuse the request.
+const REASONING_TOKENS: u64 = 8192;
 
-    /// Returns the address without its credentials or query, because it is written into records.
-    pub fn address(&self) -> String {
-        let bare = |found: &Captures<'_>| if found[0].starts_with("//") { "//" } else { "" };
-        pattern!(r"//[^/@]*@|[?#].*").replace_all(&self.url, bare).into_owned()
-    }
-
-    pub fn post(&self, path: &str, body: &Value) -> Result<Value> {
-        let base = if path.is_empty() { &self.url } else { self.url.trim_end_matches('/') };
-        let mut request = self.agent.post(format!("{base}{path}"));
-        if let Some(key) = &self.key {
-            request = request.header("Authorization", format!("Bearer {key}"));
-        }
-        let mut response = request.send_json(body).context(Code::Unreachable, self.address())?;
-        if !response.status().is_success() {
-            return Err(Code::Unreachable.error(format!("{} answered {}", self.address(), response.status())));
-        }
-        response.body_mut().read_json().context(Code::Unreachable, self.address())
-    }
+/// What the settings change in each request, for servers that refuse the usual fields.
+#[derive(Default)]
+pub struct Parameters {
+    pub added: Map<String, Value>,
+    pub dropped: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -69,16 +44,17 @@ pub fn quoted(data: &Value) -> String {
 pub struct Chat {
     endpoint: Endpoint,
     model: String,
+    parameters: Parameters,
     /// Replies are cached by the hash of the request, so that the same texts get the same reply.
     replies: Cache<String, Value>,
 }
 
 impl Chat {
-    pub fn new(table: &str, endpoint: Endpoint, model: &str) -> Result<Self> {
+    pub fn new(table: &str, endpoint: Endpoint, model: &str, parameters: Parameters) -> Result<Self> {
         if model.is_empty() {
             return Err(Code::InvalidSetting.error(format!("{table}.model must name the chat model")));
         }
-        Ok(Self { endpoint, model: model.to_owned(), replies: Cache::new(10_000) })
+        Ok(Self { endpoint, model: model.to_owned(), parameters, replies: Cache::new(10_000) })
     }
 
     pub fn name(&self) -> String {
@@ -108,15 +84,53 @@ impl Chat {
         options["temperature"] = 0.into();
         options["messages"] = json!(messages);
         let key = digest(&[options.to_string().as_bytes()]);
-        let reply = self.replies.get(&key).map_or_else(|| self.endpoint.post("/chat/completions", &options), Ok)?;
-        let choice = &reply["choices"][0];
-        let missing = || Code::Unreachable.error("the reply has no choices[0].message.content");
-        let tokens = choice["logprobs"]["content"].as_array().into_iter().flatten();
-        let logprobs: Vec<f64> = tokens.filter_map(|token| token["logprob"].as_f64()).collect();
-        let confidence =
-            (!logprobs.is_empty()).then(|| (logprobs.iter().sum::<f64>() / logprobs.len() as f64).exp().min(1.0));
-        let result = read(choice["message"]["content"].as_str().ok_or_else(missing)?.trim(), confidence)?;
+        let reply = self.replies.get(&key).map_or_else(|| self.complete(options), Ok)?;
+        let (text, confidence) = answer(&reply["choices"][0])?;
+        let result = read(text, confidence)?;
         self.replies.insert(key, reply);
         Ok(result)
     }
+
+    fn complete(&self, mut options: Value) -> Result<Value> {
+        let first = self.adapted(&options);
+        let reply = self.endpoint.post("/chat/completions", &first)?;
+        options["max_tokens"] = (options["max_tokens"].as_u64().unwrap_or_default() + REASONING_TOKENS).into();
+        match self.adapted(&options) {
+            roomier if reply["choices"][0]["finish_reason"] == "length" && roomier != first => {
+                self.endpoint.post("/chat/completions", &roomier)
+            }
+            _ => Ok(reply),
+        }
+    }
+
+    fn adapted(&self, options: &Value) -> Value {
+        let mut fields = options.as_object().cloned().unwrap_or_default();
+        fields.retain(|name, _| !self.parameters.dropped.contains(name));
+        fields.extend(self.parameters.added.clone());
+        fields.into()
+    }
+}
+
+/// Returns a choice's text without its reasoning, and its mean probability. A reply that is unfinished or empty is an
+/// error, because taking it for "no answer" would blame a document for the model's failure.
+fn answer(choice: &Value) -> Result<(&str, Option<f64>)> {
+    let failed = |why: &str| Err(Code::Unreachable.error(why));
+    match choice["finish_reason"].as_str() {
+        Some("length") => return failed("the model's reply was cut off; raise max_tokens in the setting `parameters`"),
+        Some("content_filter") => return failed("the server's content filter stopped the reply"),
+        _ => {}
+    }
+    let Some(content) = choice["message"]["content"].as_str() else {
+        return failed("the reply has no choices[0].message.content");
+    };
+    // Some chat templates write the opening tag themselves, so only the closing one is looked for.
+    let thought = content.split_once("</think>");
+    let text = thought.map_or(content, |(_, after)| after).trim();
+    if text.is_empty() || text.starts_with("<think>") {
+        return failed("the model's reply has no text besides its reasoning");
+    }
+    let tokens = choice["logprobs"]["content"].as_array().filter(|_| thought.is_none()).into_iter().flatten();
+    let logprobs: Vec<f64> = tokens.filter_map(|token| token["logprob"].as_f64()).collect();
+    let mean = (!logprobs.is_empty()).then(|| logprobs.iter().sum::<f64>() / logprobs.len() as f64);
+    Ok((text, mean.map(|mean| mean.exp().min(1.0))))
 }

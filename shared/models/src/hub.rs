@@ -1,20 +1,13 @@
 //! Finds a model's files: in a folder that the user named, or downloaded once from the Hugging Face Hub.
 
-use std::{
-    fs,
-    io::{BufRead, BufReader, IsTerminal, Write},
-    path::{Path, PathBuf},
-    sync::LazyLock,
-    time::{Duration, UNIX_EPOCH},
-};
+use std::{fs, path::PathBuf, time::UNIX_EPOCH};
 
 use factwarden_core::{Code, Result, error::Context, ids::digest, pattern};
-use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
-use sha2::{Digest, Sha256};
 
 use crate::{
     ModelSettings,
     catalog::{FILES, Task},
+    download::Download,
 };
 
 const UNAVAILABLE: Code = Code::ModelUnavailable;
@@ -26,13 +19,6 @@ pub struct Location {
     pub cache: PathBuf,
     pub delta: Option<&'static [u8]>,
     download: Option<Download>,
-}
-
-struct Download {
-    name: String,
-    revision: String,
-    hashes: Option<[&'static str; 3]>,
-    offline: bool,
 }
 
 impl Location {
@@ -104,40 +90,5 @@ impl Location {
                 ))
             })
         })
-    }
-}
-
-impl Download {
-    fn file(&self, file: &str, expected: Option<&str>, folder: &Path) -> Result<()> {
-        static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
-        let hub = std::env::var("HF_ENDPOINT").unwrap_or_else(|_| "https://huggingface.co".into());
-        let url = format!("{}/{}/resolve/{}/{file}", hub.trim_end_matches('/'), self.name, self.revision);
-        let response =
-            crate::net::agent(Some(Duration::from_secs(2 * 3600))).get(&url).call().context(UNAVAILABLE, &url)?;
-        if !response.status().is_success() {
-            return Err(UNAVAILABLE.error(format!("{url} answered {}", response.status())));
-        }
-        let size = response.body().content_length().unwrap_or_default();
-        if !std::io::stderr().is_terminal() {
-            eprintln!("Downloading {}/{file} ({:.1} MB)", self.name, size as f64 / 1e6);
-        }
-        let style = ProgressStyle::with_template("{wide_msg} {bar:24} {bytes}/{total_bytes}")
-            .context(Code::Internal, "progress bar")?;
-        let bar = BARS.add(ProgressBar::new(size).with_style(style).with_message(format!("Downloading {}", self.name)));
-        let mut body = BufReader::with_capacity(1 << 20, bar.wrap_read(response.into_body().into_reader()));
-        let partial = folder.join(format!("{file}.partial"));
-        let mut out = fs::File::create(&partial).context(UNAVAILABLE, partial.display())?;
-        let mut hash = Sha256::new();
-        while let chunk @ [_, ..] = body.fill_buf().context(UNAVAILABLE, &url)? {
-            hash.update(chunk);
-            out.write_all(chunk).context(UNAVAILABLE, partial.display())?;
-            let length = chunk.len();
-            body.consume(length);
-        }
-        bar.finish_and_clear();
-        if expected.is_some_and(|expected| hex::encode(hash.finalize()) != expected) {
-            return Err(UNAVAILABLE.error(format!("{url} does not have the pinned SHA-256")));
-        }
-        out.sync_all().and_then(|()| fs::rename(&partial, folder.join(file))).context(UNAVAILABLE, partial.display())
     }
 }

@@ -5,8 +5,10 @@
 
 mod catalog;
 pub mod chat;
+mod download;
 mod embedder;
 mod encoder;
+pub mod endpoint;
 mod hub;
 mod injection_classifier;
 mod judge;

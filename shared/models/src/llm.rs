@@ -1,9 +1,15 @@
 //! The optional LLM that judges doubtful claims.
 
+use std::collections::BTreeMap;
+
 use factwarden_core::{Code, Result};
 use serde::Deserialize;
+use serde_json::{Map, Value};
 
-use crate::chat::{Chat, Endpoint};
+use crate::{
+    chat::{Chat, Parameters},
+    endpoint::{Connection, Endpoint},
+};
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -12,6 +18,12 @@ pub struct LlmSettings {
     pub url: String,
     pub model: String,
     pub key: Option<String>,
+    /// Further headers of each request, such as Azure's `api-key`.
+    pub headers: BTreeMap<String, String>,
+    /// Fields that are added to each chat request, or replace factwarden's own.
+    pub parameters: Map<String, Value>,
+    /// Fields that are left out of each chat request.
+    pub drop_parameters: Vec<String>,
     pub timeout_seconds: u64,
     /// The most calls that one document may cause.
     pub max_calls: usize,
@@ -25,6 +37,9 @@ impl Default for LlmSettings {
             url: String::new(),
             model: String::new(),
             key: None,
+            headers: BTreeMap::new(),
+            parameters: Map::new(),
+            drop_parameters: Vec::new(),
             timeout_seconds: 60,
             max_calls: 20,
             min_certainty: 0.9,
@@ -43,13 +58,14 @@ impl Llm {
         if settings.url.is_empty() && settings.model.is_empty() {
             return Ok(None);
         }
-        let LlmSettings { max_calls, min_certainty, .. } = settings;
+        let LlmSettings { url, key, headers, timeout_seconds, max_calls, min_certainty, .. } = settings;
         if !(0.0..=1.0).contains(&min_certainty) {
             return Err(
                 Code::InvalidSetting.error(format!("llm.min_certainty is {min_certainty}; it must be from 0 to 1"))
             );
         }
-        let endpoint = Endpoint::new("llm.url", &settings.url, settings.key, settings.timeout_seconds)?;
-        Ok(Some(Self { chat: Chat::new("llm", endpoint, &settings.model)?, max_calls, min_certainty }))
+        let endpoint = Endpoint::new("llm.url", Connection { url, key, headers, timeout_seconds })?;
+        let parameters = Parameters { added: settings.parameters, dropped: settings.drop_parameters };
+        Ok(Some(Self { chat: Chat::new("llm", endpoint, &settings.model, parameters)?, max_calls, min_certainty }))
     }
 }

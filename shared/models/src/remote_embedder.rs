@@ -6,7 +6,7 @@ use factwarden_core::{Code, Result, error::Context};
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::{Embedder, chat::Endpoint};
+use crate::{Embedder, endpoint::Endpoint};
 
 const TEXTS_A_REQUEST: usize = 32;
 
@@ -18,6 +18,8 @@ pub struct RemoteEmbedder {
 
 #[derive(Deserialize)]
 struct Embedding {
+    /// Gemini leaves it out when it is 0.
+    #[serde(default)]
     index: usize,
     embedding: Vec<f32>,
 }

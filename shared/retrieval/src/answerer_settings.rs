@@ -1,6 +1,9 @@
 //! The settings of `[answerer]`.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
+use serde_json::{Map, Value};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -21,6 +24,12 @@ pub struct AnswererSettings {
     pub model: String,
     /// Sent as a bearer token.
     pub key: Option<String>,
+    /// Further headers of each request, such as Azure's `api-key`.
+    pub headers: BTreeMap<String, String>,
+    /// Fields that are added to each chat request, or replace factwarden's own.
+    pub parameters: Map<String, Value>,
+    /// Fields that are left out of each chat request.
+    pub drop_parameters: Vec<String>,
     pub timeout_seconds: u64,
     /// A JSON pointer to the answer in a RAG's reply.
     pub answer_pointer: String,
@@ -37,6 +46,9 @@ impl Default for AnswererSettings {
             url: String::new(),
             model: String::new(),
             key: None,
+            headers: BTreeMap::new(),
+            parameters: Map::new(),
+            drop_parameters: Vec::new(),
             timeout_seconds: 60,
             answer_pointer: "/answer".into(),
             question_field: "question".into(),

@@ -1,7 +1,10 @@
 //! Answers from another server: an OpenAI-compatible chat model, or the user's own RAG.
 
 use factwarden_core::{Code, Result, decision::Answer};
-use factwarden_models::chat::{Chat, Endpoint};
+use factwarden_models::{
+    chat::{Chat, Parameters},
+    endpoint::{Connection, Endpoint},
+};
 use serde_json::{Value, json};
 
 use crate::{AnswererSettings, QuestionWithHits, answerer_settings::Kind, compare::mentions};
@@ -26,10 +29,12 @@ pub enum Remote {
 
 impl Remote {
     pub fn new(settings: AnswererSettings) -> Result<Self> {
-        let endpoint = Endpoint::new("answerer.url", &settings.url, settings.key.clone(), settings.timeout_seconds)?;
+        let AnswererSettings { url, key, headers, timeout_seconds, parameters, drop_parameters, .. } = settings.clone();
+        let endpoint = Endpoint::new("answerer.url", Connection { url, key, headers, timeout_seconds })?;
+        let parameters = Parameters { added: parameters, dropped: drop_parameters };
         match settings.kind {
             Kind::Rag => Ok(Self::Rag(endpoint, settings)),
-            _ => Chat::new("answerer", endpoint, &settings.model).map(Self::Chat),
+            _ => Chat::new("answerer", endpoint, &settings.model, parameters).map(Self::Chat),
         }
     }
 

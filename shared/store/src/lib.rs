@@ -9,7 +9,7 @@ mod index;
 mod ledger;
 mod qdrant;
 
-pub use collection::{Collection, CollectionPoint, Dense, Shape};
+pub use collection::{Collection, CollectionPoint, CollectionServer, Dense, Postgres, Shape};
 use factwarden_core::{Code, Result, error::Context, ids::digest};
 pub use folder::{DataFolder, sqlite_url};
 pub use index::{Cursor, Index, LocalIndex, Point, Scope, Scored, ServerIndex};

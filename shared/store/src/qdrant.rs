@@ -16,6 +16,8 @@ use tokio::runtime::Runtime;
 
 /// The size of a batch of points, far below the 32 MiB at which Qdrant refuses a request.
 const BATCH_BYTES: usize = 3 << 20;
+/// A rate limit may ask for a longer wait than the usual one, and gets up to this many seconds.
+const MAX_WAIT_SECONDS: u64 = 60;
 const FIRST_WAIT: Duration = Duration::from_millis(250);
 pub(crate) const PAGE: usize = 512;
 
@@ -37,6 +39,12 @@ impl Default for QdrantSettings {
     fn default() -> Self {
         Self { url: None, key: None, timeout_seconds: 30, retries: 4, shards: None, replicas: None }
     }
+}
+
+/// The most points that a collection's strict mode lets one request read, and write.
+pub(crate) struct Limits {
+    pub page: usize,
+    batch: usize,
 }
 
 pub struct Qdrant {
@@ -104,6 +112,9 @@ impl Qdrant {
     {
         for attempt in 0..self.settings.retries.min(10) {
             match self.runtime.block_on(request()) {
+                Err(QdrantError::ResourceExhaustedError { retry_after_seconds, .. }) => {
+                    std::thread::sleep(Duration::from_secs(retry_after_seconds.clamp(1, MAX_WAIT_SECONDS)));
+                }
                 Err(error) if is_passing(&error) => std::thread::sleep(FIRST_WAIT * (1 << attempt)),
                 done => return done.map_err(|error| self.explain(error)),
             }
@@ -136,14 +147,24 @@ impl Qdrant {
         }
     }
 
+    pub(crate) fn limits(&self, collection: &str) -> Result<Limits> {
+        let config = self.call(|| self.client.collection_info(collection))?.result.and_then(|info| info.config);
+        let strict = config.and_then(|it| it.strict_mode_config).filter(|it| it.enabled()).unwrap_or_default();
+        Ok(Limits {
+            page: strict.max_query_limit.map_or(PAGE, |limit| (limit as usize).clamp(1, PAGE)),
+            batch: strict.upsert_max_batchsize.map_or(usize::MAX, |limit| (limit as usize).max(1)),
+        })
+    }
+
     pub(crate) fn upsert(&self, collection: &str, points: impl IntoIterator<Item = PointStruct>) -> Result<()> {
         let mut points = points.into_iter().peekable();
+        let batch = if points.size_hint().1 == Some(1) { 1 } else { self.limits(collection)?.batch };
         while points.peek().is_some() {
             let mut bytes = 0;
             let next = || points.next_if(|_| bytes < BATCH_BYTES).inspect(|point| bytes += point.encoded_len());
             let request = UpsertPoints {
                 collection_name: collection.to_owned(),
-                points: std::iter::from_fn(next).collect(),
+                points: std::iter::from_fn(next).take(batch).collect(),
                 wait: Some(true),
                 ordering: in_order(),
                 ..Default::default()
@@ -169,11 +190,12 @@ impl Qdrant {
         &self,
         collection: &str,
         offset: Option<PointId>,
+        size: usize,
     ) -> Result<(Vec<RetrievedPoint>, Option<PointId>)> {
         let request = ScrollPoints {
             collection_name: collection.to_owned(),
             offset,
-            limit: Some(PAGE as u32),
+            limit: Some(size as u32),
             with_payload: Some(true.into()),
             ..Default::default()
         };
@@ -182,9 +204,9 @@ impl Qdrant {
 
     /// Visits every point that exists for the whole scroll. Points added or removed meanwhile may be missed.
     pub(crate) fn scroll(&self, collection: &str, mut visit: impl FnMut(RetrievedPoint) -> Result<()>) -> Result<()> {
-        let mut offset = None;
+        let (size, mut offset) = (self.limits(collection)?.page, None);
         loop {
-            let (points, next) = self.page(collection, offset)?;
+            let (points, next) = self.page(collection, offset, size)?;
             points.into_iter().try_for_each(&mut visit)?;
             offset = next;
             if offset.is_none() {

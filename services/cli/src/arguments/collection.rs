@@ -5,7 +5,7 @@ use factwarden_core::{adoption::Layout, ids::Source};
 
 #[derive(Args)]
 pub struct AdoptArguments {
-    /// Its name or alias, on the server in FACTWARDEN_QDRANT_URL or collection.url
+    /// Its name or alias, on the server in FACTWARDEN_QDRANT_URL or collection.url; on PostgreSQL, also a table
     pub collection: String,
     /// langchain, llamaindex, haystack or custom [default: recognised]
     #[arg(long)]

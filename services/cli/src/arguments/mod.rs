@@ -101,7 +101,7 @@ pub enum Command {
     /// List the live documents, or show one with its versions
     #[command(subcommand)]
     Documents(Documents),
-    /// Take an existing Qdrant collection as the trusted baseline, and follow it from now on
+    /// Take an existing Qdrant collection or pgvector table as the trusted baseline, and follow it from now on
     Adopt(AdoptArguments),
     /// Read what changed in the adopted collection, and check what bypassed factwarden
     Sync {

@@ -148,7 +148,7 @@ fn an_external_write_is_approved_once_for_its_exact_arguments_and_read_back() {
                 let (url, key, body) =
                     (format!("{}/v1/actions/check", app.server.url), format!("Bearer {}", app.key), &again);
                 move || {
-                    factwarden_models::net::agent(None)
+                    crate::harness::agent()
                         .post(url)
                         .header("Authorization", key)
                         .send_json(body)

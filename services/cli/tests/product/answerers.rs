@@ -20,7 +20,7 @@ fn answered_by(kind: &str, first: Value) -> (Base, StandIn) {
     (base, reply)
 }
 
-fn chat(text: &str, logprob: f64) -> Value {
+pub fn chat(text: &str, logprob: f64) -> Value {
     json!({"choices": [{"message": {"content": text}, "logprobs": {"content": [{"logprob": logprob}]}}]})
 }
 

@@ -28,6 +28,10 @@ pub fn engine(data: &Path, database_url: Option<String>) -> Engine {
     Engine::with_models(settings, MODELS.clone(), Box::new(|_, _, _| ())).unwrap()
 }
 
+pub fn agent() -> ureq::Agent {
+    factwarden_models::net::agent("http://localhost", None)
+}
+
 pub fn document(id: &str, text: &str) -> DocumentJson {
     serde_json::from_value(json!({"id": id, "text": text})).unwrap()
 }
@@ -234,15 +238,15 @@ impl Served {
         self.client(self.key.as_ref().unwrap())
     }
 
-    /// A POST if there is a body.
+    /// With a body it is a POST, or the PUT that Open WebUI sends.
     pub fn request(&self, key: &str, path: &str, body: Option<&str>) -> (u16, Value) {
         self.exchange(key, path, body.map(str::as_bytes))
     }
 
     pub fn exchange(&self, key: &str, path: &str, body: Option<&[u8]>) -> (u16, Value) {
-        let (agent, url, key) =
-            (factwarden_models::net::agent(None), format!("{}{path}", self.url), format!("Bearer {key}"));
+        let (agent, url, key) = (agent(), format!("{}{path}", self.url), format!("Bearer {key}"));
         let response = match body {
+            Some(body) if path.starts_with("/v1/open-webui/") => agent.put(url).header("Authorization", key).send(body),
             Some(body) => agent.post(url).header("Authorization", key).send(body),
             None => agent.get(url).header("Authorization", key).call(),
         };

@@ -24,6 +24,8 @@ fn every_route_needs_a_key_with_its_role() {
                     _,
                     "/v1/verify" | "/v1/mirror" | "/v1/documents" | "/v1/documents/batch" | "/v1/documents/last-good",
                 ) => &["pipeline"],
+                (_, "/v1/open-webui/process" | "/v1/onyx/ingestion") => &["pipeline"],
+                (_, "/v1/dify/retrieval") => &["reader", "analyst"],
                 (_, "/v1/search" | "/v1/retrieve" | "/v1/context" | "/v1/answer") => &["reader", "analyst"],
                 (_, "/v1/actions/check" | "/v1/actions/{id}" | "/v1/actions/{id}/effect") => &["reader", "analyst"],
                 (_, path) if path.starts_with("/v1/actions") || path == "/v1/receipts" => &["analyst"],
@@ -39,7 +41,7 @@ fn every_route_needs_a_key_with_its_role() {
                 let (status, body) = server.request(
                     key,
                     &path.replace("{id}", "01ARZ3NDEKTSV4RRFFQ69G5FAV"),
-                    (method == "post").then_some(""),
+                    (method != "get").then_some(""),
                 );
                 let refused = if *role == "nobody" { 401 } else { 403 };
                 assert!(
@@ -102,6 +104,8 @@ fn bad_requests_get_problems_and_a_full_queue_429() {
         ("/v1/verify?dryrun=true", r#"{"id": "a", "text": "A."}"#, 400, "invalid_request"),
         ("/v1/verify", r#"{"id": "a", "text": " "}"#, 422, "invalid_document"),
         ("/v1/verify", &json!({"id": "a", "text": "a".repeat(9 << 20)}).to_string(), 413, "too_large"),
+        ("/v1/verify", &format!(r#"{{"metadata": [{}0]}}"#, "0,".repeat(2 << 20)), 413, "too_large"),
+        ("/v1/verify", &json!({"id": "a", "text": "a\n\n".repeat(200_000)}).to_string(), 413, "too_large"),
         ("/v1/search", "", 405, "method_not_allowed"),
         ("/v2", "", 404, "not_found"),
     ] {
@@ -118,10 +122,10 @@ fn bad_requests_get_problems_and_a_full_queue_429() {
             .unwrap();
         }
         std::thread::sleep(std::time::Duration::from_millis(200));
-        factwarden_models::net::agent(None)
-            .get(format!("{}/v1/keys", server.url))
+        crate::harness::agent()
+            .post(format!("{}/v1/verify", server.url))
             .header("Authorization", format!("Bearer {key}"))
-            .call()
+            .send_empty()
             .unwrap()
     });
     assert_eq!({ busy }.find(|response| response.status() == 429).unwrap().headers()["Retry-After"], "1");

@@ -11,7 +11,7 @@ const KEY: &str = "the-administrator";
 const LATER: (&str, &str) = ("Prefer", "wait=5, Respond-Async");
 
 pub fn post(server: &Served, path: &str, header: (&str, &str), body: Value) -> (u16, Value) {
-    let request = factwarden_models::net::agent(None).post(format!("{}{path}", server.url));
+    let request = crate::harness::agent().post(format!("{}{path}", server.url));
     let mut response =
         request.header("Authorization", format!("Bearer {KEY}")).header(header.0, header.1).send_json(body).unwrap();
     (response.status().as_u16(), response.body_mut().read_json().unwrap())

@@ -4,6 +4,7 @@
 
 mod actions;
 mod answerers;
+mod apps;
 mod backup;
 mod bad_input;
 mod browser;
@@ -13,6 +14,7 @@ mod conflicts;
 mod console;
 mod console_flows;
 mod crash;
+mod endpoints;
 mod files;
 mod forms;
 mod golden;

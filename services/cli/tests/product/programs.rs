@@ -30,7 +30,7 @@ fn start(command: &mut Command, ports: &[u16]) -> Child {
 }
 
 fn call(url: String, body: Option<Value>) -> Value {
-    let agent = factwarden_models::net::agent(None);
+    let agent = crate::harness::agent();
     let response = if let Some(body) = body { agent.post(url).send_json(body) } else { agent.get(url).call() };
     response.unwrap().body_mut().read_json().unwrap()
 }
@@ -46,7 +46,7 @@ pub fn qdrant(method: &str, path: &str, body: Value) -> Value {
         qdrant_url().rsplit_once(':').map(|(host, port)| (host.to_owned(), port.parse::<u16>().unwrap())).unwrap();
     let request = ureq::http::Request::builder().method(method).uri(format!("{host}:{}/{path}", port - 1));
     let request = request.header("Content-Type", "application/json").body(body.to_string()).unwrap();
-    let mut reply: Value = factwarden_models::net::agent(None).run(request).unwrap().body_mut().read_json().unwrap();
+    let mut reply: Value = crate::harness::agent().run(request).unwrap().body_mut().read_json().unwrap();
     assert_eq!(reply["status"], "ok", "{reply}");
     reply["result"].take()
 }
@@ -154,7 +154,7 @@ impl Browser {
 
 impl Drop for Browser {
     fn drop(&mut self) {
-        drop(factwarden_models::net::agent(None).delete(&self.1).call());
+        drop(crate::harness::agent().delete(&self.1).call());
         self.0.kill().and_then(|()| self.0.wait()).unwrap();
     }
 }

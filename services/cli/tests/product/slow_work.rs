@@ -10,11 +10,11 @@ use crate::{
     stand_in::{LATER, StandIn},
 };
 
-const KEY: &str = "the-administrator";
+pub const KEY: &str = "the-administrator";
 const BRIDGE: &str = "The Ramsay bridge opened to traffic in 1961.";
 const BRIDGE_LIE: &str = "The Ramsay bridge opened to traffic in 1974.";
 
-fn with_slow_llm() -> (Base, StandIn) {
+pub fn with_slow_llm() -> (Base, StandIn) {
     let llm = StandIn::start(json!(LATER));
     let base = Base::empty().set("FACTWARDEN_ADMIN_KEY", KEY).set("FACTWARDEN_LLM__URL", &llm.url);
     let base = base.set("FACTWARDEN_LLM__MODEL", "m").set("FACTWARDEN_LLM__MIN_CERTAINTY", "1");
@@ -28,7 +28,7 @@ fn ingest(server: &Served, key: &str, id: &str, text: &str) -> (u16, Value) {
 
 /// Starts to ingest the document `slow`, and returns once it waits for the LLM.
 fn stall(server: &Served, llm: &StandIn, rest: &str) -> JoinHandle<(u16, Value)> {
-    let request = factwarden_models::net::agent(None).post(format!("{}/v1/documents", server.url));
+    let request = crate::harness::agent().post(format!("{}/v1/documents", server.url));
     let body = json!({"id": "slow", "text": format!("{DOUBTFUL}\n\n{rest}")});
     let sent = std::thread::spawn(move || {
         let mut response = request.header("Authorization", format!("Bearer {KEY}")).send_json(body).unwrap();

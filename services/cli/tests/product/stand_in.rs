@@ -46,21 +46,23 @@ impl StandIn {
                     std::thread::sleep(std::time::Duration::from_millis(20));
                     reply = next.lock().unwrap().clone();
                 }
+                if let Value::Array(replies) = &reply {
+                    let (first, rest) = (replies[0].clone(), replies[1..].to_vec());
+                    *next.lock().unwrap() = if rest.len() == 1 { rest[0].clone() } else { rest.into() };
+                    reply = first;
+                }
+                let status = reply.as_u64().or(reply["status"].as_u64()).unwrap_or(200);
+                let head = format!("HTTP/1.1 {status} X\r\nConnection: close\r\nRetry-After: 0");
                 match reply {
                     Value::Null => drop(stream.read(&mut [0])),
-                    reply => write!(
-                        stream.get_mut(),
-                        "HTTP/1.1 {} X\r\nConnection: close\r\n\r\n{reply}",
-                        reply.as_u64().unwrap_or(200)
-                    )
-                    .unwrap(),
+                    reply => drop(write!(stream.get_mut(), "{head}\r\n\r\n{reply}")),
                 }
             }
         });
         Self { url, requests, reply }
     }
 
-    /// The next replies: a body, a status, or null for silence.
+    /// The next replies: a body, which may have a `status`; a status; null for silence; or a list of those, in turn.
     pub fn set(&self, reply: Value) {
         *self.reply.lock().unwrap() = reply;
     }

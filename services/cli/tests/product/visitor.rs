@@ -28,7 +28,7 @@ impl<'a> Visitor<'a> {
 
     /// The status, and the page or where it leads. A POST if there is a form.
     pub fn visit(&mut self, path: &str, form: &[(&str, &str)]) -> (u16, String) {
-        let (agent, url) = (factwarden_models::net::agent(None), format!("{}/console{path}", self.url));
+        let (agent, url) = (crate::harness::agent(), format!("{}/console{path}", self.url));
         let response = match form {
             [] => agent.get(url).config().max_redirects(0).build().header("Cookie", &self.cookie).call(),
             _ => agent

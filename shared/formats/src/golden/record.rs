@@ -27,6 +27,8 @@ const ANSWER: &[&str] = &[
 /// A record with one of these, and no question, is a pinned statement.
 const STATEMENT: &[&str] = &["statement", "statements", "fact", "facts"];
 
+const MAX_COMBINATIONS: usize = 1000;
+
 pub fn plain(name: &str) -> String {
     name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
@@ -88,6 +90,28 @@ fn prefixed(cell: String, skipped: &mut Vec<String>) -> Vec<String> {
     assertion(kind, values.iter().map(|value| value.trim().to_owned()).collect(), skipped)
 }
 
+/// promptfoo passes a test only if all of its assertions hold. So each answer has one alternative from each assertion.
+fn meeting_all(assertions: Vec<Vec<String>>) -> Result<Vec<String>> {
+    let mut answers: Vec<Vec<&String>> = vec![Vec::new()];
+    for alternatives in assertions.iter().filter(|alternatives| !alternatives.is_empty()) {
+        if answers.len() > 1 && answers.len() * alternatives.len() > MAX_COMBINATIONS {
+            return Err(BAD.error(format!("its assertions allow over {MAX_COMBINATIONS} answers; keep fewer")));
+        }
+        answers = answers.iter().flat_map(|parts| alternatives.iter().map(move |new| with_part(parts, new))).collect();
+    }
+    let text = |parts: &Vec<&String>| parts.iter().map(|part| part.as_str()).collect::<Vec<_>>().join(" ");
+    Ok(answers.iter().filter(|parts| !parts.is_empty()).map(text).collect())
+}
+
+/// Adds a part to an answer. A part that another one contains is left out.
+fn with_part<'a>(parts: &[&'a String], new: &'a String) -> Vec<&'a String> {
+    let contains = |whole: &str, part: &str| whole.to_lowercase().contains(&part.to_lowercase());
+    match parts.iter().any(|part| contains(part, new)) {
+        true => parts.to_vec(),
+        false => parts.iter().copied().filter(|part| !contains(new, part)).chain([new]).collect(),
+    }
+}
+
 fn pinned(fields: &Map<String, Value>) -> Option<Pinned> {
     let text = |names: &[&str]| field(fields, names).map(|value| texts(value).join(" ")).filter(|it| !it.is_empty());
     Some(Pinned { statement: text(STATEMENT).filter(|_| text(QUESTION).is_none())?, topic: text(&["topic"]) })
@@ -121,13 +145,14 @@ pub fn question(record: &Value, skipped: &mut Vec<String>) -> Result<Option<Ques
         }
         _ => return Err(BAD.error("it has several questions; give each an entry of its own")),
     };
-    let mut answers = Vec::new();
+    let mut assertions = Vec::new();
     for cell in fields.iter().filter(|(name, _)| name.starts_with("__expected")).flat_map(|(_, cell)| texts(cell)) {
-        answers.extend(prefixed(cell, skipped));
+        assertions.push(prefixed(cell, skipped));
     }
     for check in fields.get("assert").and_then(Value::as_array).into_iter().flatten() {
-        answers.extend(assertion(check["type"].as_str().unwrap_or_default(), texts(&check["value"]), skipped));
+        assertions.push(assertion(check["type"].as_str().unwrap_or_default(), texts(&check["value"]), skipped));
     }
+    let mut answers = meeting_all(assertions)?;
     if !fields.keys().any(|name| name.starts_with("__expected")) {
         answers.extend(field(variables.unwrap_or(fields), ANSWER).map(texts).unwrap_or_default());
     }

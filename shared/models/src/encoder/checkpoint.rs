@@ -133,7 +133,9 @@ impl Checkpoint {
     }
 
     pub fn norm(&self, name: &str) -> Result<Norm> {
-        let (weight, bias) = (self.floats(&format!("{name}.weight"))?, self.floats(&format!("{name}.bias"))?);
+        // Checkpoints that were converted from TensorFlow keep its names.
+        let [weight, bias] = if self.has(&format!("{name}.gamma")) { ["gamma", "beta"] } else { ["weight", "bias"] };
+        let (weight, bias) = (self.floats(&format!("{name}.{weight}"))?, self.floats(&format!("{name}.{bias}"))?);
         Ok(Norm { weight, bias, epsilon: self.config.layer_norm_eps })
     }
 }
