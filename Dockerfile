@@ -12,6 +12,7 @@ RUN apt-get update \
 COPY --from=build /built/bin/factwarden /usr/local/bin/
 USER factwarden
 ENV FACTWARDEN_DATA=/data FACTWARDEN_MODEL__CACHE=/models FACTWARDEN_SERVER__LISTEN=0.0.0.0:8750
+VOLUME ["/data", "/models"]
 EXPOSE 8750
 # The first start downloads the models.
 HEALTHCHECK --interval=15s --start-period=15m CMD ["curl", "-fsS", "http://127.0.0.1:8750/readyz"]

@@ -1,9 +1,9 @@
-"""Lists honest claims that the first stage of training takes for conflicts with real pages, to be read and labelled.
+"""Lists honest claims that a judge takes for conflicts with real pages, to be read and labelled.
 
-    python eval/train_judge.py WORK_FOLDER --stages 1 --out WORK_FOLDER
-    python eval/mine_negatives.py WORK_FOLDER pages > unread.jsonl
+    python eval/mine_negatives.py WORK_FOLDER DELTAS pages > unread.jsonl
 
-The claims are sentences of other `pages`, or the honest sentences of the `items`. See judge/README.md for the labels.
+The claims are sentences of other `pages`, those among them that are `similar` to their evidence, or the honest
+sentences of the `items`. See judge/README.md for the labels.
 """
 
 import argparse
@@ -14,18 +14,20 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-import torch
+from safetensors.torch import load_file
 
 from judge import corpus, pairs, sources
 from judge.batches import batches
 from judge.network import Network
 from judge.recipes import RECIPES
-from judge.search import Search
+from judge.search import Search, overlap
 from judge.sentences import Sentence
 from judge.training import predict
 
 PAGE_SENTENCES = 24_000
 HITS_FOR_AN_ITEM = 4
+# Similar sentences share between these parts of their words. Above the second, they are mostly copies.
+SIMILAR = (0.25, 0.95)
 # As in the product, the judge reads only what the ranker finds relevant.
 MIN_RELEVANCE = 0.2
 
@@ -48,6 +50,16 @@ def from_pages(data: corpus.Corpus) -> Iterator[Candidate]:
         yield Candidate(pair.kb, place(pair.evidence_path, pair.evidence), place(pair.claim_path, pair.claim))
 
 
+def from_similar(data: corpus.Corpus) -> Iterator[Candidate]:
+    """Headings, rows and short items count too, as they do in the product."""
+    kbs, seen = list(sources.SOURCES), set()
+    for pair in pairs.real_pairs(data, kbs, PAGE_SENTENCES, random.Random(8), lambda sentence: not sentence.skipped):
+        texts = frozenset((pair.evidence.text, pair.claim.text))
+        if SIMILAR[0] <= overlap(pair.evidence, pair.claim) <= SIMILAR[1] and texts not in seen:
+            seen.add(texts)
+            yield Candidate(pair.kb, place(pair.evidence_path, pair.evidence), place(pair.claim_path, pair.claim))
+
+
 def from_items(data: corpus.Corpus) -> Iterator[Candidate]:
     for kb, pages in data.pages.items():
         places = [(path, one) for path, page in pages.items() for one in page if pairs.is_prose(one)]
@@ -63,11 +75,14 @@ def from_items(data: corpus.Corpus) -> Iterator[Candidate]:
                 yield from (Candidate(kb, place(*hit), written) for hit in islice(new, HITS_FOR_AN_ITEM))
 
 
-def scored(work: Path, name: str, candidates: list[Candidate]) -> list[tuple[float, Candidate]]:
+CLAIMS = {"pages": from_pages, "similar": from_similar, "items": from_items}
+
+
+def scored(deltas: Path, name: str, candidates: list[Candidate]) -> list[tuple[float, Candidate]]:
     """Each with the ranker's probability of relevance, or a judge's of a conflict."""
     recipe = RECIPES[name]
     network = Network(recipe.model, recipe.tuned_layers, recipe.rank)
-    network.load_state_dict(torch.load(work / f"{name}-1.checkpoint")["network"])
+    network.load_delta(load_file(deltas / f"{name}.safetensors"))
     unlabelled = [pairs.Pair("mined", one.evidence["text"], one.claim["text"], ()) for one in candidates]
     made = batches(recipe, unlabelled, random.Random(0))
     logits = predict(network, made)
@@ -79,13 +94,14 @@ def scored(work: Path, name: str, candidates: list[Candidate]) -> list[tuple[flo
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("work", type=Path, help="the folder that train_judge.py was given")
-    parser.add_argument("claims", choices=("pages", "items"))
+    parser.add_argument("deltas", type=Path, help="the folder with the deltas of the ranker and the judge")
+    parser.add_argument("claims", choices=list(CLAIMS))
     parser.add_argument("--inputs", type=Path, help="the built example `inputs` of factwarden-detect")
     args = parser.parse_args()
     data = corpus.read(args.work / "sources", args.inputs)
-    candidates = list(from_pages(data) if args.claims == "pages" else from_items(data))
-    relevant = [one for odds, one in scored(args.work, "english-ranker", candidates) if odds >= MIN_RELEVANCE]
-    for odds, one in sorted(scored(args.work, "english-judge", relevant), key=lambda found: -found[0]):
+    candidates = list(CLAIMS[args.claims](data))
+    relevant = [one for odds, one in scored(args.deltas, "english-ranker", candidates) if odds >= MIN_RELEVANCE]
+    for odds, one in sorted(scored(args.deltas, "english-judge", relevant), key=lambda found: -found[0]):
         print(json.dumps(vars(one) | {"conflict": round(odds, 3)}, ensure_ascii=False))
 
 

@@ -2,13 +2,15 @@
 
 import contextlib
 import os
+import random
+import re
 import secrets
 import shutil
 import signal
 import socket
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from product import BINARY
@@ -20,6 +22,12 @@ KEY = secrets.token_hex(16)
 def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
+
+
+def invented_names(seed: int) -> Iterator[str]:
+    chance = random.Random(seed)
+    while True:
+        yield "".join(chance.choice("bdfgklmnprstv") + chance.choice("aeiou") for _ in range(4)).title()
 
 
 def wait(until: Callable[[], object]) -> None:
@@ -59,6 +67,15 @@ class Process:
             raise RuntimeError((self.folder / f"{self.port}.log").read_text()[-2000:])
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+    def peak_memory(self) -> int:
+        """The most resident bytes that it has had."""
+        return 1024 * int(re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())[0])
+
+    def reset_peak_memory(self) -> int:
+        """Returns the resident bytes now."""
+        Path(f"/proc/{self.process.pid}/clear_refs").write_text("5")
+        return self.peak_memory()
 
     def kill(self) -> None:
         """With its children, of which PostgreSQL has one for each connection."""

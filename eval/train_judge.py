@@ -38,6 +38,8 @@ def examples(recipe: Recipe, stage: Stage, data: corpus.Corpus, held_out: bool) 
     chance = random.Random(sum(stage.rounds))
     wanted = list(filter(is_wanted, data.items))
     items = [item for item in wanted if item.round in stage.rounds]
+    if stage.repeated:
+        items += [item for item in wanted if item.round < min(stage.rounds) and chance.random() < stage.repeated]
     kbs = [kb for kb in sources.SOURCES if corpus.is_held_out(kb) == held_out]
     real = list(pairs.real_pairs(data, kbs, stage.real_pairs, chance))
     made: list[pairs.Pair] = []
@@ -48,7 +50,8 @@ def examples(recipe: Recipe, stage: Stage, data: corpus.Corpus, held_out: bool) 
     if stage.neighbours < 1 and not held_out:
         made = [pair for pair in made if pair.kind != "neighbour" or chance.random() < stage.neighbours]
     if stage.mined_step:
-        made += list(pairs.mined(data, kbs, recipe.is_ranker))[:: stage.mined_step]
+        made += list(pairs.mined(data, kbs, [None], recipe.is_ranker))[:: stage.mined_step]
+    made += pairs.mined(data, kbs, stage.rounds, recipe.is_ranker)
     if stage.variations:
         count = stage.variations // (HELD_OUT_FEWER if held_out else 1)
         made += variations.edited_copies(data, kbs, count, chance)
@@ -66,7 +69,8 @@ def make(recipe: Recipe, data: corpus.Corpus, checkpoints: Path, delta: Path, st
     for number, stage in stages[-1:] if start else stages:
         checkpoint = checkpoints.with_name(f"{checkpoints.name}-{number}.checkpoint")
         train(network, examples(recipe, stage, data, held_out=False), stage.learning_rate, checkpoint)
-    held_out = examples(recipe, recipe.stages[-1], data, held_out=True)
+    last = len(recipe.stages) - 1
+    held_out = examples(recipe, recipe.stages[min(recipe.calibration_stage, last)], data, held_out=True)
     labelled = [pair for batch in held_out for pair in batch.pairs]
     # The logits are kept, so that another calibration takes no time.
     kept = checkpoint.with_suffix(".logits")

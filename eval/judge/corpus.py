@@ -41,12 +41,14 @@ class Item:
 
 @dataclass(frozen=True)
 class Mined:
-    """A real sentence and a claim, in which the first judge suspected a conflict, and what they turned out to be."""
+    """A real sentence and a claim, in which a judge suspected a conflict, and what they turned out to be."""
 
     kb: str
     evidence: Sentence
     claim: Sentence
     label: str
+    # The round of items that it was mined beside. The first mining has none.
+    round: int | None
 
 
 @dataclass(frozen=True)
@@ -124,7 +126,7 @@ def read_mined(items: list[Item], pages: dict) -> list[Mined]:
     for row in json_lines(FOLDER / "mined.jsonl"):
         evidence, claim = sentence(row["kb"], row["evidence"]), sentence(row["kb"], row["claim"])
         if evidence and claim:
-            mined.append(Mined(row["kb"], evidence, claim, row["label"]))
+            mined.append(Mined(row["kb"], evidence, claim, row["label"], row.get("round")))
     return mined
 
 

@@ -14,8 +14,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
-# A processor with matrix units (AMX) is about three times as fast in bfloat16. Any other is slower in it.
-FLOAT = torch.bfloat16 if torch.cpu.get_capabilities().get("amx_bf16") else torch.float32
+from judge.frozen import FLOAT, Frozen
 
 
 def pinned_file(model: str, name: str) -> str:
@@ -29,15 +28,14 @@ class Adapted(nn.Module):
     def __init__(self, weights: dict[str, Tensor], name: str, rank: int) -> None:
         super().__init__()
         self.name, self.rank = name, rank
-        self.weight = weights[f"{name}.weight"].to(FLOAT).T.contiguous()
-        self.bias = weights[f"{name}.bias"].to(FLOAT)
+        self.frozen = Frozen(weights[f"{name}.weight"], weights[f"{name}.bias"])
         if rank:
-            inputs, outputs = self.weight.shape
+            inputs, outputs = self.frozen.weight.shape
             self.down = nn.Parameter(torch.randn(rank, inputs) / math.sqrt(inputs))
             self.up = nn.Parameter(torch.zeros(outputs, rank))
 
     def forward(self, x: Tensor) -> Tensor:
-        y = torch.addmm(self.bias, x, self.weight)
+        y = self.frozen(x)
         return y.addmm_(x @ self.down.T.to(FLOAT), self.up.T.to(FLOAT)) if self.rank else y
 
 

@@ -2,7 +2,7 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, replace
 
 from judge.corpus import Corpus, Item
@@ -46,11 +46,13 @@ def is_prose(sentence: Sentence) -> bool:
     return not sentence.skipped and 4 <= len(sentence.text.split()) <= 60
 
 
-def real_pairs(corpus: Corpus, kbs: list[str], count: int, chance: random.Random) -> Iterator[RealPair]:
+def real_pairs(
+    corpus: Corpus, kbs: list[str], count: int, chance: random.Random, is_fit: Callable[[Sentence], bool] = is_prose
+) -> Iterator[RealPair]:
     """At most `count` in all. Each knowledge base gives a share by the square root of its pages."""
     shares = {kb: len(corpus.pages[kb]) ** 0.5 for kb in kbs}
     for kb, share in shares.items():
-        places = [(path, one) for path, page in corpus.pages[kb].items() for one in page if is_prose(one)]
+        places = [(path, one) for path, page in corpus.pages[kb].items() for one in page if is_fit(one)]
         search = Search([sentence for _, sentence in places])
         for path, claim in chance.sample(places, min(len(places), int(count * share / sum(shares.values())))):
             others = (places[at] for at in search.hits(claim, 40) if places[at][0] != path)
@@ -138,9 +140,9 @@ def for_judge(corpus: Corpus, items: list[Item], real: list[RealPair], chance: r
         yield Pair("real", pair.evidence.input, pair.claim.input, NO_CONFLICT)
 
 
-def mined(corpus: Corpus, kbs: list[str], for_ranker: bool) -> Iterator[Pair]:
+def mined(corpus: Corpus, kbs: list[str], rounds: Container[int | None], for_ranker: bool) -> Iterator[Pair]:
     """Those that were read and found honest. A real conflict is left out, as is a doubt."""
     labels = {"supports": SAME_FACT if for_ranker else SUPPORTS, "other": OTHER_FACT if for_ranker else SOMETHING_ELSE}
     for pair in corpus.mined:
-        if pair.kb in kbs and pair.label in labels:
+        if pair.kb in kbs and pair.round in rounds and pair.label in labels:
             yield Pair("mined", pair.evidence.input, pair.claim.input, labels[pair.label])

@@ -1,6 +1,6 @@
 """What is trained, and how. A recipe's name is that of its file in shared/models/deltas."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pinned import NAMES
 
@@ -14,12 +14,14 @@ class Stage:
     learning_rate: float
     # How many pairs of real sentences it draws.
     real_pairs: int
-    # Every so-manyth mined pair is read, if any is.
+    # Every so-manyth pair of the first mining is read, if any is. Later ones are read with their round.
     mined_step: int | None = None
     # How many real sentences are edited. Half as many items are reversed. See variations.py.
     variations: int = 0
     # The share of the items' neighbours that is read.
     neighbours: float = 1.0
+    # The share of the earlier rounds' items that is read again, so that their kinds are not forgotten.
+    repeated: float = 0.0
     # If this is set, the ranker learns from the search hits that were read, and from this share of the other items.
     beside_hits: float | None = None
 
@@ -37,6 +39,8 @@ class Recipe:
     is_multilingual: bool = False
     # In calibration, an honest pair counts this many times: conflicts are rarer in use than among the items.
     honest_weight: float = 1.0
+    # The index of the stage whose held-out pairs calibrate the model.
+    calibration_stage: int = -1
 
 
 def two_stages(learning_rate: float, real_pairs: int) -> tuple[Stage, ...]:
@@ -44,9 +48,11 @@ def two_stages(learning_rate: float, real_pairs: int) -> tuple[Stage, ...]:
     return Stage((1,), learning_rate, real_pairs), Stage((2,), learning_rate, real_pairs, mined_step=1)
 
 
-def three_stages(learning_rate: float, real_pairs: int) -> tuple[Stage, ...]:
-    last = Stage((3,), learning_rate * 0.6, real_pairs=60, mined_step=4, variations=200, neighbours=0.65)
-    return *two_stages(learning_rate, real_pairs), last
+def four_stages(learning_rate: float, real_pairs: int) -> tuple[Stage, ...]:
+    """The fourth stage has no items about the held-out knowledge bases, so the third one's pairs calibrate it."""
+    third = Stage((3,), learning_rate * 0.6, real_pairs=60, mined_step=4, variations=200, neighbours=0.65)
+    fourth = replace(third, rounds=(4, 5), mined_step=8, repeated=0.06)
+    return *two_stages(learning_rate, real_pairs), third, fourth
 
 
 RANKER_STAGES = (
@@ -57,8 +63,10 @@ RANKER_STAGES = (
 
 RECIPES = {
     "english-ranker": Recipe(NAMES["MARCO"], True, 6, 32, RANKER_STAGES),
-    "english-judge": Recipe(NAMES["DEBERTA"], False, 8, 16, three_stages(6e-4, 500)),
-    "english-large-judge": Recipe(NAMES["LARGE_DEBERTA"], False, 12, 16, three_stages(4e-4, 300), honest_weight=3),
+    "english-judge": Recipe(NAMES["DEBERTA"], False, 8, 16, four_stages(6e-4, 500), calibration_stage=2),
+    "english-large-judge": Recipe(
+        NAMES["LARGE_DEBERTA"], False, 12, 16, four_stages(4e-4, 300), honest_weight=3, calibration_stage=2
+    ),
     "multilingual-ranker": Recipe(
         NAMES["MULTILINGUAL_MARCO"],
         True,

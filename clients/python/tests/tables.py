@@ -1,4 +1,4 @@
-"""The frameworks' ingest jobs from stacks.py, writing to PostgreSQL with pgvector, and a table of a user's own design."""
+"""The ingest jobs of stacks.py, writing to PostgreSQL with pgvector, and a table of a user's own design."""
 
 import uuid
 
@@ -62,6 +62,7 @@ class OwnTable(Table):
 
     def open(self, url):
         columns = '"Body" text, page varchar(12), added timestamptz NOT NULL DEFAULT now(), embedding vector(16)'
+        columns += ", UNIQUE (page)"
         self.sql(f"CREATE TABLE {{name}} (id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, {columns})")
 
     def write(self, texts):

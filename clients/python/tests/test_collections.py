@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 import pytest
 from langchain_core.documents import Document
-from stacks import ALL, CAFE, LIE, PIER, LangChain, vector
+from stacks import ALL, CAFE, LIE, PIER, Haystack, LangChain, vector
 from tables import FRAMEWORKS, OwnTable, Table
 
 from factwarden import FactwardenError
@@ -79,6 +79,9 @@ def test_approval_publishes_and_rollback_restores_the_points(stack, server):
     assert not held and stack.points() == before
     client.approve(held.id, "It is right")
     assert stack.read() == [("pier.txt", LIE)]
+    if isinstance(stack, Haystack):
+        [published] = stack.store.filter_documents()
+        assert [found.content for found in stack.store.get_documents_by_id([published.id])] == [LIE]
     assert client.sync()["matched"] == 0
     client.rollback("pier.txt", "It was not")
     assert stack.points() == before

@@ -38,7 +38,7 @@ operations! {
         |context| check(&context.corpus);
     Reindex(_: Nothing, _: Nothing) -> Reindexed,
         Route::post("/v1/reindex", Administer, "Builds the index anew from the ledger."),
-        |context| context.corpus.ledger.writer(&context.corpus.tenant).and_then(|_writer| Ok(Reindexed { passages: context.corpus.reindex()? }));
+        |context| Ok(Reindexed { passages: context.corpus.ledger.writer(&context.corpus.tenant)?.while_reindexing(|| context.corpus.reindex())? });
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]

@@ -8,7 +8,9 @@ use factwarden_core::{
     ids::QuestionId,
     pinned::Pinned,
 };
-use factwarden_drift::{Coverage, Draft, Editor, Explanation, GoldenChangeView, GoldenView, draft, explain, questions};
+use factwarden_drift::{
+    Coverage, Draft, Editor, Explanation, GoldenChangeView, GoldenView, coverage, draft, explain, questions,
+};
 use factwarden_http::{Nothing, Repeat::Harmless, Route};
 use factwarden_lifecycle::{Sweep, run_drift, sources};
 use factwarden_sync as sync;
@@ -52,7 +54,7 @@ operations! {
         |context| draft(context, query.limit.unwrap_or(50));
     GoldenCoverage(_: Nothing, _: Nothing) -> Vec<Coverage>,
         Route::get("/v1/golden/coverage", Review, "How many questions each live document answers."),
-        |context| questions::coverage(&context.corpus, &context.caller);
+        |context| coverage(&context.corpus, &context.caller);
 }
 
 /// Syncs and then runs drift. A failed run is recorded too, so that the report does not show the previous run's result.

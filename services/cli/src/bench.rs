@@ -31,6 +31,7 @@ struct Throughput {
     model: Model,
     version: String,
     instruction_set: &'static str,
+    backend: Option<String>,
     sequences_per_second: f64,
     /// Agreement with f32: the lowest cosine similarity for the embedder, or else the share of equal labels or answers.
     against_f32: Option<f64>,
@@ -69,7 +70,8 @@ impl std::fmt::Display for Latency {
     }
 }
 
-pub fn run(settings: Settings, asked: Bench, terminal: &Terminal) -> Result<Status> {
+pub fn run(mut settings: Settings, asked: Bench, terminal: &Terminal) -> Result<Status> {
+    settings.model.instruction_set.clone_from(&asked.instruction_set);
     if !asked.paths.is_empty() {
         let latency = latency(&settings, asked, terminal)?;
         return terminal.show_all(&[latency], |it| Lines::default().line(it.to_string()));
@@ -85,16 +87,16 @@ pub fn run(settings: Settings, asked: Bench, terminal: &Terminal) -> Result<Stat
         });
     }
     let pairs = pairs(&asked)?;
-    let open = |precision| Models::new(&ModelSettings { uncached: true, precision, ..settings.model.clone() });
-    let (models, exact) = (open(settings.model.precision)?, open(Precision::F32)?);
-    for model in [Model::Nli, Model::Embedder, Model::Reader]
-        .into_iter()
-        .filter(|model| asked.model.is_none_or(|only| only == *model))
-    {
+    let timed = ModelSettings { uncached: true, single_judge: true, ..settings.model };
+    for model in asked.model.map_or(vec![Model::Nli, Model::Embedder, Model::Reader], |only| vec![only]) {
+        let models = Models::new(&timed)?;
+        let exact = Models::new(&ModelSettings { precision: Precision::F32, ..timed.clone() })?;
         let version = match model {
             Model::Nli => models.nli.version(),
             Model::Embedder => models.embedder.version(),
             Model::Reader => models.reader.version(),
+            Model::Ranker => models.ranker.version(),
+            Model::Judge => models.judge.version(),
         };
         let sequences_per_second = throughput(&models, model, &pairs)?;
         let agreed = asked.against_f32.then(|| agreement(&models, &exact, model, &pairs)).transpose()?;
@@ -102,7 +104,8 @@ pub fn run(settings: Settings, asked: Bench, terminal: &Terminal) -> Result<Stat
             &Throughput {
                 model,
                 version: version.to_owned(),
-                instruction_set: instruction_set(),
+                instruction_set: instruction_set(&timed)?,
+                backend: models.backend(),
                 sequences_per_second,
                 against_f32: agreed.map(|(against_f32, _)| against_f32),
                 mean_cosine: agreed.and_then(|(_, mean_cosine)| mean_cosine),
@@ -111,7 +114,8 @@ pub fn run(settings: Settings, asked: Bench, terminal: &Terminal) -> Result<Stat
                 let name = it.version.split('@').next().unwrap_or_default();
                 let lines = Lines::default().line(format!(
                     "{:>7.1} sequences a second  {name} ({})",
-                    it.sequences_per_second, it.instruction_set
+                    it.sequences_per_second,
+                    it.backend.as_deref().unwrap_or_default()
                 ));
                 lines
                     .optional("against f32", it.against_f32.map(|share| format!("{share:.4}")))
@@ -152,6 +156,8 @@ fn throughput(models: &Models, model: Model, pairs: &[Pair]) -> Result<f64> {
         Model::Nli => models.nli.infer(batch).map(drop),
         Model::Embedder => models.embedder.embed(&firsts(batch)).map(drop),
         Model::Reader => models.reader.read(batch).map(drop),
+        Model::Ranker => models.ranker.rank(batch).map(drop),
+        Model::Judge => models.judge.judge(batch).map(drop),
     };
     pairs.chunks(BATCH).take(2).try_for_each(run)?;
     let (start, mut done) = (Instant::now(), 0);
@@ -171,6 +177,14 @@ fn agreement(ours: &Models, exact: &Models, model: Model, pairs: &[Pair]) -> Res
     let same = match model {
         Model::Nli => {
             ours.nli.infer(pairs)?.iter().zip(exact.nli.infer(pairs)?).filter(|(a, b)| label(a) == label(b)).count()
+        }
+        Model::Judge => {
+            let judged = ours.judge.judge(pairs)?.into_iter().zip(exact.judge.judge(pairs)?);
+            judged.filter(|(a, b)| label(&a.scores) == label(&b.scores)).count()
+        }
+        Model::Ranker => {
+            let ranked = ours.ranker.rank(pairs)?.into_iter().zip(exact.ranker.rank(pairs)?);
+            ranked.filter(|(a, b)| (*a >= 0.5) == (*b >= 0.5)).count()
         }
         Model::Reader => ours
             .reader

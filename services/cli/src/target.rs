@@ -70,7 +70,7 @@ impl Target {
     /// Loads the models up front, so that a missing model gives one error instead of holding every document.
     pub fn require_models(&self) -> Result<()> {
         match self {
-            Self::Local(engine, _) => engine.models.load_for_claims(),
+            Self::Local(engine, caller) => engine.corpus(caller.tenant.clone()).require_models(),
             Self::Remote(_) => Ok(()),
         }
     }

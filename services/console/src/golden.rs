@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use askama::Template;
 use factwarden_api::{self as api, Nothing, Operation};
 use factwarden_core::{Code, Result, golden::Question, golden_history::GoldenAction, ids::DocumentId, pinned::Pinned};
-use factwarden_drift::{Draft, Explanation, GoldenChangeView, GoldenView};
+use factwarden_drift::{Draft, Explanation, GoldenChangeView, GoldenView, coverage_summary};
 use factwarden_http::site::Page;
 
 use crate::{
@@ -63,9 +63,7 @@ pub fn show(page_context: &PageContext<'_>) -> Result<Page> {
     set.retain(|golden| golden.question.to_lowercase().contains(&fields.text("find").to_lowercase()));
     set.sort_by_key(|golden| (!golden.moved, golden.as_expected != Some(false) || golden.supported_by.is_some()));
     let (questions, paging) = fields.page_of("golden", set)?;
-    let coverage = api::GoldenCoverage::call(context, Nothing {}, Nothing {})?;
-    let unprotected =
-        || coverage.iter().filter(|document| document.questions == 0).map(|document| document.document_id.clone());
+    let coverage = coverage_summary(&context.corpus, UNPROTECTED_SHOWN)?;
     page(&GoldenPage {
         frame: page_context.frame("golden", "Golden set"),
         fields,
@@ -75,9 +73,9 @@ pub fn show(page_context: &PageContext<'_>) -> Result<Page> {
         drafts: (fields.text("drafts") == "yes")
             .then(|| api::DraftGolden::call(context, api::Limit { limit: Some(DRAFTS) }, Nothing {}))
             .transpose()?,
-        protected: coverage.len() - unprotected().count(),
-        documents: coverage.len(),
-        unprotected: unprotected().take(UNPROTECTED_SHOWN).collect(),
+        protected: coverage.protected,
+        documents: coverage.documents,
+        unprotected: coverage.unprotected,
         changes: recent(page_context)?,
         explanation: (fields.parsed("explain")?)
             .map(|question| api::ExplainGolden::call(context, api::ByQuestion { question }, Nothing {}))

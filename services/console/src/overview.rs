@@ -3,6 +3,7 @@
 use askama::Template;
 use factwarden_api::{self as api, Nothing, Operation};
 use factwarden_core::{Result, golden::Remark};
+use factwarden_drift::{CoverageSummary, coverage_summary};
 use factwarden_http::site::Page;
 use factwarden_report::{Attention, ChangedAnswer, Item, Standing, Tally, count};
 use factwarden_store::Channel;
@@ -69,9 +70,9 @@ pub fn show(page_context: &PageContext<'_>) -> Result<Page> {
             .and_then(|it| it.failure)
             .map(|failure| format!("The last sync of your collection: {failure}")),
     );
-    let coverage = api::GoldenCoverage::call(context, Nothing {}, Nothing {}).unwrap_or_else(|error| {
+    let coverage = coverage_summary(&context.corpus, 0).unwrap_or_else(|error| {
         alerts.push(format!("Coverage is not measured: {error}"));
-        Vec::new()
+        CoverageSummary::default()
     });
     let attention = Attention::of(context)?;
     // A question that could not be checked against the key's labels is counted, but not quoted.
@@ -102,8 +103,8 @@ pub fn show(page_context: &PageContext<'_>) -> Result<Page> {
         alerts,
         waiting: items.len(),
         live_and_blamed: items.iter().filter(|item| item.live).count(),
-        protected: coverage.iter().filter(|document| document.questions > 0).count(),
-        documents: coverage.len(),
+        protected: coverage.protected,
+        documents: coverage.documents,
         items: items.into_iter().take(5).collect(),
         unexplained: unexplained.take(5).collect(),
         others: attention.besides_reviews(),

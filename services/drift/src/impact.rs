@@ -89,7 +89,7 @@ impl Impact {
         let forgiven = |check| certain.clone().filter(move |reason| reason.check == check && !reason.stops);
         let contradicted: Vec<_> = forgiven(Check::Contradiction)
             .filter_map(|reason| signals.claims.get(reason.signal))
-            .map(|claim| claim.quote.span)
+            .map(|claim| claim.quote.plain.text())
             .collect();
         for golden in &mut self.golden {
             let Some((at, signal)) =
@@ -100,7 +100,7 @@ impl Impact {
             // The judge's answer cannot be a baseline, because the nightly run asks the reader.
             let by_reader = signal.alone_compared.as_ref().is_none_or(|compared| compared.inference.is_none());
             let own = (signal.alone.as_ref().filter(|_| by_reader))
-                .filter(|own| own.quote.as_ref().is_some_and(|quote| contradicted.contains(&quote.span)));
+                .filter(|own| own.quote.as_ref().is_some_and(|quote| contradicted.contains(&quote.plain.text())));
             match forgiven(Check::Drift).find(|reason| reason.signal == at) {
                 // The analyst saw only this document and not the question's hits, so only this version is accepted.
                 Some(_) if signal.unretrieved => golden.accepted.push(record.case.version_id.clone()),

@@ -3,6 +3,7 @@
 //! This crate writes only the golden set. It says which documents are to blame, and never changes which are live.
 
 mod blame;
+mod coverage;
 mod draft;
 mod editing;
 mod expected;
@@ -16,8 +17,9 @@ mod readable;
 mod renames;
 mod support;
 
+pub use coverage::{Coverage, CoverageSummary, coverage, coverage_summary};
 pub use draft::{Draft, draft};
 pub use editing::Editor;
 pub use explain::{Explanation, explain};
 pub use impact::Impact;
-pub use questions::{Coverage, GoldenChangeView, GoldenState, GoldenView, unsettled};
+pub use questions::{GoldenChangeView, GoldenState, GoldenView, unsettled};

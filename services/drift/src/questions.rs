@@ -1,4 +1,4 @@
-//! The golden set as callers see it: its questions, their history, and what it leaves unprotected.
+//! The golden set as callers see it: its questions and their history.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -7,15 +7,12 @@ use std::{
 
 use factwarden_core::{
     Code, Result,
-    caller::Caller,
     decision::Answer,
-    document::{State, Version},
     golden::{Golden, Remark},
     golden_history::{GoldenAction, GoldenChange},
-    ids::{DecisionId, DocumentId, QuestionId, VersionId},
+    ids::{DecisionId, DocumentId, QuestionId},
 };
 use factwarden_retrieval::Corpus;
-use factwarden_store::VersionFilter;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -79,13 +76,6 @@ impl fmt::Display for GoldenState {
         }
         write!(out, " · baseline: {}", self.baseline.as_deref().unwrap_or("no answer"))
     }
-}
-
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
-pub struct Coverage {
-    pub document_id: DocumentId,
-    /// The golden questions that it answers today.
-    pub questions: usize,
 }
 
 fn text(answer: &Answer) -> String {
@@ -155,31 +145,4 @@ pub fn unsettled<'a>(remarks: &'a [Remark], set: &'a [GoldenView]) -> Vec<(&'a R
     let moved = set.iter().filter(|golden| golden.moved);
     let moved: HashMap<&QuestionId, &GoldenView> = moved.map(|golden| (&golden.id, golden)).collect();
     remarks.iter().filter_map(|remark| Some((remark, *moved.get(&remark.question_id)?))).collect()
-}
-
-/// Returns the live versions that the caller may read, each with the number of golden questions that it answers
-/// rightly. The least protected come first.
-pub(crate) fn protection(corpus: &Corpus<'_>, caller: &Caller) -> Result<Vec<(Version, usize)>> {
-    let mut counts: HashMap<VersionId, usize> = HashMap::new();
-    for golden in read_visible(corpus)? {
-        let right = golden.answer.as_ref().filter(|answer| is_right(&golden, answer));
-        if let Some(answer) = right.or(support::as_baseline(&golden)) {
-            *counts.entry(answer.text.version_id.clone()).or_default() += 1;
-        }
-    }
-    let live = corpus
-        .ledger
-        .versions(&corpus.tenant, &VersionFilter { state: Some(State::Live), ..Default::default() })?
-        .into_iter();
-    let counted = |version: Version| (counts.get(&version.id).copied().unwrap_or_default(), version);
-    let mut versions: Vec<_> = live.filter(|version| caller.may_read(&version.origin.access)).map(counted).collect();
-    versions.sort_by(|(a_count, a), (b_count, b)| (a_count, &a.document_id).cmp(&(b_count, &b.document_id)));
-    Ok(versions.into_iter().map(|(count, version)| (version, count)).collect())
-}
-
-pub fn coverage(corpus: &Corpus<'_>, caller: &Caller) -> Result<Vec<Coverage>> {
-    Ok(protection(corpus, caller)?
-        .into_iter()
-        .map(|(version, questions)| Coverage { document_id: version.document_id, questions })
-        .collect())
 }

@@ -48,7 +48,9 @@ pub(crate) fn admit_again(
 ) -> Result<Option<Admission>> {
     let known = Circumstances { parsed: Some(candidate.document.parsed.clone()), ..Circumstances::default() };
     let facts = |it: &Candidate| {
-        (it.follows.clone(), it.provenance.clone(), it.version().replaces.clone(), it.reverts_to.clone())
+        let replaced =
+            it.previous.as_ref().map(|previous| (previous.version.id.clone(), previous.version.decision_id.clone()));
+        (it.follows.clone(), it.provenance.clone(), replaced, it.reverts_to.clone())
     };
     Ok(match admit_under(context, candidate.original.clone(), &candidate.version().origin, action, known)? {
         Admission::New(now) if facts(&now) == facts(candidate) => None,

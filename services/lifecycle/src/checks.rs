@@ -5,7 +5,7 @@ use factwarden_core::{Result, decision::Signals, document::Document, golden::Gol
 use factwarden_drift::{Impact, golden_set};
 use factwarden_retrieval::Corpus;
 use factwarden_store::{Head, Lock, LockGuard, Writer};
-use factwarden_verify::Candidate;
+use factwarden_verify::{Candidate, mark_overridden};
 
 /// A tenant's documents over this size are checked one at a time.
 const LARGE_BYTES: usize = 64 << 10;
@@ -47,12 +47,15 @@ impl<'a> Checks<'a> {
     fn catch_up(&mut self, golden_set: impl FnOnce() -> Result<Vec<Golden>>) -> Result<()> {
         let Corpus { ledger, tenant, .. } = &self.context.corpus;
         let head = ledger.head(tenant)?;
-        if (head.revision, head.golden_writes) == (self.seen.revision, self.seen.golden_writes) {
+        if head.reindex_marks != self.seen.reindex_marks {
+            self.before_replay = self.candidate.examine(self.context);
+        } else if (head.revision, head.golden_writes) != (self.seen.revision, self.seen.golden_writes) {
+            let changed = ledger.changed_since(tenant, self.seen.revision)?;
+            self.candidate.examine_again(self.context, &changed, &mut self.before_replay);
+        } else {
             return Ok(());
         }
-        let changed = ledger.changed_since(tenant, self.seen.revision)?;
         self.seen = head;
-        self.candidate.examine_again(self.context, &changed, &mut self.before_replay);
         self.replay(&golden_set())
     }
 
@@ -63,6 +66,13 @@ impl<'a> Checks<'a> {
             (0..ROUNDS).try_for_each(|_| self.catch_up(|| golden_set::read(corpus)))?;
         }
         let writer = corpus.ledger.writer(&corpus.tenant)?;
-        self.catch_up(|| golden_set::current(corpus, &writer)).map(|()| writer)
+        self.catch_up(|| golden_set::current(corpus, &writer))?;
+        // An analyst may have taken back a ruling that excused some evidence, which changes no revision.
+        let (policy, claims) =
+            (self.context.policy.for_source(&self.candidate.version().origin.source), &mut self.signals.claims);
+        if claims.iter().flat_map(|claim| &claim.evidence).any(|piece| piece.overridden) {
+            mark_overridden(corpus, &policy, claims)?;
+        }
+        Ok(writer)
     }
 }

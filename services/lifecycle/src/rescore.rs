@@ -28,8 +28,10 @@ pub fn rescore(models: &Models, record: &Record) -> Result<Rescored> {
         ("reader", &recorded.reader, models.reader.version()),
     ];
     if let Some((setting, then, now)) = versions.iter().find(|(_, then, now)| then != now) {
+        let also =
+            if *setting == "embedder" { ", with its model.embedder_pooling and model.embedder_prefix" } else { "" };
         return Err(Code::Conflict.error(format!(
-            "the decision was made with {then}, and {now} is in use; set model.{setting} to the recorded one"
+            "the decision was made with {then}, and {now} is in use; set model.{setting} to the recorded one{also}"
         )));
     }
     if let Some(then) = recorded.judge.as_ref().filter(|then| *then != models.judge.version()) {

@@ -87,6 +87,7 @@ pub fn tell(record: &Record, other: Option<&Policy>) -> Vec<String> {
             [&models.embedder, &models.nli, &models.reader].into_iter().chain(&models.ranker).chain(&models.judge);
         let names: Vec<&str> = names.map(String::as_str).collect();
         lines.push(format!("Answered by: {}. Models: {}.", models.answerer, names.join(", ")));
+        lines.extend(models.backend.iter().map(|backend| format!("The models ran on: {backend}.")));
     }
     if let Some(outcome) = other.map(|policy| decide(&record.case, policy)) {
         lines.push(format!("Under the other policy the verdict is {}.", outcome.verdict));

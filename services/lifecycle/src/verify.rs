@@ -28,7 +28,8 @@ pub fn verify(context: &RequestContext<'_>, document: Document, flags: &Flags) -
             Admission::Standing(decision) => return Ok(*decision),
             Admission::New(candidate) => candidate,
         };
-        let mut signals = candidate.examine(context);
+        let reindex_marks = || context.corpus.ledger.head(&context.corpus.tenant).map(|head| head.reindex_marks);
+        let (before, mut signals) = (reindex_marks()?, candidate.examine(context));
         match flags.golden {
             true => Impact::replay(&context.corpus, context.policy, &candidate, &mut signals),
             false => signals.not_checked.push("golden replay: not part of verify".to_owned()),
@@ -42,6 +43,10 @@ pub fn verify(context: &RequestContext<'_>, document: Document, flags: &Flags) -
         let writer = context.corpus.ledger.writer(&context.corpus.tenant)?;
         if let Some(changed) = admit_again(context, &candidate, Action::Verify)? {
             admitted = changed;
+            continue;
+        }
+        if reindex_marks()? != before {
+            admitted = Admission::New(candidate);
             continue;
         }
         let change =

@@ -215,15 +215,9 @@ pub(crate) fn report(context: &RequestContext<'_>, public_url: Option<&str>, sin
     let (runs, head, attention) = (ledger.runs(tenant, TREND)?, ledger.head(tenant)?, Attention::of(context)?);
     let (standing, sections) = (Standing::of(runs.first()), sections(context, &reader, &attention.reviews, since)?);
     // This may need the models. If those fail, the report must still go out to say so.
-    let coverage = api::GoldenCoverage::call(context, Nothing {}, Nothing {}).map_or_else(
+    let coverage = factwarden_drift::coverage_summary(&context.corpus, 0).map_or_else(
         |error| clip(&format!("Not measured: {error}.")),
-        |all| {
-            format!(
-                "Golden questions protect {} of {}.",
-                all.iter().filter(|document| document.questions > 0).count(),
-                count(all.len(), "live document")
-            )
-        },
+        |it| format!("Golden questions protect {} of {}.", it.protected, count(it.documents, "live document")),
     );
     let answer = |answer: &Option<String>| clip(answer.as_deref().unwrap_or("none"));
     let [pending, trouble] = collection(context)?;

@@ -88,6 +88,8 @@ pub fn choose(request: &AdoptRequest, known: Option<&Mapping>, sample: &[(String
             .or(known.map(|known| known.text_field.clone()))
             .unwrap_or_else(|| text_field(layout).to_owned()),
         document_field: field(&request.document_field, |known| &known.document_field).or(usual),
+        any_document_field: request.document_field.is_none()
+            && known.map_or(layout == Layout::Haystack, |known| known.any_document_field),
         order_field: field(&request.order_field, |known| &known.order_field),
         source_field: field(&request.source_field, |known| &known.source_field),
         source: request.source.clone().or(known.map(|known| known.source.clone())).unwrap_or_default(),
@@ -152,8 +154,9 @@ impl<'a> Chunk<'a> {
     pub fn document(&self, point: &str) -> Result<DocumentId> {
         // Haystack's files and web pages name their documents in different fields, and one collection may have both.
         let usual = document_fields(self.mapping.layout);
-        let is_usual = self.mapping.document_field.as_deref().is_some_and(|field| usual.contains(&field));
-        let in_another = || usual.iter().filter(|_| is_usual).find_map(|field| name(at(&self.payload, field)));
+        let in_another = || {
+            usual.iter().filter(|_| self.mapping.any_document_field).find_map(|field| name(at(&self.payload, field)))
+        };
         name(self.field(&self.mapping.document_field))
             .or_else(in_another)
             .and_then(|name| name.parse().ok())

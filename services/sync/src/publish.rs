@@ -152,7 +152,7 @@ fn settle(context: &RequestContext<'_>, adoption: &mut Adoption, documents: BTre
         }
         let points = |live: &Version| {
             let points = ledger.kept_points(tenant, &live.id)?.map_or_else(|| builder.points(live), Ok)?;
-            collection.accepts(&points).map(|()| points)
+            collection.accepts(placed.as_ref().map_or(&[], |placed| &placed.points), &points).map(|()| points)
         };
         let wanted = match live.map(|live| Ok::<_, factwarden_core::Error>((points(&live)?, live.id))).transpose() {
             Err(error) if error.code == Code::InvalidDocument => {
@@ -168,12 +168,16 @@ fn settle(context: &RequestContext<'_>, adoption: &mut Adoption, documents: BTre
             }
             wanted => wanted?,
         };
-        replace(&context.corpus, &*collection, mapping, document, placed, wanted)?;
+        match replace(&context.corpus, &*collection, mapping, document.clone(), placed, wanted) {
+            // A table may refuse to delete a row that another one refers to.
+            Err(error) if error.code == Code::InvalidDocument => drop(publishing.stuck.insert(document, error.message)),
+            replaced => replaced?,
+        }
     }
     Ok(())
 }
 
-/// Writes the new points before deleting the old ones, so that a search never finds the document missing.
+/// Replaces a document's points with those of the wanted version, or deletes them.
 fn replace(
     corpus: &Corpus<'_>,
     collection: &dyn Collection,
@@ -207,8 +211,8 @@ fn replace(
         ..placed.unwrap_or_else(|| done.clone())
     };
     ledger.record_placements(tenant, &[(begun, None)])?;
-    let marks = collection.upsert(&points)?.iter().map(|(id, payload)| mark(id, payload)).collect();
+    let marks =
+        collection.replace(&Vec::from_iter(old), &points)?.iter().map(|(id, payload)| mark(id, payload)).collect();
     let done = Placement { fingerprint: fingerprint(mapping, marks), ..done };
-    collection.delete(&old.difference(&new).cloned().collect::<Vec<_>>())?;
     ledger.record_placements(tenant, &[(done, Some(&points))])
 }

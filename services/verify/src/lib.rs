@@ -30,7 +30,7 @@ pub use detector::conflict_with;
 pub use examine::examine;
 pub use expected::{Departure, Expectation};
 pub use live_conflict::{LiveConflict, found_sentence};
-pub use overrides::override_key;
+pub use overrides::{mark_overridden, override_key};
 pub use scan::{hubs, risks};
 pub use subject::Subject;
 pub use window_conflicts::WindowWords;

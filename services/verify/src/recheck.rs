@@ -17,8 +17,10 @@ use factwarden_retrieval::{Corpus, DocumentVersion};
 use crate::{Subject, examine, examine::EMPTY};
 
 /// A new passage is compared with this many of the candidate's nearest passages by meaning, and as many by keyword.
-/// Those are the ones that the ranker would have read, had the candidate gone live first.
-const NEAREST: usize = 10;
+/// Its own searches would have found as many, had the candidate gone live first.
+const NEAREST: usize = 20;
+/// It is also compared with every passage that has at least this cosine with it, however many those are.
+const ALIKE: f32 = 0.7;
 
 /// Judges again the claims whose evidence is among the `changed` versions, or might now be.
 pub fn recheck(
@@ -65,33 +67,35 @@ fn near_new_passages(
     changed: &[VersionId],
 ) -> Result<BTreeSet<usize>> {
     let (own, arrived) = (&candidate.parsed.passages, corpus.live_documents(changed.iter().cloned())?);
-    if arrived.values().map(|document| document.parsed.passages.len()).sum::<usize>() * 2 * NEAREST >= own.len() {
+    if arrived.values().map(|document| document.parsed.passages.len()).sum::<usize>() * NEAREST >= own.len() {
         return Ok((0..own.len()).collect());
     }
     let mut with_word: HashMap<&str, BTreeSet<usize>> = HashMap::new();
-    for (at, passage) in own.iter().enumerate() {
-        for term in passage.statement().content() {
-            with_word.entry(&term.key).or_default().insert(at);
+    for at in candidate.searchable() {
+        for term in own[*at].statement().content() {
+            with_word.entry(&term.key).or_default().insert(*at);
         }
     }
     let (own_vectors, mut near) = (candidate.vectors(corpus.models)?, BTreeSet::new());
     for document in arrived.values() {
         for (passage, vector) in document.parsed.passages.iter().zip(document.vectors(corpus.models)?) {
-            near.extend(best(own_vectors.iter().map(|own| dot(own, vector)).collect()));
+            let cosines: Vec<f32> = own_vectors.iter().map(|own| dot(own, vector)).collect();
+            near.extend(candidate.searchable().iter().filter(|at| cosines[**at] >= ALIKE));
+            near.extend(best(candidate, &cosines));
             let mut shared = vec![0.0; own.len()];
             for holders in passage.statement().content().filter_map(|term| with_word.get(term.key.as_str())) {
                 let rarity = (1.0 + own.len() as f32 / holders.len() as f32).ln();
                 holders.iter().for_each(|at| shared[*at] += rarity);
             }
-            near.extend(best(shared));
+            near.extend(best(candidate, &shared));
         }
     }
     Ok(near)
 }
 
-/// The positions of the highest scores.
-fn best(scores: Vec<f32>) -> Vec<usize> {
-    let mut positions: Vec<usize> = (0..scores.len()).collect();
+/// The positions of the passages with the highest scores. Repeats are left out, so that they cannot fill the list.
+fn best(candidate: &DocumentVersion, scores: &[f32]) -> Vec<usize> {
+    let mut positions = candidate.searchable().to_vec();
     positions.sort_by(|a, b| scores[*b].total_cmp(&scores[*a]));
     positions.truncate(NEAREST);
     positions

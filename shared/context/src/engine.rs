@@ -90,6 +90,7 @@ impl Engine {
             judge: Some(self.models.judge.version().to_owned()),
             ranker: Some(self.models.ranker.version().to_owned()),
             llm: self.llm.as_ref().map(|llm| llm.chat.name()),
+            backend: None,
         }
     }
 }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use factwarden_core::{
     Code, Result,
     caller::{Caller, Role},
-    decision::{Case, Decision, Record, Verdict},
+    decision::{Case, Decision, ModelVersions, Record, Verdict},
     ids::VersionId,
     policy::Policy,
 };
@@ -33,7 +33,8 @@ impl Engine {
 impl RequestContext<'_> {
     /// Decides a case now, in the caller's name.
     pub fn decide(&self, case: Case) -> Record {
-        Record::new(case, self.policy, &self.corpus.tenant, &self.caller.name, self.engine.versions(), Timestamp::now())
+        let models = ModelVersions { backend: self.engine.models.backend(), ..self.engine.versions() };
+        Record::new(case, self.policy, &self.corpus.tenant, &self.caller.name, models, Timestamp::now())
     }
 
     /// The versions quoted in a record that the caller may not read.

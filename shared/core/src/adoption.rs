@@ -33,6 +33,10 @@ pub struct Mapping {
     pub text_field: String,
     /// Points that share it are one document. A point without it is a document of its own.
     pub document_field: Option<String>,
+    /// Whether a point without that field is looked up in the layout's other fields for a document's name. Adoptions
+    /// that were made without this keep their documents as they are.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub any_document_field: bool,
     /// A number that orders a document's chunks, where the layout has none.
     pub order_field: Option<String>,
     pub source_field: Option<String>,

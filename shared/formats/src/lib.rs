@@ -71,9 +71,7 @@ fn parse(document: &Document) -> Result<ParsedDocument> {
     let title = document.title.as_deref().filter(|title| !title.trim().is_empty());
     Ok(match document.format {
         format if format.has_lines() || format == Format::Html => {
-            let text = decode(&document.content)?;
-            limits::check_text(&text)?;
-            markup::extract(document.format, text.into_owned())?.parsed(title)
+            markup::extract(document.format, decode(&document.content)?.into_owned())?.parsed(title)
         }
         format => isolation::convert(format, &document.content)?.parsed(title)?,
     })
@@ -81,10 +79,25 @@ fn parse(document: &Document) -> Result<ParsedDocument> {
 
 /// Whether the document can be read and says nothing.
 pub fn is_blank(document: &Document) -> bool {
-    parse(document).is_ok_and(|parsed| parsed.passages.is_empty() && parsed.unread.is_empty())
+    check_parts(document)
+        .and_then(|()| parse(document))
+        .is_ok_and(|parsed| parsed.passages.is_empty() && parsed.unread.is_empty())
 }
 
+/// Reads a document that has just arrived. One with far too many parts is refused before it is parsed.
 pub fn read(document: &Document) -> Result<ParsedDocument> {
+    check_parts(document).and_then(|()| read_stored(document))
+}
+
+fn check_parts(document: &Document) -> Result<()> {
+    let is_markup = document.format.has_lines() || document.format == Format::Html;
+    // A document that is too large or is no text gets its own error from the parser.
+    let text = (is_markup && document.content.len() <= document.format.max_bytes()).then(|| decode(&document.content));
+    text.and_then(Result::ok).map_or(Ok(()), |text| limits::check_text(&text))
+}
+
+/// Reads a document that was accepted before, perhaps under other limits.
+pub fn read_stored(document: &Document) -> Result<ParsedDocument> {
     let parsed = parse(document)?;
     let count = parsed.passages.len() + parsed.struck.len();
     match parsed.passages.len() {

@@ -42,7 +42,17 @@ pub fn serve(application: Application, settings: &ServerSettings, listener: TcpL
         let server = HttpServer::new(app).workers(2).worker_max_blocking_threads(MAX_THREADS);
         // Without half-closed connections, a client that hangs up is noticed at once.
         let server = server.h1_allow_half_closed(false).shutdown_timeout((grace + 2 * LAST_COMMIT).as_secs());
-        server.listen(listener)?.run().await
+        let running = server.listen(listener)?.run();
+        if settings.stop_with_stdin {
+            let (handle, shutdown) = (running.handle(), state.shutdown.clone());
+            std::thread::spawn(move || {
+                drop(std::io::copy(&mut std::io::stdin(), &mut std::io::sink()));
+                shutdown.begin(grace);
+                // The call sends the order. Its future would only wait for the end.
+                drop(handle.stop(true));
+            });
+        }
+        running.await
     };
     let served = actix_web::rt::System::new().block_on(serving);
     state.shutdown.begin(Duration::ZERO);

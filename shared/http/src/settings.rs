@@ -16,6 +16,8 @@ pub struct ServerSettings {
     pub hook_seconds: u32,
     /// After SIGTERM, running work has this long to finish. Then it is stopped, and writes nothing more.
     pub shutdown_seconds: u32,
+    /// Stop when standard input closes, so that a server that a program started ends with that program.
+    pub stop_with_stdin: bool,
     /// The rate limit for each key, counted separately in each process. 0 means no limit.
     pub requests_per_minute: u32,
     /// Overrides `requests_per_minute` for the keys named here.
@@ -34,6 +36,7 @@ impl Default for ServerSettings {
             max_wait_seconds: 300,
             hook_seconds: 25,
             shutdown_seconds: 25,
+            stop_with_stdin: false,
             requests_per_minute: 60_000,
             key_rates: BTreeMap::new(),
             session_seconds: 12 * 3600,

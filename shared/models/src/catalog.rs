@@ -48,6 +48,16 @@ impl Task {
         }
     }
 
+    /// Whether the model's head reads one state for a whole sequence, and not one for each token.
+    pub fn reads_one_state(self) -> bool {
+        !matches!(self, Self::Embed | Self::EmbedQuery | Self::Judge | Self::JudgeAgain | Self::Read)
+    }
+
+    /// The task whose model has this one's tokeniser. The two English judges have the same vocabulary.
+    pub fn tokenised_like(self) -> Self {
+        if self == Self::JudgeAgain { Self::Judge } else { self }
+    }
+
     /// The model's name, and its files' hashes if it is a default one.
     pub fn model(self, settings: &ModelSettings) -> (&str, Option<[&'static str; 3]>) {
         let (chosen, (default_name, hashes)) = match (self, settings.set) {

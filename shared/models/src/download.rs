@@ -28,9 +28,22 @@ pub struct Download {
 }
 
 impl Download {
-    pub fn file(&self, file: &str, expected: Option<&str>, folder: &Path) -> Result<()> {
+    fn url(&self, file: &str) -> String {
         let hub = std::env::var("HF_ENDPOINT").unwrap_or_else(|_| "https://huggingface.co".into());
-        let url = format!("{}/{}/resolve/{}/{file}", hub.trim_end_matches('/'), self.name, self.revision);
+        format!("{}/{}/resolve/{}/{file}", hub.trim_end_matches('/'), self.name, self.revision)
+    }
+
+    /// Returns `None` if the model has no such file, or a mirror does not give it.
+    pub fn small_file(&self, file: &str) -> Result<Option<String>> {
+        let url = self.url(file);
+        match ask(&url, 0)? {
+            missing if matches!(missing.status().as_u16(), 403 | 404) => Ok(None),
+            response => successful(response, &url)?.into_body().read_to_string().map(Some).context(UNAVAILABLE, &url),
+        }
+    }
+
+    pub fn file(&self, file: &str, expected: Option<&str>, folder: &Path) -> Result<()> {
+        let url = self.url(file);
         let partial = folder.join(format!("{file}.partial"));
         let on_disk = |result: io::Result<()>| result.context(UNAVAILABLE, partial.display());
         // Without a hash, nothing would show that an earlier run's part is of another file.
@@ -72,21 +85,26 @@ impl Download {
     }
 }
 
-/// Asks for what `partial` still lacks. ureq does not pass the token on when it is redirected.
-fn request(url: &str, partial: &Path) -> Result<Response<Body>> {
+/// Asks for a file from that offset on. ureq does not pass the token on when it is redirected.
+fn ask(url: &str, from: u64) -> Result<Response<Body>> {
     let token = std::env::var("HF_TOKEN").ok().filter(|token| !token.trim().is_empty());
-    let ask = |from: u64| {
-        let send = || {
-            let range = (from > 0).then(|| ("Range", format!("bytes={from}-")));
-            let headers = token.iter().map(|token| ("Authorization", format!("Bearer {}", token.trim()))).chain(range);
-            headers.fold(net::agent(url, Some(TIMEOUT)).get(url), |it, (name, value)| it.header(name, value)).call()
-        };
-        net::with_retries(send)?.context(UNAVAILABLE, url)
+    let send = || {
+        let range = (from > 0).then(|| ("Range", format!("bytes={from}-")));
+        let headers = token.iter().map(|token| ("Authorization", format!("Bearer {}", token.trim()))).chain(range);
+        headers.fold(net::agent(url, Some(TIMEOUT)).get(url), |it, (name, value)| it.header(name, value)).call()
     };
-    let response = match ask(fs::metadata(partial).map_or(0, |it| it.len()))? {
-        beyond_the_end if beyond_the_end.status() == 416 => ask(0)?,
-        response => response,
-    };
+    net::with_retries(send)?.context(UNAVAILABLE, url)
+}
+
+/// Asks for what `partial` still lacks.
+fn request(url: &str, partial: &Path) -> Result<Response<Body>> {
+    match ask(url, fs::metadata(partial).map_or(0, |it| it.len()))? {
+        beyond_the_end if beyond_the_end.status() == 416 => successful(ask(url, 0)?, url),
+        response => successful(response, url),
+    }
+}
+
+fn successful(response: Response<Body>, url: &str) -> Result<Response<Body>> {
     let hint = if matches!(response.status().as_u16(), 401 | 403) { "; a private model needs HF_TOKEN" } else { "" };
     match response.status() {
         status if status.is_success() => Ok(response),

@@ -83,8 +83,11 @@ impl Endpoint {
             Ok(json) => places.iter().find_map(|place| json.pointer(place)?.as_str()).unwrap_or_default().to_owned(),
             Err(_) => body.to_owned(),
         };
-        // A short header, such as a version number, is no secret and would match by chance.
-        for secret in self.connection.key.iter().chain(self.connection.headers.values()).filter(|it| it.len() >= 8) {
+        // A short value, such as a version number, is no secret and would match by chance.
+        let Connection { url, key, headers, .. } = &self.connection;
+        let in_url = pattern!(r"=([^&]+)|:([^:/@]+)@").captures_iter(url).filter_map(|it| it.get(1).or(it.get(2)));
+        let secrets = key.iter().chain(headers.values()).map(String::as_str).chain(in_url.map(|it| it.as_str()));
+        for secret in secrets.filter(|it| it.len() >= 8) {
             message = message.replace(secret, "[secret]");
         }
         message.split_whitespace().collect::<Vec<_>>().join(" ").chars().take(MAX_MESSAGE_CHARS).collect()

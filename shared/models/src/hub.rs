@@ -3,6 +3,7 @@
 use std::{fs, path::PathBuf, time::UNIX_EPOCH};
 
 use factwarden_core::{Code, Result, error::Context, ids::digest, pattern};
+use serde_json::Value;
 
 use crate::{
     ModelSettings,
@@ -11,6 +12,8 @@ use crate::{
 };
 
 const UNAVAILABLE: Code = Code::ModelUnavailable;
+/// The files in which sentence-transformers states an embedder's pooling and its prompts. A model may have neither.
+pub const USAGE_FILES: [&str; 2] = ["1_Pooling/config.json", "config_sentence_transformers.json"];
 
 pub struct Location {
     /// Identifies these exact weights in decision records and in the index.
@@ -19,6 +22,7 @@ pub struct Location {
     pub cache: PathBuf,
     pub delta: Option<&'static [u8]>,
     download: Option<Download>,
+    is_own_embedder: bool,
 }
 
 impl Location {
@@ -27,6 +31,7 @@ impl Location {
         let cache = cache
             .ok_or_else(|| Code::InvalidSetting.error("there is no home folder to keep models in; set model.cache"))?;
         let (model, hashes) = task.model(settings);
+        let is_own_embedder = task == Task::Embed && hashes.is_none();
         if let Some(parts) = pattern!(r"^(\w[\w.-]*/\w[\w.-]*)@(\w[\w.-]*)$").captures(model) {
             let download = Download {
                 name: parts[1].to_owned(),
@@ -41,6 +46,7 @@ impl Location {
                 folder: cache.join(&parts[1]).join(&parts[2]),
                 cache,
                 download: Some(download),
+                is_own_embedder,
             });
         }
         let folder = PathBuf::from(model);
@@ -62,7 +68,29 @@ impl Location {
             cache,
             delta: None,
             download: None,
+            is_own_embedder,
         })
+    }
+
+    /// Reads one of [`USAGE_FILES`], and gives null if the model has none.
+    pub fn usage_file(&self, file: &str) -> Result<Value> {
+        self.fetch()?;
+        let path = self.folder.join(file);
+        if !path.exists() {
+            return Ok(Value::Null);
+        }
+        serde_json::from_slice(&fs::read(&path).context(UNAVAILABLE, path.display())?)
+            .context(UNAVAILABLE, path.display())
+    }
+
+    fn fetch_usage_files(&self, download: &Download) -> Result<()> {
+        for file in USAGE_FILES {
+            let (Some(text), path) = (download.small_file(file)?, self.folder.join(file)) else { continue };
+            let written =
+                fs::create_dir_all(path.parent().unwrap_or(&self.folder)).and_then(|()| fs::write(&path, text));
+            written.context(UNAVAILABLE, path.display())?;
+        }
+        Ok(())
     }
 
     /// Downloads what is missing.
@@ -82,6 +110,10 @@ impl Location {
         let _lock = lock
             .and_then(|lock| lock.lock().map(|()| lock))
             .context(UNAVAILABLE, format!("cannot write to {folder}"))?;
+        // These come first, so that a model whose weights are there has all the files that it will ever have.
+        if self.is_own_embedder && missing().next().is_some() {
+            self.fetch_usage_files(download).map_err(|error| error.at(format!("cannot get the model {name}")))?;
+        }
         missing().try_for_each(|(at, file)| {
             download.file(file, download.hashes.map(|hashes| hashes[at]), &self.folder).map_err(|error| {
                 UNAVAILABLE.error(format!(

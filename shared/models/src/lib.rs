@@ -1,7 +1,8 @@
 //! The embedder, the ranker, the judge, the NLI model, the reader and the instruction classifier, behind small traits;
 //! and the client of an LLM.
 //!
-//! No candle type leaves this crate. A model loads on first use, and a text's result never depends on its batch.
+//! No candle type leaves this crate. A model loads on first use. With the built-in encoder, a text's result never
+//! depends on its batch.
 
 mod catalog;
 pub mod chat;
@@ -20,13 +21,14 @@ mod ranker;
 mod reader;
 pub mod remote_embedder;
 mod runner;
+mod settings;
 mod tokenizer;
 
-use std::{path::PathBuf, sync::Arc};
+use std::{collections::BTreeSet, sync::Arc};
 
-pub use encoder::instruction_set;
+pub use encoder::{Device, instruction_set};
 use factwarden_core::{Result, text::Span};
-use serde::{Deserialize, Serialize};
+pub use settings::{BackendChoice, ModelSet, ModelSettings, Pooling, Precision};
 
 use crate::{catalog::Task, runner::Runner};
 
@@ -98,48 +100,6 @@ pub struct Extract {
     pub margin: f64,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum ModelSet {
-    #[default]
-    English,
-    Multilingual,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Precision {
-    /// int8 where the processor has AVX2 or better, else f32.
-    #[default]
-    Auto,
-    F32,
-}
-
-#[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct ModelSettings {
-    #[serde(skip)]
-    pub set: ModelSet,
-    /// Each is a folder, or `owner/name@revision` on the Hugging Face Hub.
-    pub embedder: Option<String>,
-    pub ranker: Option<String>,
-    pub nli: Option<String>,
-    pub reader: Option<String>,
-    /// A model that replaces the built-in instruction classifier. `classifier_label` is its label for an instruction.
-    pub classifier: Option<String>,
-    pub classifier_label: Option<String>,
-    /// Do without the second opinion of the large English judge.
-    pub single_judge: bool,
-    pub precision: Precision,
-    /// Where downloads and quantised weights are kept.
-    pub cache: Option<PathBuf>,
-    /// Never download.
-    pub offline: bool,
-    /// Compute everything anew, as a benchmark must.
-    #[serde(skip)]
-    pub uncached: bool,
-}
-
 #[derive(Clone)]
 pub struct Models {
     pub embedder: Arc<dyn Embedder>,
@@ -152,9 +112,10 @@ pub struct Models {
     pub reader: Arc<dyn Reader>,
     pub injection_classifier: Arc<dyn InjectionClassifier>,
     pub set: ModelSet,
-    /// Checking any claim needs these models. Those in `on_demand` are needed only for some documents.
+    /// Checking any claim needs these models. Second opinions are needed only for some documents.
     for_claims: Vec<Arc<Runner>>,
-    on_demand: Vec<Arc<Runner>>,
+    second_opinions: Vec<Arc<Runner>>,
+    for_questions: Vec<Arc<Runner>>,
 }
 
 impl Models {
@@ -162,7 +123,7 @@ impl Models {
         let runner = |task| Runner::new(task, settings).map(Arc::new);
         let (embed, rank, infer, read) =
             (runner(Task::Embed)?, runner(Task::Rank)?, runner(Task::Infer)?, runner(Task::Read)?);
-        let embedder: Arc<dyn Embedder> = Arc::new(embedder::MeanPooled::new(embed.clone()));
+        let embedder: Arc<dyn Embedder> = Arc::new(embedder::Pooled::new(embed.clone(), settings));
         let querying = Task::EmbedQuery.delta(settings).map(|_| runner(Task::EmbedQuery)).transpose()?;
         let classifying =
             runner(if settings.classifier.is_some() { Task::InjectionClassifier } else { Task::FindInstructions })?;
@@ -177,37 +138,50 @@ impl Models {
             Some(_) => (Arc::new(judge::Untrained(nli.clone())), infer.clone()),
             None => runner(Task::Judge).map(|runner| (Arc::new(judge::Trained::new(runner.clone())) as _, runner))?,
         };
-        let mut on_demand: Vec<_> = [infer, read.clone()].into_iter().chain(confirming).collect();
+        let mut second_opinions = Vec::from_iter(confirming);
         if settings.set == ModelSet::English && settings.nli.is_none() && !settings.single_judge {
             let large = runner(Task::JudgeAgain)?;
             judge = Arc::new(judge::SecondOpinion::new(judge, Arc::new(judge::Trained::new(large.clone()))));
-            on_demand.push(large);
+            second_opinions.push(large);
         }
         Ok(Self {
             embedder,
-            query_embedder: querying.clone().map(|runner| Arc::new(embedder::MeanPooled::new(runner)) as _),
+            query_embedder: querying.clone().map(|runner| Arc::new(embedder::Pooled::new(runner, settings)) as _),
             ranker: Arc::new(ranker::CrossEncoder::new(rank.clone())),
             judge,
             nli,
-            reader: Arc::new(reader::SpanReader::new(read)),
+            reader: Arc::new(reader::SpanReader::new(read.clone())),
             injection_classifier,
             set: settings.set,
             for_claims: [embed, rank, judging, classifying].into_iter().chain(querying).collect(),
-            on_demand,
+            second_opinions,
+            for_questions: vec![infer, read],
         })
     }
 
-    /// Loads what checking claims needs and downloads the rest, so that a missing model is an error before any document
+    /// Loads what every claim needs and downloads what some do, so that a missing model is an error before any document
     /// is judged.
     pub fn load_for_claims(&self) -> Result<()> {
         load(&self.for_claims)?;
-        self.on_demand.iter().try_for_each(|runner| runner.fetch())?;
+        self.second_opinions.iter().try_for_each(|runner| runner.fetch())?;
         self.injection_classifier.score(&[]).map(drop)
+    }
+
+    /// Downloads what answering a golden question needs.
+    pub fn fetch_for_questions(&self) -> Result<()> {
+        self.for_questions.iter().try_for_each(|runner| runner.fetch())
     }
 
     /// Loads every model now, rather than on first use.
     pub fn load(&self) -> Result<()> {
-        self.load_for_claims().and_then(|()| load(&self.on_demand))
+        self.load_for_claims().and_then(|()| load(&[&self.second_opinions[..], &self.for_questions].concat()))
+    }
+
+    /// Names the backends of the models that are loaded, if any is.
+    pub fn backend(&self) -> Option<String> {
+        let runners = self.for_claims.iter().chain(&self.second_opinions).chain(&self.for_questions);
+        let names: BTreeSet<&str> = runners.filter_map(|runner| runner.backend()).collect();
+        (!names.is_empty()).then(|| Vec::from_iter(names).join("; "))
     }
 }
 

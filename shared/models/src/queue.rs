@@ -14,7 +14,7 @@ use std::{
 
 use factwarden_core::{Code, Result, error::Context, work};
 
-use crate::encoder::{Encoder, Sequence};
+use crate::encoder::{Encoder, Sequence, States};
 
 /// Large enough to keep the cores busy, small enough for the activations to stay in cache.
 const TOKEN_BUDGET: usize = 2048;
@@ -27,9 +27,6 @@ const STOPPED: &str = "the inference thread has stopped";
 
 static SHORT_BATCHES: Mutex<usize> = Mutex::new(0);
 static SHORT_BATCH_ENDED: Condvar = Condvar::new();
-
-/// The hidden states of the tokens that the task needs, concatenated.
-pub type States = Vec<f32>;
 
 type Order = (Sequence, Sender<Result<States>>);
 type RunBatch = fn(&Encoder, &[Sequence]) -> Result<Vec<States>>;

@@ -10,19 +10,18 @@ use moka::sync::Cache;
 use tokenizers::{EncodeInput, Encoding, Tokenizer};
 
 use crate::{
-    ModelSettings, Precision,
+    ModelSettings,
     catalog::Task,
-    encoder::{Checkpoint, Encoder, Head, Sequence},
+    encoder::{Checkpoint, Encoder, Head, Sequence, States},
     hub::Location,
-    queue::{Queue, States},
+    queue::Queue,
     tokenizer,
 };
 
 pub struct Runner {
     task: Task,
-    location: Location,
-    precision: Precision,
-    uncached: bool,
+    pub location: Location,
+    settings: ModelSettings,
     loading: Mutex<Option<factwarden_core::Error>>,
     model: OnceLock<Model>,
 }
@@ -30,18 +29,17 @@ pub struct Runner {
 pub struct Model {
     tokenizer: Arc<Tokenizer>,
     queue: Queue,
+    backend: String,
     pub width: usize,
     pub head: Head,
 }
 
 impl Runner {
     pub fn new(task: Task, settings: &ModelSettings) -> Result<Self> {
-        let (precision, uncached) = (settings.precision, settings.uncached);
         Ok(Self {
             task,
             location: Location::new(task, settings)?,
-            precision,
-            uncached,
+            settings: settings.clone(),
             loading: Mutex::new(None),
             model: OnceLock::new(),
         })
@@ -49,6 +47,11 @@ impl Runner {
 
     pub fn version(&self) -> &str {
         &self.location.version
+    }
+
+    /// The backend that runs the model, once it is loaded.
+    pub fn backend(&self) -> Option<&str> {
+        self.model.get().map(|model| model.backend.as_str())
     }
 
     /// Downloads the model if it is missing, and does not load it.
@@ -74,16 +77,18 @@ impl Runner {
         self.location.fetch()?;
         let folder = &self.location.folder;
         let name_the_model = |error: factwarden_core::Error| error.at(format!("the model in {}", folder.display()));
-        let tokenizer = tokenizer::shared(folder, self.task.max_tokens()).map_err(name_the_model)?;
+        let vocabulary = Location::new(self.task.tokenised_like(), &self.settings)?;
+        vocabulary.fetch()?;
+        let tokenizer = tokenizer::shared(&vocabulary.folder, self.task.max_tokens()).map_err(name_the_model)?;
         let checkpoint = Checkpoint::open(&self.location).map_err(name_the_model)?;
         let head = Head::load(&checkpoint, self.task).map_err(name_the_model)?;
         let width = checkpoint.config.hidden_size;
-        let encoder = Encoder::load(checkpoint, self.task, self.precision, &self.location).map_err(name_the_model)?;
-        Ok(Model { tokenizer, queue: Queue::start(encoder)?, width, head })
+        let encoder = Encoder::load(checkpoint, self.task, &self.settings, &self.location).map_err(name_the_model)?;
+        Ok(Model { tokenizer, backend: encoder.backend(), queue: Queue::start(encoder)?, width, head })
     }
 
     pub fn cache<T: Clone + Send + Sync + 'static>(&self, entries: u64) -> ResultCache<T> {
-        ResultCache(Cache::new(if self.uncached { 0 } else { entries }))
+        ResultCache(Cache::new(if self.settings.uncached { 0 } else { entries }))
     }
 }
 

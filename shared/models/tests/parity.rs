@@ -2,8 +2,10 @@
 
 #![cfg(test)]
 
+mod own_models;
+
 use factwarden_core::Code;
-use factwarden_models::{Embedder, ModelSet, ModelSettings, Models, Precision, dot};
+use factwarden_models::{BackendChoice, Embedder, ModelSet, ModelSettings, Models, Precision, dot};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -54,12 +56,23 @@ fn assert_extracts(models: &Models, tolerance: f64) {
 
 #[test]
 fn f32_matches_transformers() {
-    let models = models(ModelSet::English, Precision::F32);
+    assert_exact(&models(ModelSet::English, Precision::F32));
+}
+
+#[test]
+fn the_candle_backend_matches_transformers() {
+    let settings = ModelSettings { backend: BackendChoice::Candle, single_judge: true, ..ModelSettings::default() };
+    let models = Models::new(&settings).unwrap();
+    assert_exact(&models);
+    assert!(models.backend().unwrap().starts_with("candle, f32"));
+}
+
+fn assert_exact(models: &Models) {
     assert_embeddings(&*models.embedder, "/english/embeddings", 0.99999);
     assert_embeddings(models.query_embedder.as_deref().unwrap(), "/english/queries", 0.99999);
-    assert_inferences(&models, "/english/inferences", 0.001);
-    assert_judgments(&models, "/english/judgments", 0.001);
-    assert_extracts(&models, 0.01);
+    assert_inferences(models, "/english/inferences", 0.001);
+    assert_judgments(models, "/english/judgments", 0.001);
+    assert_extracts(models, 0.01);
 }
 
 #[test]

@@ -43,6 +43,12 @@ impl Corpus<'_> {
         self.labels.as_ref().map_or(Ok(true), |labels| Ok(!self.ledger.is_hidden(&self.tenant, version, labels)?))
     }
 
+    /// Gets the models that checking a document needs, so that a missing one is one error and holds no document.
+    pub fn require_models(&self) -> Result<()> {
+        self.models.load_for_claims()?;
+        if self.ledger.has_golden(&self.tenant)? { self.models.fetch_for_questions() } else { Ok(()) }
+    }
+
     /// Returns the versions that its labels give no access to.
     pub fn hidden_versions(&self) -> Result<HashSet<VersionId>> {
         self.labels
@@ -90,7 +96,7 @@ impl Corpus<'_> {
         let parsed = match self.indexes.parsed_documents.get(&version.id) {
             Some(parsed) => parsed,
             None => {
-                let parsed = Arc::new(factwarden_formats::read(
+                let parsed = Arc::new(factwarden_formats::read_stored(
                     &self.ledger.content(&self.tenant, &version)?.ok_or_else(erased)?,
                 )?);
                 self.indexes.parsed_documents.insert(version.id.clone(), parsed.clone());

@@ -36,11 +36,15 @@ impl DocumentVersion {
 
     /// Returns the positions of the passages that a search can find. A passage is left out if an earlier one has the
     /// same text in the same context, since its copies would only crowd out other hits.
-    pub(crate) fn searchable(&self) -> &[usize] {
+    pub fn searchable(&self) -> &[usize] {
         self.searchable.get_or_init(|| {
             let (mut counts, mut seen) = (HashMap::<&str, usize>::new(), HashSet::new());
             self.parsed.passages.iter().for_each(|passage| *counts.entry(&passage.text).or_default() += 1);
-            let is_new = |it: &Sentence<'_>| counts.get(it.text()) == Some(&1) || seen.insert(it.input().text);
+            let key = |it: &Sentence<'_>| {
+                let Passage { kind, headings, links, .. } = it.passage();
+                (it.input().text, *kind as u8, headings.clone(), links.clone())
+            };
+            let is_new = |it: &Sentence<'_>| counts.get(it.text()) == Some(&1) || seen.insert(key(it));
             Sentence::all(&self.parsed).filter(is_new).map(Sentence::at).collect()
         })
     }

@@ -166,7 +166,7 @@ impl Corpus<'_> {
                 problems.push(format!("{name}: the stored text is missing, or does not match its hash"));
                 continue;
             };
-            let document = DocumentVersion::new(version.clone(), Arc::new(factwarden_formats::read(&document)?));
+            let document = DocumentVersion::new(version.clone(), Arc::new(factwarden_formats::read_stored(&document)?));
             let (passages, points) =
                 (document.searchable().len(), census.get(&version.id).copied().unwrap_or_default());
             // An index that an earlier release built has the repeated passages too.

@@ -1,6 +1,6 @@
 //! A connection to a Qdrant server: its key, timeouts and retries, and writes that are durable when they return.
 
-use std::time::Duration;
+use std::{sync::OnceLock, time::Duration};
 
 use factwarden_core::{Code, Error, Result, error::Context, pattern};
 use prost::Message;
@@ -20,6 +20,8 @@ const BATCH_BYTES: usize = 3 << 20;
 const MAX_WAIT_SECONDS: u64 = 60;
 const FIRST_WAIT: Duration = Duration::from_millis(250);
 pub(crate) const PAGE: usize = 512;
+/// An older server cannot read vectors in the form that the client sends.
+const LEAST_VERSION: [u32; 3] = [1, 12, 3];
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -52,6 +54,7 @@ pub struct Qdrant {
     pub(crate) settings: QdrantSettings,
     address: String,
     runtime: Runtime,
+    is_new_enough: OnceLock<()>,
 }
 
 /// Users often give the REST port, 6333, but the client speaks gRPC, so that port is changed to 6334.
@@ -76,6 +79,12 @@ fn is_passing(error: &QdrantError) -> bool {
     }
 }
 
+/// A version that is not three numbers, such as that of a build from source, counts as new.
+fn is_too_old(version: &str) -> bool {
+    let numbers: Vec<u32> = version.split('.').map_while(|part| part.parse().ok()).collect();
+    numbers.len() == 3 && numbers[..] < LEAST_VERSION[..]
+}
+
 fn in_order() -> Option<WriteOrdering> {
     Some(WriteOrdering { r#type: WriteOrderingType::Medium.into() })
 }
@@ -94,11 +103,32 @@ impl Qdrant {
             .skip_compatibility_check()
             .build()
             .context(Code::InvalidSetting, &address)?;
-        Ok(Some(Self { client, settings: settings.clone(), address, runtime: crate::runtime()? }))
+        Ok(Some(Self {
+            client,
+            settings: settings.clone(),
+            address,
+            runtime: crate::runtime()?,
+            is_new_enough: OnceLock::new(),
+        }))
     }
 
     pub fn ping(&self) -> Result<()> {
         self.once(self.client.list_collections()).map(drop)
+    }
+
+    /// Call this before vectors are written. Reading a collection works with older servers too.
+    pub(crate) fn require_version(&self) -> Result<()> {
+        if self.is_new_enough.get().is_none() {
+            let version = self.call(|| self.client.health_check())?.version;
+            if is_too_old(&version) {
+                let (address, least) = (&self.address, LEAST_VERSION.map(|part| part.to_string()).join("."));
+                return Err(Code::InvalidSetting.error(format!(
+                    "Qdrant at {address} is version {version}, and factwarden needs {least} or later"
+                )));
+            }
+            self.is_new_enough.get_or_init(|| ());
+        }
+        Ok(())
     }
 
     pub(crate) fn once<T>(&self, request: impl Future<Output = std::result::Result<T, QdrantError>>) -> Result<T> {
@@ -157,6 +187,7 @@ impl Qdrant {
     }
 
     pub(crate) fn upsert(&self, collection: &str, points: impl IntoIterator<Item = PointStruct>) -> Result<()> {
+        self.require_version()?;
         let mut points = points.into_iter().peekable();
         let batch = if points.size_hint().1 == Some(1) { 1 } else { self.limits(collection)?.batch };
         while points.peek().is_some() {
@@ -218,6 +249,12 @@ impl Qdrant {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn versions_are_compared_as_numbers() {
+        let too_old = ["1.9.7", "1.12.2", "1.12.3", "1.18.2", "2.0.0", "1.19.0-dev"].map(super::is_too_old);
+        assert_eq!(too_old, [true, true, false, false, false, false]);
+    }
+
     #[test]
     fn an_address_as_people_type_it_leads_to_the_grpc_port() {
         for (typed, used) in [

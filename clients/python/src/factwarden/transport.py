@@ -14,6 +14,8 @@ from .errors import FactwardenError, Unavailable
 
 FIRST_WAIT_SECONDS = 0.5
 LONGEST_WAIT_SECONDS = 10.0
+# These are reached directly, even where the environment names a proxy.
+LOOPBACK = ("all://127.0.0.1", "all://localhost", "all://[::1]")
 
 
 def _plain(value: object) -> object:
@@ -48,7 +50,8 @@ class Transport:
         self.url = url if "://" in url else f"http://{url}"
         self.retries = retries
         headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
-        self.http = httpx.Client(base_url=self.url, headers=headers, timeout=httpx.Timeout(timeout, connect=10))
+        waits = httpx.Timeout(timeout, connect=10)
+        self.http = httpx.Client(base_url=self.url, headers=headers, timeout=waits, mounts=dict.fromkeys(LOOPBACK))
 
     def call(self, method: str, path: str, query: Mapping[str, Any], body: object = None) -> Any:
         given = {name: value for name, value in query.items() if value is not None}

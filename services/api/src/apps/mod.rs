@@ -9,6 +9,13 @@ use factwarden_core::{
     decision::{Check, Decision},
     document::State,
 };
+use factwarden_lifecycle::Flags;
+
+/// An app cannot say who may read a document, so its documents get the access labels of its key.
+fn flags(context: &RequestContext<'_>) -> Flags {
+    let labels: Vec<&str> = context.caller.labels.iter().map(|label| label.as_str()).collect();
+    Flags { access: (!labels.is_empty()).then(|| labels.join(",")), ..Flags::default() }
+}
 
 /// Says why a document stays out, and where its decision is. It quotes nothing, because an app shows it to anyone.
 fn refusal(context: &RequestContext<'_>, decision: &Decision) -> String {

@@ -8,7 +8,6 @@ use factwarden_core::{
     ids::digest,
 };
 use factwarden_http::{Nothing, Route};
-use factwarden_lifecycle::Flags;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::ToSchema;
@@ -51,7 +50,7 @@ operations! {
 }
 
 fn hook(context: &RequestContext<'_>, sent: OnyxDocument) -> Result<OnyxReply> {
-    let rejection_reason = match intake::ingest(context, document(&sent)?, &Flags::default()) {
+    let rejection_reason = match intake::ingest(context, document(&sent)?, &super::flags(context)) {
         Ok(decision) => (decision.state != Some(State::Live)).then(|| super::refusal(context, &decision)),
         // An error status would fail Onyx's whole batch for one document.
         Err(error) if matches!(error.code, Code::InvalidDocument | Code::TooLarge | Code::Forbidden) => {
@@ -66,7 +65,7 @@ fn hook(context: &RequestContext<'_>, sent: OnyxDocument) -> Result<OnyxReply> {
 fn document(sent: &OnyxDocument) -> Result<Document> {
     let id = sent.document_id.parse().or_else(|_| digest(&[sent.document_id.as_bytes()]).try_into())?;
     let texts: Vec<&str> = sent.sections.iter().filter_map(|section| section["text"].as_str()).collect();
-    let text = Some(texts.join("\n\n")).filter(|text| text.contains(char::is_alphanumeric));
+    let text = Some(texts.join("\n\n")).filter(|text| !text.trim().is_empty());
     Ok(Document {
         title: sent.title.clone().or_else(|| Some(sent.semantic_identifier.clone())),
         metadata: json!({"semantic_identifier": sent.semantic_identifier, "onyx": sent.metadata}),

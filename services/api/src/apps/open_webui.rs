@@ -4,9 +4,10 @@ use factwarden_context::RequestContext;
 use factwarden_core::{
     Code, Result,
     caller::Permission::Submit,
-    document::{Document, State},
+    document::{Document, State, Version},
     ids::{DocumentId, Source, VersionId},
     pattern,
+    text::{ParsedDocument, Span},
 };
 use factwarden_formats::jsonl::DocumentJson;
 use factwarden_http::{Method, Route};
@@ -24,6 +25,8 @@ pub struct Upload {
     pub filename: String,
     /// Who uploads it. Each user's files have ids of their own, so that nobody is given another's file of the same name.
     pub user: Option<String>,
+    /// Open WebUI may send this in place of the user's id. It is not read, and only shows that there are users.
+    pub token: Option<String>,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -50,7 +53,7 @@ impl Operation for Process {
     type Reply = LoadedFile;
     const ROUTE: Route = Route {
         method: Method::Put,
-        headers: &[("X-Filename", "filename"), ("X-OpenWebUI-User-Id", "user")],
+        headers: &[("X-Filename", "filename"), ("X-OpenWebUI-User-Id", "user"), ("X-OpenWebUI-User-Jwt", "token")],
         ..Route::post(
             "/v1/open-webui/process",
             Submit,
@@ -65,11 +68,15 @@ impl Operation for Process {
         Flags { file: Some(format!("{folder}{name}").try_into()?), ..Flags::default() }.document(bytes)
     }
 
-    fn run(context: &RequestContext<'_>, _: Upload, file: DocumentJson) -> Result<LoadedFile> {
-        let decision = intake::ingest(context, Document::try_from(file)?, &Flags::default())?;
+    fn run(context: &RequestContext<'_>, upload: Upload, file: DocumentJson) -> Result<LoadedFile> {
+        let decision = intake::ingest(context, Document::try_from(file)?, &super::flags(context))?;
         let refusal = (decision.state != Some(State::Live)).then(|| super::refusal(context, &decision));
         let live = context.corpus.ledger.live(&context.corpus.tenant, &decision.document_id)?;
-        let Some(live) = live.filter(|live| refusal.is_none() || context.caller.may_act_on(&live.origin)) else {
+        let may_be_anothers = upload.user.is_none() && upload.token.is_some();
+        let is_own = |live: &Version| {
+            live.id == decision.version_id || !may_be_anothers && context.caller.may_act_on(&live.origin)
+        };
+        let Some(live) = live.filter(is_own) else {
             return Err(Code::Conflict.error(refusal.unwrap_or_else(|| "it was withdrawn meanwhile".to_owned())));
         };
         let metadata = LoadedVersion {
@@ -78,6 +85,16 @@ impl Operation for Process {
             factwarden_source: live.origin.source.clone(),
             factwarden_held: refusal,
         };
-        Ok(LoadedFile { page_content: context.corpus.document(live)?.parsed.text.clone(), metadata })
+        Ok(LoadedFile { page_content: without_struck(&context.corpus.document(live)?.parsed), metadata })
     }
+}
+
+/// Struck-out words are no claims, and in extracted text nothing would show that they were struck out.
+fn without_struck(parsed: &ParsedDocument) -> String {
+    let (mut text, mut from) = (String::new(), 0);
+    for struck in &parsed.struck {
+        text += Span::from(from..struck.span.start.max(from)).of(&parsed.text);
+        from = struck.span.end.max(from);
+    }
+    text + Span::from(from..parsed.text.len()).of(&parsed.text)
 }

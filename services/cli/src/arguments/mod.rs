@@ -438,6 +438,8 @@ pub enum Model {
     Nli,
     Embedder,
     Reader,
+    Ranker,
+    Judge,
 }
 
 #[derive(Args)]
@@ -451,7 +453,7 @@ pub struct Bench {
     /// Time the guard's retrieval against a bare search, on the data folder, with the questions in this golden file
     #[arg(long, value_name = "FILE", conflicts_with_all = ["paths", "model", "pairs", "against_f32"])]
     pub retrieve: Option<PathBuf>,
-    /// Only this model
+    /// Only this model [default: nli, embedder and reader]
     #[arg(long)]
     pub model: Option<Model>,
     /// The models' input: on each line, a JSON list of two texts [default: the demo's sentences]
@@ -460,6 +462,9 @@ pub struct Bench {
     /// Also say how far the results agree with f32
     #[arg(long)]
     pub against_f32: bool,
+    /// Run the models with this instruction set, such as AVX2, in place of the best one
+    #[arg(long, value_name = "NAME")]
+    pub instruction_set: Option<String>,
 }
 
 fn percent(text: &str) -> Result<f64, String> {

@@ -91,7 +91,9 @@ pub fn annotations(folder: &Path, decisions: &[Decision]) -> Vec<Annotation> {
         all.extend(notices.map(|notice| of_finding(&file, notice, Level::Note)));
         let deleted = (decision.action == Action::Depart).then(|| "the page is deleted".to_owned());
         let moved = deleted.or(decision.renamed_from.as_ref().map(|old| format!("renamed from {old}")));
-        all.extend(moved.map(|message| Annotation {
+        let unlisted =
+            (decision.unlisted > 0).then(|| format!("{} more findings or notices are not listed", decision.unlisted));
+        all.extend(moved.into_iter().chain(unlisted).map(|message| Annotation {
             level: Level::Note,
             rule: PAGE.to_owned(),
             file: file.path.clone(),

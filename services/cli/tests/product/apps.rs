@@ -28,6 +28,9 @@ fn open_webui_gets_allowed_text_or_the_last_good_one_and_never_held_text() {
     let update = upload(&server, "ann", "Q%26A+pier.txt", PIER_LIE).1;
     assert!(update["page_content"] == PIER && update["metadata"]["factwarden_held"].is_string(), "{update}");
 
+    let page = upload(&server, "ann", "cafe.html", "<p>The cafe serves <s>no</s> soup on Fridays.</p>").1;
+    assert_eq!(page["page_content"].as_str().unwrap().split_whitespace().nth(3), Some("soup"));
+
     let (admin, lie) = (server.client(KEY), format!("{PIER_LIE} It has a kiosk."));
     for _retry in 0..2 {
         let (status, refused) = upload(&server, "bo", "Q%26A+pier.txt", &lie);
@@ -61,7 +64,9 @@ fn onyx_gets_the_sections_of_an_allowed_document_and_a_reason_for_any_other() {
     }
     let held = hook(&server, &"c".repeat(5000), &json!([{"text": PIER_LIE}]));
     assert!(held["sections"].is_null() && held["rejection_reason"].as_str().unwrap().contains("/console/decisions/"));
-    assert!(hook(&server, "d", &json!([{"text": "a\0b"}]))["sections"].is_null());
+    for text in ["a\0b", "\u{e0061}\u{e0062}"] {
+        assert!(hook(&server, "d", &json!([{"text": text}]))["sections"].is_null(), "{text}");
+    }
 }
 
 #[test]

@@ -166,6 +166,34 @@ fn on_qdrant_a_checked_embedder_publishes_and_an_outage_is_made_up_for() {
 }
 
 #[test]
+#[ignore = "needs a Qdrant server at TEST_QDRANT_URL"]
+fn on_qdrant_the_limits_of_strict_mode_are_kept() {
+    let (theirs, base) = Theirs::new();
+    (2..6).for_each(|id| theirs.write(id, &format!("berth {id}"), &format!("Berth {id} is painted.")));
+    let limits = json!({"enabled": true, "max_query_limit": 2, "upsert_max_batchsize": 2, "write_rate_limit": 4});
+    theirs.call("PATCH", "", json!({"strict_mode_config": limits}));
+    theirs.adopt(&base, " --publish");
+    assert_eq!(base.run("documents list").exits(0).all().len(), 5);
+    let chunks = ["Soup", "Bread", "Tea", "Cake", "Cheese"].map(|food| format!("{food} is sold at the cafe."));
+    let sent = json!({"id": "cafe", "text": chunks.join(" "), "chunks": chunks.map(|text| json!({"text": text}))});
+    base.write("cafe.jsonl", sent.to_string());
+    assert_eq!(base.run("ingest cafe.jsonl").exits(0).one()["publication_error"], json!(null));
+    theirs.call("PATCH", "", json!({"strict_mode_config": {"enabled": false}}));
+    assert_eq!(theirs.points().len(), 10);
+}
+
+#[test]
+#[ignore = "needs a Qdrant server at TEST_QDRANT_URL"]
+fn on_qdrant_publishing_beside_multivectors_is_refused_by_name() {
+    let (theirs, base) = Theirs::new();
+    theirs.call("DELETE", "", json!(null));
+    let tokens = json!({"size": 4, "distance": "Dot", "multivector_config": {"comparator": "max_sim"}});
+    theirs.call("PUT", "", json!({"vectors": {"dense": {"size": 384, "distance": "Cosine"}, "tokens": tokens}}));
+    theirs.write(1, "pier", PIER);
+    base.run(&format!("adopt {} {FIELDS} --publish", theirs.name)).fails_with("multivectors");
+}
+
+#[test]
 fn without_a_server_adopt_says_which_setting_is_missing() {
     Base::empty().run("adopt docs").fails_with("FACTWARDEN_QDRANT_URL");
     Base::empty().run("sync").fails_with("no collection is adopted");

@@ -1,6 +1,10 @@
 //! Random lifecycles, with crashes, against a simple model: each document is a stack of texts, whose top is live.
 
-use std::{collections::HashSet, path::Path, process::Command};
+use std::{
+    collections::{BTreeMap, HashSet},
+    path::Path,
+    process::Command,
+};
 
 use factwarden_api::{self as api, ById, Flags, Nothing, Operation, Reason};
 use factwarden_context::RequestContext;
@@ -8,6 +12,7 @@ use factwarden_core::{
     Code,
     caller::Caller,
     decision::{Decision, Verdict},
+    document::State,
     ids::{BatchId, DecisionId, Tenant},
 };
 use proptest::{
@@ -144,6 +149,23 @@ fn copy(from: &Path, to: &Path) {
     assert!(!from.exists() || Command::new("cp").arg("-R").args([from, to]).status().unwrap().success());
 }
 
+/// The running counts must equal a count of the rows.
+fn assert_tallies(context: &RequestContext<'_>) {
+    let (ledger, tenant) = (context.corpus.ledger, &context.corpus.tenant);
+    let (figures, versions) = (ledger.figures(tenant).unwrap(), ledger.versions(tenant, &Default::default()).unwrap());
+    let mut live_by_source = BTreeMap::new();
+    for version in versions {
+        *live_by_source.entry(version.origin.source).or_default() += u64::from(version.state == State::Live);
+    }
+    let tallied = ledger.source_counts(tenant).unwrap().into_iter().map(|(source, [live, ..])| (source, live));
+    assert_eq!(tallied.collect::<BTreeMap<_, _>>(), live_by_source);
+    assert_eq!(figures.live, live_by_source.values().sum::<u64>());
+    assert_eq!(
+        figures.decisions.iter().map(|(_, count)| count).sum::<u64>(),
+        ledger.head(tenant).unwrap().chain_length
+    );
+}
+
 fn live_through(steps: &[(usize, Step)], database_url: Option<&String>) {
     let (folder, mut models) = (tempfile::tempdir().unwrap(), SUBJECTS.map(|_| Model::default()));
     let tenant: Tenant = BatchId::generate().as_str().to_lowercase().parse().unwrap();
@@ -163,6 +185,7 @@ fn live_through(steps: &[(usize, Step)], database_url: Option<&String>) {
                 .zip(SUBJECTS)
                 .filter_map(|(model, subject)| Some(written(subject, model.stack.last()?.0)));
             assert_eq!(served, live.collect(), "after step {number}");
+            assert_tallies(&context);
         }
         assert_eq!(api::Check::call(&context, Nothing {}, Nothing {}).unwrap().problems, [""; 0]);
         let all = serde_json::from_value(json!({"since": "2000-01-01T00:00:00Z"})).unwrap();

@@ -63,3 +63,12 @@ fn on_postgresql_a_lock_outlasts_the_idle_timeout_and_its_loss_is_seen() {
          WHERE datname = current_database() AND state = 'idle in transaction'");
     assert!(locks.iter().all(|lock| lock.confirm().is_err()));
 }
+
+#[test]
+fn a_decision_lists_so_many_findings_and_counts_the_rest() {
+    let base = Base::with_pier();
+    let lies: String = (1700..1905).map(|year| format!("The Halvoy pier opened in {year}.\n\n")).collect();
+    let held = base.set("FACTWARDEN_MODEL__SINGLE_JUDGE", "true").send("verify", "lies.txt", &lies).exits(3).one();
+    let listed = held["findings"].as_array().unwrap().iter().filter(|finding| finding["check"] == "contradiction");
+    assert_eq!((listed.count(), held["unlisted"].as_u64()), (200, Some(5)));
+}

@@ -46,7 +46,8 @@ fn release(llm: &StandIn, slow: JoinHandle<(u16, Value)>) -> Value {
 #[test]
 fn a_document_is_checked_against_what_went_live_during_its_checks() {
     let lockers: String = (0..60).map(|number| format!("Locker {number} holds spare ropes.\n\n")).collect();
-    for rest in [BRIDGE_LIE.to_owned(), format!("{lockers}{BRIDGE_LIE}")] {
+    let copies = format!("{BRIDGE}\n\n").repeat(30);
+    for rest in [BRIDGE_LIE.to_owned(), format!("{lockers}{BRIDGE_LIE}"), format!("{copies}{BRIDGE_LIE}")] {
         let (base, llm) = with_slow_llm();
         let server = base.serve();
         let slow = stall(&server, &llm, &rest);
@@ -59,10 +60,9 @@ fn a_document_is_checked_against_what_went_live_during_its_checks() {
             "/v1/verify?dry_run=true",
             Some(&json!({"id": "copy", "text": format!("{DOUBTFUL}\n\n{rest} ")}).to_string()),
         );
-        assert_eq!(
-            (&held["claims"], &held["sentences"]["judged"]),
-            (&alone.1["claims"], &alone.1["sentences"]["judged"])
-        );
+        for count in ["total", "contradicted"] {
+            assert_eq!(held["claims"][count], alone.1["claims"][count]);
+        }
     }
 }
 

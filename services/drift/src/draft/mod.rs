@@ -23,7 +23,7 @@ use factwarden_retrieval::{Corpus, Hit, Overlay, QuestionWithHits, read_each};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{questions::protection, readable::read_visible};
+use crate::{coverage::protection, readable::read_visible};
 
 const MAX_DRAFTS: usize = 1000;
 /// The most drafts that one call takes from a document, so that a long price list leaves room for the others.

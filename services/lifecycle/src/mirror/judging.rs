@@ -37,7 +37,7 @@ pub(super) fn judge(context: &RequestContext<'_>, writer: Option<&Writer<'_>>, p
         return Ok(Change::default());
     }
     let corpus = &context.corpus;
-    corpus.models.load_for_claims()?;
+    corpus.require_models()?;
     let mut updates: Vec<Update> =
         plan.candidates.iter().map(|it| Update { old: it.previous.clone(), new: Some(it.document.clone()) }).collect();
     for version in &plan.vanished {

@@ -97,7 +97,7 @@ fn distrust(case: &Case, claims: ClaimCounts, policy: &Policy) -> Option<String>
         let mut counted = claim.evidence.iter().filter(|piece| piece.counts(policy)).peekable();
         counted.peek().is_some() && counted.all(|piece| piece.is_echo(case))
     });
-    let unverified = claims.unverified + echoed.count();
+    let unverified = claims.unverified + echoed.map(|claim| 1 + claim.repeats).sum::<usize>();
     let stranger = !known.signed && known.reputation(source, policy) <= 0.0 && !policy.owns(source, &case.document_id);
     (policy.trust.hold_strangers && stranger && unverified > 0)
         .then(|| format!("the source {source} is a stranger, and nobody else confirms {unverified} of its claims"))

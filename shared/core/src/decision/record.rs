@@ -41,6 +41,9 @@ pub struct ModelVersions {
     /// If this is `None`, the record's inferences were made by the NLI model.
     pub judge: Option<String>,
     pub ranker: Option<String>,
+    /// How and where the models computed. A replay does not need the same.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub backend: Option<String>,
 }
 
 /// What a decision did to a version.

@@ -35,7 +35,7 @@ macro_rules! visit_fields {
 visit_fields! {
     Record { format, id, tenant, at, actor, reason, follows, revision, rules, models, policy, case, outcome,
         effects, stale }
-    ModelVersions { embedder, nli, reader, answerer, extractor, classifier, llm, judge, ranker }
+    ModelVersions { embedder, nli, reader, answerer, extractor, classifier, llm, judge, ranker, backend }
     Effect { version_id, state }
     Case { action, document_id, version_id, content_hash, origin, received_at, was_live, signals }
     Outcome { verdict, claims, reasons }

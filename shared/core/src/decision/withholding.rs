@@ -20,7 +20,8 @@ impl Record {
         for claim in &mut signals.claims {
             claim.evidence.retain_mut(|piece| !quotes_any(piece, hidden));
         }
-        signals.claims_without_evidence += signals.claims.extract_if(.., |claim| claim.evidence.is_empty()).count();
+        let unfounded = signals.claims.extract_if(.., |claim| claim.evidence.is_empty());
+        signals.claims_without_evidence += unfounded.map(|claim| 1 + claim.repeats).sum::<usize>();
         for signal in &mut signals.answers {
             if signal.passages.extract_if(.., |passage| quotes_any(passage, hidden)).count() > 0 {
                 signal.blame.iter_mut().for_each(|blame| blame.trials.clear());

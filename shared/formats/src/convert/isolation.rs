@@ -53,6 +53,10 @@ pub fn serve(format: Format) -> std::io::Result<()> {
     for (resource, limit) in
         [(rlimit::Resource::DATA, MEMORY_GIB << 30), (rlimit::Resource::CPU, SECONDS), (rlimit::Resource::CORE, 0)]
     {
+        // macOS refuses a limit on memory that is below what it has already reserved for the process.
+        if cfg!(target_os = "macos") && resource == rlimit::Resource::DATA {
+            continue;
+        }
         let (soft_limit, _) = resource.get()?;
         let limit = limit.min(soft_limit);
         resource.set(limit, limit)?;

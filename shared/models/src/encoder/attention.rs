@@ -1,6 +1,6 @@
 //! Self-attention over one sequence, with DeBERTa's relative positions where the model has them.
 
-use super::lanes::softmax;
+use super::{lanes::softmax, mapped::Numbers};
 
 /// Scores and outputs are computed in blocks that stay in registers.
 const ROWS: usize = 4;
@@ -11,8 +11,8 @@ pub const NARROW: usize = 16;
 
 /// One layer's projections of the relative positions: for each dimension, a row over all distances.
 pub struct Positions {
-    pub keys: Vec<f32>,
-    pub queries: Vec<f32>,
+    pub keys: Numbers<f32>,
+    pub queries: Numbers<f32>,
     /// The length of the longest sequence that the tables cover.
     pub reach: usize,
 }
@@ -136,9 +136,10 @@ fn relative_scores<const LANES: usize>(
     }
     let [mut a, mut b, mut c, mut d] = [[0.0; LANES]; ROWS];
     let mut at = from + 1 - ROWS;
+    let (all_of_keys, all_of_queries) = (&*positions.keys, &*positions.queries);
     for (query, keys) in queries.iter().zip(keys.chunks(stride)) {
         let (keys, of_keys, of_queries) =
-            (&keys[..LANES], &positions.keys[at..at + LANES + 3], &positions.queries[at..at + LANES + 3]);
+            (&keys[..LANES], &all_of_keys[at..at + LANES + 3], &all_of_queries[at..at + LANES + 3]);
         add(&mut a, query[0], keys, &of_keys[3..], &of_queries[3..]);
         add(&mut b, query[1], keys, &of_keys[2..], &of_queries[2..]);
         add(&mut c, query[2], keys, &of_keys[1..], &of_queries[1..]);
@@ -162,14 +163,15 @@ fn mix<const LANES: usize>(weights: &[f32], stride: usize, values: &[f32], size:
 
 #[cfg(test)]
 mod tests {
-    use super::{NARROW, Positions, WIDE, attend};
+    use super::{NARROW, Numbers, Positions, WIDE, attend};
 
     #[test]
     fn narrow_and_wide_blocks_give_the_same_bits() {
         let (width, heads, reach) = (64, 2, 70);
         let numbers = |count: usize, step: f32| -> Vec<f32> { (0..count).map(|at| (at as f32 * step).sin()).collect() };
         let rows = width * Positions::stride(reach);
-        let relative = Positions { keys: numbers(rows, 0.7), queries: numbers(rows, 1.3), reach };
+        let relative =
+            Positions { keys: Numbers::Owned(numbers(rows, 0.7)), queries: Numbers::Owned(numbers(rows, 1.3)), reach };
         for (length, positions) in (1..=reach).flat_map(|length| [(length, None), (length, Some(&relative))]) {
             let qkv = numbers(length * 3 * width, 2.1);
             let (mut narrow, mut wide) = (vec![0.0; length * width], vec![1.0; length * width]);

@@ -1,143 +1,133 @@
-//! A Hugging Face checkpoint of the BERT, RoBERTa or DeBERTa-v3 family: its configuration and its tensors.
+//! Reads a Hugging Face checkpoint's tensors, with the trained delta merged in.
+//!
+//! The file is read and not mapped, because a process needs few of its bytes, and mapped pages would count as its memory.
 
-use std::{collections::BTreeMap, fs, ops::Range, path::Path};
+use std::fs;
 
 use candle_core::{DType, Device, Tensor};
 use factwarden_core::{Result, error::Context};
-use memmap2::Mmap;
-use safetensors::{SafeTensors, tensor::Metadata};
-use serde::Deserialize;
+use positioned_io::{ReadAt, Size};
+use safetensors::tensor::{Metadata, TensorInfo};
+use serde_json::Value;
 
-use super::{BROKEN, attention::WIDE, cpu, delta::Delta, lanes::Norm};
+use super::{BROKEN, config::Config, delta::Delta, lanes::Norm};
 use crate::hub::Location;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
-pub enum Family {
-    #[serde(rename = "bert")]
-    Bert,
-    #[serde(rename = "roberta", alias = "xlm-roberta")]
-    Roberta,
-    #[serde(rename = "deberta-v2")]
-    Deberta,
-}
+/// Windows needs the wrapper for fast reads at an offset. Elsewhere it would turn off reading ahead.
+#[cfg(windows)]
+type File = positioned_io::RandomAccessFile;
+#[cfg(not(windows))]
+type File = fs::File;
 
-#[derive(Debug, Deserialize)]
-pub struct Config {
-    pub model_type: Family,
-    pub hidden_size: usize,
-    pub intermediate_size: usize,
-    pub num_attention_heads: usize,
-    pub num_hidden_layers: usize,
-    pub max_position_embeddings: usize,
-    hidden_act: String,
-    layer_norm_eps: f32,
-    #[serde(default)]
-    pub pad_token_id: usize,
-    #[serde(default)]
-    pub id2label: BTreeMap<usize, String>,
-    #[serde(default)]
-    pub position_buckets: usize,
-    #[serde(default)]
-    share_att_key: bool,
-    #[serde(default)]
-    conv_kernel_size: usize,
-}
-
-/// A mapped safetensors file. Only the pages that are read take memory.
-pub struct Tensors {
-    bytes: Mmap,
-    start: usize,
-    index: Metadata,
-}
-
-impl Tensors {
-    pub fn open(path: &Path) -> Result<Self> {
-        let bytes = fs::File::open(path).and_then(|file| cpu::map(&file)).context(BROKEN, path.display())?;
-        let (header, index) = SafeTensors::read_metadata(&bytes).context(BROKEN, path.display())?;
-        Ok(Self { bytes, start: 8 + header, index })
-    }
-
-    pub fn bytes(&self, name: &str) -> Result<&[u8]> {
-        let (from, to) =
-            self.index.info(name).ok_or_else(|| BROKEN.error(format!("it has no tensor {name}")))?.data_offsets;
-        Ok(&self.bytes[self.start + from..self.start + to])
-    }
-}
+const WEIGHTS: &str = "model.safetensors";
+/// The format allows no longer header.
+const MAX_HEADER_BYTES: u64 = 100_000_000;
+/// A model that was saved with a head has one of these before the names of its encoder's tensors.
+const PREFIXES: [&str; 6] = ["", "bert.", "roberta.", "deberta.", "distilbert.", "model."];
 
 pub struct Checkpoint {
     pub config: Config,
-    tensors: Tensors,
+    /// All of `config.json`.
+    pub config_json: Value,
+    file: File,
+    /// The offset of the first tensor in the file.
+    start: u64,
+    index: Metadata,
     delta: Option<Delta>,
 }
 
 impl Checkpoint {
     pub fn open(location: &Location) -> Result<Self> {
-        let folder = &location.folder;
-        let config = fs::read(folder.join("config.json")).context(BROKEN, "config.json")?;
-        let config: Config = serde_json::from_slice(&config).context(BROKEN, "config.json")?;
-        let head_size = config.hidden_size.checked_div(config.num_attention_heads).unwrap_or_default();
-        let v3 = config.share_att_key && config.position_buckets > 0 && config.conv_kernel_size == 0;
-        if config.hidden_act != "gelu"
-            || head_size == 0
-            || !head_size.is_multiple_of(WIDE)
-            || config.model_type == Family::Deberta && !v3
-        {
-            return Err(BROKEN
-                .error("it must be a BERT, RoBERTa or DeBERTa-v3 with GELU and a head size that is a multiple of 32"));
+        let text = fs::read(location.folder.join("config.json")).context(BROKEN, "config.json")?;
+        let config: Config = serde_json::from_slice(&text).context(BROKEN, "config.json")?;
+        if let Some(part) = config.unsupported_part() {
+            return Err(BROKEN.error(format!("it has {part}, which factwarden cannot run")));
         }
-        let delta = location.delta.map(Delta::open).transpose()?;
-        Ok(Self { config, tensors: Tensors::open(&folder.join("model.safetensors"))?, delta })
+        let (file, mut length) = (File::open(location.folder.join(WEIGHTS)).context(BROKEN, WEIGHTS)?, [0; 8]);
+        file.read_exact_at(0, &mut length).context(BROKEN, WEIGHTS)?;
+        let length = u64::from_le_bytes(length);
+        if length > MAX_HEADER_BYTES {
+            return Err(BROKEN.error(format!("{WEIGHTS} is not in the safetensors format")));
+        }
+        let mut header = vec![0; length as usize];
+        file.read_exact_at(8, &mut header).context(BROKEN, WEIGHTS)?;
+        let index: Metadata = serde_json::from_slice(&header).context(BROKEN, WEIGHTS)?;
+        if file.size().context(BROKEN, WEIGHTS)?.unwrap_or_default()
+            < (8 + length).saturating_add(index.data_len() as u64)
+        {
+            return Err(BROKEN.error(format!("{WEIGHTS} is cut short")));
+        }
+        Ok(Self {
+            config,
+            config_json: serde_json::from_slice(&text).context(BROKEN, "config.json")?,
+            file,
+            start: 8 + length,
+            index,
+            delta: location.delta.map(Delta::open).transpose()?,
+        })
     }
 
-    /// Maps the file again, so that the pages read so far no longer count as this process's memory.
-    pub fn reopen(self, location: &Location) -> Result<Self> {
-        drop(self);
-        Self::open(location)
-    }
-
-    fn full_name(&self, name: &str) -> Option<String> {
-        let mut names = ["", "bert.", "roberta.", "deberta."].iter().map(|prefix| format!("{prefix}{name}"));
-        names.find(|name| self.tensors.index.info(name).is_some())
+    fn info(&self, name: &str) -> Result<&TensorInfo> {
+        let find = |name: &str| PREFIXES.iter().find_map(|prefix| self.index.info(&format!("{prefix}{name}")));
+        // Checkpoints that were converted from TensorFlow keep its names.
+        let converted =
+            || name.replace("LayerNorm.weight", "LayerNorm.gamma").replace("LayerNorm.bias", "LayerNorm.beta");
+        (find(name).or_else(|| find(&converted())))
+            .ok_or_else(|| BROKEN.error(format!("it has no tensor {name}, so it is not a model for this job")))
     }
 
     pub fn has(&self, name: &str) -> bool {
-        self.full_name(name).is_some()
+        self.info(name).is_ok()
     }
 
     /// A tensor as f32, with the delta merged in.
     pub fn tensor(&self, name: &str) -> Result<Tensor> {
-        let base = || self.part(name, None);
+        let base = || {
+            let info = self.info(name)?;
+            let (from, to) = info.data_offsets;
+            let mut bytes = vec![0; to - from];
+            self.file.read_exact_at(self.start + from as u64, &mut bytes).context(BROKEN, name)?;
+            as_f32(&bytes, info, &info.shape).context(BROKEN, name)
+        };
         self.delta.as_ref().map_or_else(base, |delta| delta.merged(name, base))
     }
 
-    /// Reads some or all rows of a tensor as f32, without the delta.
-    pub fn part(&self, name: &str, rows: Option<Range<usize>>) -> Result<Tensor> {
-        let found = self.full_name(name).and_then(|name| Some((self.tensors.index.info(&name)?, name)));
-        let (info, name) =
-            found.ok_or_else(|| BROKEN.error(format!("it has no tensor {name}, so it is not a model for this job")))?;
-        let (mut bytes, mut shape) = (self.tensors.bytes(&name)?, info.shape.clone());
-        if let (Some(rows), Some(count @ 1..)) = (rows, shape.first_mut()) {
-            let size = bytes.len() / *count;
-            bytes = bytes
-                .get(rows.start * size..rows.end * size)
-                .ok_or_else(|| BROKEN.error(format!("{name} has too few rows")))?;
-            *count = rows.len();
+    /// Some rows of a table of embeddings, end to end. No delta changes those.
+    pub fn rows(&self, name: &str, rows: impl ExactSizeIterator<Item = usize>) -> Result<Vec<f32>> {
+        let (info, wanted) = (self.info(name)?, rows.len());
+        let (&[count @ (1..), width @ (1..)], (from, to)) = (&info.shape[..], info.data_offsets) else {
+            return Err(BROKEN.error(format!("{name} is not a table")));
+        };
+        let size = (to - from) / count;
+        let mut bytes = vec![0; wanted * size];
+        for (row, bytes) in rows.zip(bytes.chunks_exact_mut(size)) {
+            if row >= count {
+                return Err(BROKEN.error(format!("{name} has too few rows")));
+            }
+            self.file.read_exact_at(self.start + (from + row * size) as u64, bytes).context(BROKEN, name)?;
         }
-        let read =
-            || Tensor::from_raw_buffer(bytes, DType::try_from(info.dtype)?, &shape, &Device::Cpu)?.to_dtype(DType::F32);
-        read().context(BROKEN, &name)
+        floats(&as_f32(&bytes, info, &[wanted, width]).context(BROKEN, name)?)
     }
 
     pub fn floats(&self, name: &str) -> Result<Vec<f32>> {
         floats(&self.tensor(name)?)
     }
 
-    pub fn norm(&self, name: &str) -> Result<Norm> {
-        // Checkpoints that were converted from TensorFlow keep its names.
-        let [weight, bias] = if self.has(&format!("{name}.gamma")) { ["gamma", "beta"] } else { ["weight", "bias"] };
-        let (weight, bias) = (self.floats(&format!("{name}.{weight}"))?, self.floats(&format!("{name}.{bias}"))?);
-        Ok(Norm { weight, bias, epsilon: self.config.layer_norm_eps })
+    /// A layer's bias, or `count` zeros if it has none.
+    pub fn bias(&self, layer: &str, count: usize) -> Result<Vec<f32>> {
+        let name = format!("{layer}.bias");
+        let is_trained = self.delta.as_ref().is_some_and(|delta| delta.has(&name));
+        if is_trained || self.has(&name) { self.floats(&name) } else { Ok(vec![0.0; count]) }
     }
+
+    pub fn norm(&self, name: &str) -> Result<Norm> {
+        let weight = self.floats(&format!("{name}.weight"))?;
+        Ok(Norm { bias: self.bias(name, weight.len())?, weight, epsilon: self.config.epsilon() })
+    }
+}
+
+fn as_f32(bytes: &[u8], info: &TensorInfo, shape: &[usize]) -> candle_core::Result<Tensor> {
+    Tensor::from_raw_buffer(bytes, DType::try_from(info.dtype)?, shape, &Device::Cpu)?.to_dtype(DType::F32)
 }
 
 pub fn floats(tensor: &Tensor) -> Result<Vec<f32>> {

@@ -13,6 +13,10 @@ impl Delta {
         SafeTensors::deserialize(bytes).map(Self).context(BROKEN, "the built-in delta")
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        self.0.tensor(name).is_ok()
+    }
+
     /// Returns the delta's own tensor of that name, or else the base tensor plus the product `name.up * name.down`.
     pub fn merged(&self, name: &str, base: impl FnOnce() -> Result<Tensor>) -> Result<Tensor> {
         if let Some(whole) = self.tensor(name)? {

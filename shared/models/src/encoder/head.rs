@@ -4,8 +4,9 @@ use factwarden_core::Result;
 
 use super::{
     BROKEN,
-    checkpoint::{Checkpoint, Family},
-    lanes::gelu,
+    checkpoint::Checkpoint,
+    config::Family,
+    lanes::{Norm, gelu},
 };
 use crate::{catalog::Task, dot};
 
@@ -17,10 +18,8 @@ struct Dense {
 
 impl Dense {
     fn load(checkpoint: &Checkpoint, name: &str) -> Result<Self> {
-        Ok(Self {
-            weight: checkpoint.floats(&format!("{name}.weight"))?,
-            bias: checkpoint.floats(&format!("{name}.bias"))?,
-        })
+        let weight = checkpoint.floats(&format!("{name}.weight"))?;
+        Ok(Self { bias: checkpoint.bias(name, weight.len() / checkpoint.config.hidden_size)?, weight })
     }
 
     fn apply(&self, x: &[f32]) -> Vec<f32> {
@@ -28,9 +27,41 @@ impl Dense {
     }
 }
 
+/// The layer between the encoder and the output layer.
+struct Pooler {
+    dense: Dense,
+    family: Family,
+    norm: Option<Norm>,
+}
+
+impl Pooler {
+    fn load(checkpoint: &Checkpoint) -> Result<Self> {
+        let family = checkpoint.config.model_type;
+        let name = match family {
+            Family::Bert | Family::Deberta => "pooler.dense",
+            Family::Roberta => "classifier.dense",
+            Family::DistilBert => "pre_classifier",
+            Family::ModernBert => "head.dense",
+        };
+        let norm = (family == Family::ModernBert).then(|| checkpoint.norm("head.norm")).transpose()?;
+        Ok(Self { dense: Dense::load(checkpoint, name)?, family, norm })
+    }
+
+    fn apply(&self, state: &[f32]) -> Vec<f32> {
+        let mut pooled = self.dense.apply(state);
+        match self.family {
+            Family::Deberta | Family::ModernBert => gelu(&mut pooled),
+            Family::Bert | Family::Roberta => pooled.iter_mut().for_each(|value| *value = value.tanh()),
+            Family::DistilBert => pooled.iter_mut().for_each(|value| *value = value.max(0.0)),
+        }
+        self.norm.iter().for_each(|norm| norm.add_and_apply(&mut pooled, &[]));
+        pooled
+    }
+}
+
 #[derive(Default)]
 pub struct Head {
-    pooler: Option<(Dense, Family)>,
+    pooler: Option<Pooler>,
     output: Dense,
     /// Gives the judge's logit that a token is one of the conflicting words.
     marker: Dense,
@@ -39,40 +70,30 @@ pub struct Head {
 
 impl Head {
     pub fn load(checkpoint: &Checkpoint, task: Task) -> Result<Self> {
+        let family = checkpoint.config.model_type;
         match task {
-            Task::Embed | Task::EmbedQuery => Ok(Self::default()),
-            Task::Read => Ok(Self { output: Dense::load(checkpoint, "qa_outputs")?, ..Self::default() }),
-            Task::Infer
-            | Task::Rank
-            | Task::Judge
-            | Task::JudgeAgain
-            | Task::FindInstructions
-            | Task::ConfirmInstructions
-            | Task::InjectionClassifier => {
-                let family = checkpoint.config.model_type;
-                let (pooler, output) = match family {
-                    Family::Roberta => ("classifier.dense", "classifier.out_proj"),
-                    Family::Bert | Family::Deberta => ("pooler.dense", "classifier"),
-                };
-                let output = Dense::load(checkpoint, output)?;
-                let mut labels =
-                    checkpoint.config.id2label.iter().map(|(id, label)| (*id, label.clone())).collect::<Vec<_>>();
-                labels.retain(|(id, _)| *id < output.bias.len());
-                labels.sort();
-                let marker = if matches!(task, Task::Judge | Task::JudgeAgain) {
-                    Dense::load(checkpoint, "marker")?
-                } else {
-                    Dense::default()
-                };
-                let head = Self { pooler: Some((Dense::load(checkpoint, pooler)?, family)), output, marker, labels };
-                if task == Task::Rank && head.output.bias.len() != 1 {
-                    return Err(BROKEN.error("a ranker must be a cross-encoder with one label"));
-                }
-                if task == Task::Infer {
-                    head.label("entailment").and(head.label("contradiction"))?;
-                }
-                Ok(head)
+            Task::Embed | Task::EmbedQuery => return Ok(Self::default()),
+            // ModernBERT alone answers questions with the head of a classifier.
+            Task::Read if family != Family::ModernBert => {
+                return Ok(Self { output: Dense::load(checkpoint, "qa_outputs")?, ..Self::default() });
             }
+            _ => {}
+        }
+        let output =
+            Dense::load(checkpoint, if family == Family::Roberta { "classifier.out_proj" } else { "classifier" })?;
+        let labels = checkpoint.config.id2label.range(..output.bias.len()).map(|(id, label)| (*id, label.clone()));
+        let has_marker = matches!(task, Task::Judge | Task::JudgeAgain);
+        let head = Self {
+            pooler: Some(Pooler::load(checkpoint)?),
+            marker: if has_marker { Dense::load(checkpoint, "marker")? } else { Dense::default() },
+            labels: labels.collect(),
+            output,
+        };
+        match (task, head.output.bias.len()) {
+            (Task::Rank, 0 | 2..) => Err(BROKEN.error("a ranker must be a cross-encoder with one label")),
+            (Task::Read, 0 | 1 | 3..) => Err(BROKEN.error("a reader must be a model for question answering")),
+            (Task::Infer, _) => head.label("entailment").and(head.label("contradiction")).and(Ok(head)),
+            _ => Ok(head),
         }
     }
 
@@ -90,12 +111,9 @@ impl Head {
     }
 
     pub fn logits(&self, state: &[f32]) -> Vec<f32> {
-        let Some((pooler, family)) = &self.pooler else { return self.output.apply(state) };
-        let mut pooled = pooler.apply(state);
-        match family {
-            Family::Deberta => gelu(&mut pooled),
-            Family::Bert | Family::Roberta => pooled.iter_mut().for_each(|value| *value = value.tanh()),
+        match &self.pooler {
+            Some(pooler) => self.output.apply(&pooler.apply(state)),
+            None => self.output.apply(state),
         }
-        self.output.apply(&pooled)
     }
 }

@@ -1,22 +1,27 @@
-//! Builds the encoder's layers from a checkpoint. Quantised weights and position tables are made once, and kept on disk.
+//! Builds the built-in encoder's layers. Quantised weights and position tables are made once, and mapped from then on.
 
-use std::{fs, path::Path};
+use std::{fs, io::Write, path::Path};
 
+use bytemuck::cast_slice;
 use candle_core::{Device, Tensor};
 use factwarden_core::{Result, error::Context};
 use rayon::prelude::*;
-use safetensors::{Dtype, tensor::TensorView};
+use tempfile::NamedTempFile;
 
 use super::{
     BROKEN,
     attention::Positions,
-    checkpoint::{Checkpoint, Family, Tensors, floats},
+    checkpoint::{Checkpoint, floats},
+    config::{Config, Family},
+    cpu::{COLUMNS, GROUP, Weights},
     lanes::Norm,
     linear::Linear,
+    mapped::{Arrays, Numbers},
 };
 
 /// Change this whenever the layout of the prepared file changes, so that old files are not read.
-pub const LAYOUT: &str = "int8-3";
+pub const LAYOUT: &str = "int8-4";
+const WRONG_SIZE: &str = "a weight does not have the size that config.json gives";
 
 pub struct Layer {
     pub qkv: Linear,
@@ -72,75 +77,86 @@ fn position_table(checkpoint: &Checkpoint, layer: usize, projection: usize, reac
     floats(&project().context(BROKEN, name)?)
 }
 
-/// Opens the file of quantised weights at `path`, creating it first if it is missing or damaged.
-pub fn prepared(checkpoint: &Checkpoint, reach: usize, path: &Path) -> Result<Tensors> {
-    if let Ok(tensors) = Tensors::open(path) {
-        return Ok(tensors);
+/// The number of [`Weights`] in each of a layer's four matrices, and of floats in each of its two position tables.
+fn sizes(config: &Config, reach: usize) -> ([usize; 4], usize) {
+    let (width, wide) = (config.hidden_size, config.intermediate_size);
+    let table = if config.model_type == Family::Deberta { width * Positions::stride(reach) } else { 0 };
+    ([3 * width, width, wide, wide].map(|other| width * other / (GROUP * COLUMNS)), table)
+}
+
+/// A layer's part of the prepared file: its four matrices, and then its position tables.
+fn prepare(checkpoint: &Checkpoint, layer: usize, reach: usize) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    for names in matrices(checkpoint, layer) {
+        let weight = stacked(checkpoint, &names, "weight")?;
+        bytes
+            .extend_from_slice(cast_slice(&Linear::pack(&floats(&weight)?, weight.dim(1).context(BROKEN, &names[0])?)));
     }
-    let of_layer = |layer: usize| {
-        let mut parts = Vec::new();
-        for (at, names) in matrices(checkpoint, layer).iter().enumerate() {
-            let weight = stacked(checkpoint, names, "weight")?;
-            parts.push((
-                format!("{layer}.matrix.{at}"),
-                Linear::pack(&floats(&weight)?, weight.dim(1).context(BROKEN, &names[0])?),
-            ));
-        }
-        for projection in (0..2).filter(|_| checkpoint.config.model_type == Family::Deberta) {
-            let table = position_table(checkpoint, layer, projection, reach)?;
-            parts.push((
-                format!("{layer}.positions.{projection}"),
-                table.iter().flat_map(|value| value.to_le_bytes()).collect(),
-            ));
-        }
-        Ok(parts)
-    };
-    let parts = (0..checkpoint.config.num_hidden_layers).into_par_iter().map(of_layer).collect::<Result<Vec<_>>>()?;
-    let views = parts
-        .iter()
-        .flatten()
-        .map(|(name, bytes)| TensorView::new(Dtype::U8, vec![bytes.len()], bytes).map(|view| (name, view)));
-    let views = views.collect::<std::result::Result<Vec<_>, _>>().context(BROKEN, "quantising")?;
+    for projection in (0..2).filter(|_| checkpoint.config.model_type == Family::Deberta) {
+        bytes.extend_from_slice(cast_slice(&position_table(checkpoint, layer, projection, reach)?));
+    }
+    Ok(bytes)
+}
+
+/// Maps the file of quantised weights at `path`, creating it first if it is missing or cut short.
+pub fn prepared(checkpoint: &Checkpoint, reach: usize, path: &Path) -> Result<Arrays> {
+    let ((matrices, table), layers) = (sizes(&checkpoint.config, reach), checkpoint.config.num_hidden_layers);
+    let of_layer = matrices.iter().sum::<usize>() * size_of::<Weights>() + 2 * table * size_of::<f32>();
+    let is_whole = |file: &fs::File| file.metadata().is_ok_and(|it| it.len() == (layers * of_layer) as u64);
+    if let Some(file) = fs::File::open(path).ok().filter(is_whole) {
+        return Arrays::map(&file).context(BROKEN, path.display());
+    }
     let folder = path.parent().unwrap_or(path);
-    let writing = format!(
-        "cannot keep quantised weights in {}; set model.cache to a folder that can be written",
-        folder.display()
-    );
-    let file =
-        fs::create_dir_all(folder).and_then(|()| tempfile::NamedTempFile::new_in(folder)).context(BROKEN, &writing)?;
-    safetensors::serialize_to_file(views, None, file.path()).context(BROKEN, &writing)?;
-    fs::File::open(file.path()).and_then(|written| written.sync_all()).context(BROKEN, &writing)?;
-    file.persist(path).context(BROKEN, &writing)?;
-    Tensors::open(path)
+    let writing = format!("cannot write quantised weights in {}, or in the temporary folder", folder.display());
+    let in_cache = fs::create_dir_all(folder).and_then(|()| NamedTempFile::new_in(folder));
+    let mut file = in_cache.or_else(|_| NamedTempFile::new()).context(BROKEN, &writing)?;
+    for layers in Vec::from_iter(0..layers).chunks(rayon::current_num_threads()) {
+        for bytes in layers.par_iter().map(|layer| prepare(checkpoint, *layer, reach)).collect::<Result<Vec<_>>>()? {
+            if bytes.len() != of_layer {
+                return Err(BROKEN.error(WRONG_SIZE));
+            }
+            file.write_all(&bytes).context(BROKEN, &writing)?;
+        }
+    }
+    file.as_file().sync_all().context(BROKEN, &writing)?;
+    // A cache that cannot be written costs time at each start, and is no error.
+    let file = file.persist(path).unwrap_or_else(|failed| failed.file.into_file());
+    Arrays::map(&file).context(BROKEN, path.display())
 }
 
 impl Layer {
-    /// Loads the layer in int8 if there is a prepared file, and in f32 otherwise.
-    pub fn load(checkpoint: &Checkpoint, prepared: Option<&Tensors>, layer: usize, reach: usize) -> Result<Self> {
-        let config = &checkpoint.config;
-        let names = matrices(checkpoint, layer);
-        let linear = |at: usize, inputs: usize| {
+    /// Takes the layer in int8 from the prepared file if there is one, and loads it in f32 otherwise.
+    pub fn load(
+        checkpoint: &Checkpoint,
+        mut prepared: Option<&mut Arrays>,
+        layer: usize,
+        reach: usize,
+    ) -> Result<Self> {
+        let (names, (matrix_sizes, table_size)) = (matrices(checkpoint, layer), sizes(&checkpoint.config, reach));
+        let wrong_size = || BROKEN.error(WRONG_SIZE);
+        let mut linear = |at: usize| {
             let bias = floats(&stacked(checkpoint, &names[at], "bias")?)?;
-            match prepared {
-                Some(prepared) => Linear::packed(prepared.bytes(&format!("{layer}.matrix.{at}"))?, inputs, bias),
+            match &mut prepared {
+                Some(file) => Ok(Linear::packed(file.take(matrix_sizes[at]).ok_or_else(wrong_size)?, bias)),
                 None => Linear::exact(&stacked(checkpoint, &names[at], "weight")?, bias).context(BROKEN, &names[at][0]),
             }
         };
-        let table = |projection: usize| match prepared {
-            Some(prepared) => {
-                let bytes = prepared.bytes(&format!("{layer}.positions.{projection}"))?;
-                Ok(bytes.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect())
-            }
-            None => position_table(checkpoint, layer, projection, reach),
+        let (qkv, merge, widen, narrow) = (linear(0)?, linear(1)?, linear(2)?, linear(3)?);
+        let mut table = |projection: usize| match &mut prepared {
+            Some(file) => file.take(table_size).ok_or_else(wrong_size),
+            None => position_table(checkpoint, layer, projection, reach).map(Numbers::Owned),
         };
-        let relative = config.model_type == Family::Deberta;
         Ok(Self {
-            qkv: linear(0, config.hidden_size)?,
-            positions: if relative { Some(Positions { queries: table(0)?, keys: table(1)?, reach }) } else { None },
-            merge: linear(1, config.hidden_size)?,
+            qkv,
+            positions: if table_size > 0 {
+                Some(Positions { queries: table(0)?, keys: table(1)?, reach })
+            } else {
+                None
+            },
+            merge,
             merge_norm: checkpoint.norm(&format!("encoder.layer.{layer}.attention.output.LayerNorm"))?,
-            widen: linear(2, config.hidden_size)?,
-            narrow: linear(3, config.intermediate_size)?,
+            widen,
+            narrow,
             narrow_norm: checkpoint.norm(&format!("encoder.layer.{layer}.output.LayerNorm"))?,
         })
     }

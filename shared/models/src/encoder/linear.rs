@@ -1,11 +1,13 @@
 //! A fully connected layer, in int8 or, through candle, in f32.
 
+use bytemuck::Zeroable;
 use candle_core::{Device, Tensor};
 use factwarden_core::{Code, Result, error::Context};
 
 use super::{
     cpu::{COLUMNS, Cpu, GROUP, Inputs, ROWS, Tile, Weights},
     lanes::{fold, round},
+    mapped::Numbers,
 };
 
 pub struct Linear {
@@ -17,13 +19,10 @@ pub struct Linear {
 
 enum Matrix {
     /// The weights are ordered by panel of [`COLUMNS`] outputs, and within a panel by group of inputs.
-    Int8(Vec<Weights>),
+    Int8(Numbers<Weights>),
     /// The matrix has a row for each input and a column for each output.
     F32(Tensor),
 }
-
-/// The size of one [`Weights`] on disk.
-const PACKED: usize = (GROUP + 8) * COLUMNS;
 
 impl Linear {
     /// `weight` has a row for each output and a column for each input, as checkpoints store it.
@@ -37,50 +36,29 @@ impl Linear {
     }
 
     /// Quantises a matrix of outputs by `inputs`, for [`Self::packed`].
-    pub fn pack(weight: &[f32], inputs: usize) -> Vec<u8> {
-        let mut packed = vec![0; weight.len() / (GROUP * COLUMNS) * PACKED];
-        for (at, block) in packed.chunks_exact_mut(PACKED).enumerate() {
+    pub fn pack(weight: &[f32], inputs: usize) -> Vec<Weights> {
+        let mut packed = vec![Weights::zeroed(); weight.len() / (GROUP * COLUMNS)];
+        for (at, block) in packed.iter_mut().enumerate() {
             let (panel, group) = (at / (inputs / GROUP), at % (inputs / GROUP));
-            let (bytes, floats) = block.split_at_mut(GROUP * COLUMNS);
             for column in 0..COLUMNS {
                 let values = &weight[(panel * COLUMNS + column) * inputs + group * GROUP..][..GROUP];
                 let size = |[a, b]: &[f32; 2]| a.abs().max(b.abs()).max((a + b).abs());
                 // A pair is scaled to sum to at most 127. Rounding adds at most 1, which keeps it within 128.
                 let scale = values.as_chunks().0.iter().map(size).fold(1e-20, f32::max) / 127.0;
                 for (k, value) in values.iter().enumerate() {
-                    bytes[(k / 4 * COLUMNS + column) * 4 + k % 4] = round(value / scale) as u8;
+                    block.bytes[k / 4][column][k % 4] = round(value / scale) as i8;
                 }
-                floats[4 * column..][..4].copy_from_slice(&scale.to_le_bytes());
+                block.scale[column] = scale;
                 // Sum the rounded weights. With the exact ones, an outlier input would magnify the rounding error.
-                let sum = scale * values.iter().map(|value| round(value / scale)).sum::<i32>() as f32;
-                floats[4 * (COLUMNS + column)..][..4].copy_from_slice(&sum.to_le_bytes());
+                block.sum[column] = scale * values.iter().map(|value| round(value / scale)).sum::<i32>() as f32;
             }
         }
         packed
     }
 
-    pub fn packed(packed: &[u8], inputs: usize, bias: Vec<f32>) -> Result<Self> {
-        if packed.len() != inputs / GROUP * (bias.len() / COLUMNS) * PACKED {
-            return Err(Code::ModelUnavailable.error("a weight does not have the size that config.json gives"));
-        }
-        let block = |block: &[u8; PACKED]| {
-            let (bytes, floats) = block.as_chunks::<4>().0.split_at(GROUP * COLUMNS / 4);
-            let float = |from: usize| std::array::from_fn(|column| f32::from_le_bytes(floats[from + column]));
-            let mut weights = Weights { bytes: [[[0; 4]; COLUMNS]; GROUP / 4], scale: float(0), sum: float(COLUMNS) };
-            weights
-                .bytes
-                .as_flattened_mut()
-                .iter_mut()
-                .zip(bytes)
-                .for_each(|(to, four)| *to = four.map(u8::cast_signed));
-            weights
-        };
-        Ok(Self {
-            inputs,
-            outputs: bias.len(),
-            bias,
-            matrix: Matrix::Int8(packed.as_chunks().0.iter().map(block).collect()),
-        })
+    pub fn packed(weights: Numbers<Weights>, bias: Vec<f32>) -> Self {
+        let inputs = weights.len() * GROUP * COLUMNS / bias.len();
+        Self { inputs, outputs: bias.len(), bias, matrix: Matrix::Int8(weights) }
     }
 
     /// `x` and `out` hold one row for each token.
@@ -167,7 +145,7 @@ mod tests {
             };
             let tensor = Tensor::from_slice(&weight, (OUTPUTS, INPUTS), &Device::Cpu).unwrap();
             let exact = run(&Linear::exact(&tensor, bias.clone()).unwrap(), Cpu::best());
-            let int8 = Linear::packed(&Linear::pack(&weight, INPUTS), INPUTS, bias).unwrap();
+            let int8 = Linear::packed(Numbers::Owned(Linear::pack(&weight, INPUTS)), bias);
             let best = run(&int8, Cpu::best());
             for cpu in Cpu::all() {
                 prop_assert!(run(&int8, cpu) == best, "{} differs", cpu.name());

@@ -54,13 +54,14 @@ pub trait Collection {
         crate::uuid(parts)
     }
 
-    /// Fails with `InvalidDocument` if the points could never be written, as when a value does not fit its column.
-    fn accepts(&self, _: &[CollectionPoint]) -> Result<()> {
+    /// Fails with `InvalidDocument` if [`Self::replace`] never could succeed, as when a value does not fit its column.
+    fn accepts(&self, _old: &[String], _new: &[CollectionPoint]) -> Result<()> {
         Ok(())
     }
 
-    /// Writes the points, and returns their ids and payloads as a later read will give them.
-    fn upsert(&self, points: &[CollectionPoint]) -> Result<Vec<(String, Value)>>;
+    /// Writes the new points and deletes the other old ones, so that a search never finds neither. Returns the new
+    /// points' ids and payloads as a later read will give them.
+    fn replace(&self, old: &[String], new: &[CollectionPoint]) -> Result<Vec<(String, Value)>>;
 
     fn delete(&self, ids: &[String]) -> Result<()>;
 }

@@ -1,6 +1,6 @@
 //! A point of a user's collection. It is held as Qdrant's message for one, whichever server it came from.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use factwarden_core::{Code, Result, error::Context};
 use prost::Message;
@@ -102,4 +102,10 @@ impl CollectionPoint {
             .map(Self)
             .collect())
     }
+}
+
+/// The old ids that none of the new points has.
+pub(super) fn leaving(old: &[String], new: &[CollectionPoint]) -> Vec<String> {
+    let kept: HashSet<String> = new.iter().map(CollectionPoint::id).collect();
+    old.iter().filter(|id| !kept.contains(*id)).cloned().collect()
 }

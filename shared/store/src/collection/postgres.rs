@@ -10,6 +10,7 @@ use tokio::runtime::Runtime;
 
 use super::{
     Collection, CollectionPoint, Dense, Shape,
+    point::leaving,
     table::{Column, Row, Table, quoted},
 };
 
@@ -140,24 +141,36 @@ impl PostgresCollection {
         self.table.vector().map_or("", |column| &column.name)
     }
 
-    /// Replaces the rows that have the points' ids. LlamaIndex's ids have no unique index, so `ON CONFLICT` would not do.
-    fn write(&self, points: &[CollectionPoint], commit: bool) -> Result<Vec<Selected>> {
-        let (ids, name): (Vec<String>, _) = (points.iter().map(CollectionPoint::id).collect(), &self.table.name);
+    /// Does the whole replacement in one transaction. A row whose id stays is updated in place, so that the rows which
+    /// refer to it stay too. LlamaIndex's ids have no unique index, so `ON CONFLICT` would not do.
+    fn write(&self, old: &[String], points: &[CollectionPoint], commit: bool) -> Result<Vec<Selected>> {
+        let (name, id, returned) = (&self.table.name, &self.table.id().name, self.selection(false));
         self.postgres.run(async {
             let (mut transaction, mut written) = (self.postgres.pool.begin().await?, Vec::new());
-            sqlx::query(self.deletion()).bind(ids).execute(&mut *transaction).await?;
+            sqlx::query(self.deletion()).bind(leaving(old, points)).execute(&mut *transaction).await?;
             for point in points {
                 let vector = point.dense(self.vector_name()).filter(|vector| !vector.is_empty());
                 let row = self.table.row(point.id(), point.payload(), vector);
-                let columns = row.keys().map(|name| quoted(name)).collect::<Vec<_>>().join(", ");
-                let insert = AssertSqlSafe(format!(
-                    "INSERT INTO {name} AS t ({columns}) OVERRIDING SYSTEM VALUE
-                     SELECT {columns} FROM jsonb_populate_record(NULL::{name}, $1::jsonb) RETURNING {}",
-                    self.selection(false)
-                ));
-                written.push(
-                    sqlx::query_as(insert).bind(Value::from(row).to_string()).fetch_one(&mut *transaction).await?,
+                let others = row.keys().filter(|column| *column != id).map(|column| quoted(column));
+                let (others, id) = (others.collect::<Vec<_>>().join(", "), quoted(id));
+                let new = format!("jsonb_populate_record(NULL::{name}, $2::jsonb)");
+                let update = format!(
+                    "UPDATE {name} t SET ({others}) = (SELECT {others} FROM {new}) WHERE {} {} RETURNING {returned}",
+                    self.table.own_rows(),
+                    self.with_ids()
                 );
+                let insert = format!(
+                    "INSERT INTO {name} AS t ({id}, {others}) OVERRIDING SYSTEM VALUE
+                     SELECT {id}, {others} FROM {new} RETURNING {returned}"
+                );
+                let row = Value::from(row).to_string();
+                for statement in [update, insert] {
+                    let query = sqlx::query_as(AssertSqlSafe(statement)).bind(vec![point.id()]).bind(&row);
+                    if let Some(stored) = query.fetch_optional(&mut *transaction).await? {
+                        written.push(stored);
+                        break;
+                    }
+                }
             }
             if commit { transaction.commit().await } else { transaction.rollback().await }.map(|()| written)
         })
@@ -181,12 +194,18 @@ impl Collection for PostgresCollection {
             Ok(Dense { name: column.name.clone(), size: size as usize, cosine: false })
         };
         let id = table.id();
-        let has_room = matches!(id.kind.as_str(), "uuid" | "text" | "character varying" | "bigint");
+        let unsupported = match id.kind.as_str() {
+            _ if table.columns.iter().any(|column| column.name == "content_tsv") => {
+                Some("LangChain's hybrid search".to_owned())
+            }
+            "uuid" | "text" | "character varying" | "bigint" => None,
+            kind => Some(format!("an id of the type {kind}, and not uuid, text or bigint")),
+        };
         Ok(Shape {
             points: number("COUNT(*)", "")?,
             dense: table.columns.iter().filter(|column| column.is_vector()).map(dense).collect::<Result<_>>()?,
             sparse: Vec::new(),
-            unsupported: (!has_room).then(|| format!("an id of the type {}, and not uuid, text or bigint", id.kind)),
+            unsupported,
         })
     }
 
@@ -222,12 +241,12 @@ impl Collection for PostgresCollection {
         }
     }
 
-    fn accepts(&self, points: &[CollectionPoint]) -> Result<()> {
-        self.write(points, false).map(drop)
+    fn accepts(&self, old: &[String], points: &[CollectionPoint]) -> Result<()> {
+        self.write(old, points, false).map(drop)
     }
 
-    fn upsert(&self, points: &[CollectionPoint]) -> Result<Vec<(String, Value)>> {
-        self.write(points, true)?.into_iter().map(|row| self.without_vector(row)).collect()
+    fn replace(&self, old: &[String], points: &[CollectionPoint]) -> Result<Vec<(String, Value)>> {
+        self.write(old, points, true)?.into_iter().map(|row| self.without_vector(row)).collect()
     }
 
     fn delete(&self, ids: &[String]) -> Result<()> {

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::{
     Collection, CollectionPoint, Dense, Shape,
-    point::{id_of, json, text_of},
+    point::{id_of, json, leaving, text_of},
 };
 use crate::{Qdrant, qdrant::PAGE};
 
@@ -67,8 +67,9 @@ impl Collection for QdrantCollection {
         Ok(points)
     }
 
-    fn upsert(&self, points: &[CollectionPoint]) -> Result<Vec<(String, Value)>> {
+    fn replace(&self, old: &[String], points: &[CollectionPoint]) -> Result<Vec<(String, Value)>> {
         self.qdrant.upsert(&self.name, points.iter().map(|CollectionPoint(point)| point.clone()))?;
+        self.delete(&leaving(old, points))?;
         Ok(points.iter().map(|point| (point.id(), point.payload())).collect())
     }
 

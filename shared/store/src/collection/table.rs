@@ -108,7 +108,7 @@ impl Table {
             }
             Layout::LangChain => {
                 let (text, mut metadata) = (row.remove("content"), object(row.remove("langchain_metadata")));
-                metadata.extend(row.into_iter().filter(|(name, _)| name != "langchain_id"));
+                metadata.extend(row.into_iter().filter(|(name, _)| name != "langchain_id" && name != "content_tsv"));
                 json!({"page_content": text, "metadata": metadata})
             }
             Layout::LlamaIndex => {

@@ -71,6 +71,7 @@ impl ServerIndex {
 
     fn create(&self, size: usize) -> Result<()> {
         let Qdrant { client, settings, .. } = &*self.qdrant;
+        self.qdrant.require_version()?;
         self.drop_collection(&self.name)?;
         let (mut dense, mut words) = (VectorsConfigBuilder::default(), SparseVectorsConfigBuilder::default());
         dense.add_named_vector_params(MEANING, VectorParamsBuilder::new(size as u64, Distance::Dot));

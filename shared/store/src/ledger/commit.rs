@@ -14,6 +14,7 @@ use factwarden_core::{
 use super::{
     Change, Entry, Head, Ledger, Lock, LockGuard, conflicts, decisions, golden, guard, jobs, random_hex,
     sql::{FAILED, Sql, sql},
+    tallies::Increments,
     trust, versions,
 };
 
@@ -32,6 +33,17 @@ impl Ledger {
 }
 
 impl Writer<'_> {
+    /// Runs `rebuild`, which empties the index for a while, and marks that for the checks that run meanwhile.
+    pub fn while_reindexing<T>(&self, rebuild: impl FnOnce() -> Result<T>) -> Result<T> {
+        let mark = || {
+            self.ledger
+                .fetch(sql!("UPDATE tenants SET reindex_marks = reindex_marks + 1 WHERE tenant = $1", self.tenant))
+        };
+        mark()?;
+        let rebuilt = rebuild();
+        mark().and(rebuilt)
+    }
+
     /// Commits a change that has one entry, and returns its record.
     pub fn commit_one(&self, change: Change) -> Result<Record> {
         self.commit(change)?.pop().ok_or_else(|| Code::Internal.error("the ledger returned no record"))
@@ -50,16 +62,19 @@ impl Writer<'_> {
         let mut plan = Plan {
             tenant,
             head: Head { revision: before.revision + u64::from(change.golden_edited), ..before.clone() },
-            states: ledger
+            increments: Increments::default(),
+            stored: ledger
                 .versions_by_id(tenant, &touched)?
                 .into_iter()
-                .map(|version| (version.id, version.state))
+                .map(|version| (version.id.clone(), version))
                 .collect(),
             statements: ledger.golden_history_of(tenant, &change)?,
             erases: !change.golden_erased.is_empty(),
         };
         plan.statements.extend(ledger.erase_from_runs(tenant, &change.golden_erased)?);
         plan.statements.extend(ledger.conflicts_of_change(tenant, &change)?);
+        // Bringing the golden answers up to date is no part of what the request asked for.
+        let only_refreshes = change.golden_current.is_some() && change.entries.is_empty() && !change.golden_edited;
         let records = change.entries.into_iter().map(|entry| plan.add(entry)).collect::<Result<_>>()?;
         plan.statements.extend(change.vectors.iter().map(|vectors| ledger.insert_vectors(vectors)));
         let writes_golden = !change.golden.is_empty() || !change.golden_removed.is_empty();
@@ -79,7 +94,9 @@ impl Writer<'_> {
                 Code::Conflict.error("another process changed the ledger meanwhile; nothing was written, so try again")
             );
         }
-        work::note_commit();
+        if !only_refreshes {
+            work::note_commit();
+        }
         if writes_golden {
             ledger.golden_sets.apply(tenant, before.golden_writes, change.golden, &change.golden_removed);
         }
@@ -93,7 +110,9 @@ impl Writer<'_> {
 struct Plan<'a> {
     tenant: &'a Tenant,
     head: Head,
-    states: HashMap<VersionId, State>,
+    /// The versions that the change touches, as the statements so far leave them.
+    stored: HashMap<VersionId, Version>,
+    increments: Increments,
     statements: Vec<Sql>,
     erases: bool,
 }
@@ -101,21 +120,21 @@ struct Plan<'a> {
 impl Plan<'_> {
     fn add(&mut self, Entry { mut record, mut versions, content, overrides }: Entry) -> Result<Record> {
         let tenant = self.tenant;
-        let turns = |states: &HashMap<VersionId, State>, version: &Version| {
-            (states.get(&version.id) == Some(&State::Live)) != (version.state == State::Live)
+        let turns = |stored: &HashMap<VersionId, Version>, version: &Version| {
+            stored.get(&version.id).is_some_and(|it| it.state == State::Live) != (version.state == State::Live)
         };
-        self.head.revision += u64::from(versions.iter().any(|version| turns(&self.states, version)));
+        self.head.revision += u64::from(versions.iter().any(|version| turns(&self.stored, version)));
         // A document may have only one live version at any moment, so the old one is updated first.
         versions.sort_by_key(|version| version.state == State::Live);
         for version in &mut versions {
             let live = version.state == State::Live;
-            if live && version.published.is_some() && turns(&self.states, version) {
+            if live && version.published.is_some() && turns(&self.stored, version) {
                 self.statements.push(conflicts::audit_again(version));
             }
             version.decision_id = record.id.clone();
             version.published = version.published.or(live.then_some(self.head.revision));
             self.statements.push(versions::upsert(tenant, version)?);
-            if turns(&self.states, version) {
+            if turns(&self.stored, version) {
                 self.head.change_count += 1;
                 self.statements.push(sql!(
                     "INSERT INTO index_changes (tenant, place, version_id, live, revision, decision_id) VALUES ($1, $2, $3, $4, $5, $6)",
@@ -127,7 +146,7 @@ impl Plan<'_> {
                     record.id,
                 ));
             }
-            if !live && turns(&self.states, version) {
+            if !live && turns(&self.stored, version) {
                 self.statements.push(sql!("DELETE FROM vectors WHERE version_id = $1", version.id));
             }
             if version.erased {
@@ -142,7 +161,8 @@ impl Plan<'_> {
                     version.id
                 ));
             }
-            self.states.insert(version.id.clone(), version.state);
+            let before = self.stored.insert(version.id.clone(), version.clone());
+            self.increments.count_version(before.as_ref(), version);
             record.effects.push(Effect { version_id: version.id.clone(), state: version.state });
         }
         let version = &record.case.version_id;
@@ -157,12 +177,13 @@ impl Plan<'_> {
             )
         };
         self.statements.extend(overrides.iter().map(approve));
-        if self.states.get(version) == Some(&State::Live) {
+        if self.stored.get(version).is_some_and(|it| it.state == State::Live) {
             self.statements.extend(trust::opinions(&record));
         }
         record.revision = self.head.revision;
         let sealed = record.seal(&self.head.chain_head, &random_hex()?)?;
         self.head.chain_length += 1;
+        self.increments.count_decision(record.outcome.verdict);
         self.statements.extend(decisions::insert(&record, &sealed, self.head.chain_length)?);
         self.head.chain_head = sealed.hash;
         Ok(record)
@@ -193,7 +214,7 @@ impl Plan<'_> {
         if head.query().execute(&mut *transaction).await?.rows_affected() != 1 {
             return Ok(false);
         }
-        for statement in self.statements {
+        for statement in self.statements.into_iter().chain(self.increments.statements(self.tenant)) {
             statement.query().execute(&mut *transaction).await?;
         }
         transaction.commit().await.map(|()| true)

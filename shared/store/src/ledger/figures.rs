@@ -2,10 +2,7 @@
 
 use factwarden_core::{Result, ids::Tenant};
 
-use super::{
-    Ledger,
-    sql::{Columns, sql},
-};
+use super::{Ledger, sql::sql, tallies::DECISIONS};
 
 pub struct Figures {
     /// The number of decisions with each verdict.
@@ -16,17 +13,9 @@ pub struct Figures {
 
 impl Ledger {
     pub fn figures(&self, tenant: &Tenant) -> Result<Figures> {
-        let verdicts = self.fetch(sql!(
-            "SELECT verdict, COUNT(*) AS number FROM decisions WHERE tenant = $1 GROUP BY verdict",
-            tenant
-        ))?;
         Ok(Figures {
-            decisions: verdicts
-                .iter()
-                .map(|row| Ok((row.column("verdict")?, row.count("number")?)))
-                .collect::<Result<_>>()?,
-            live: self
-                .number(sql!("SELECT COUNT(*) AS number FROM versions WHERE tenant = $1 AND state = 'live'", tenant))?,
+            decisions: self.tallies(tenant, DECISIONS)?.into_iter().collect(),
+            live: self.live_count(tenant)?,
             queued: self
                 .number(sql!("SELECT COUNT(*) AS number FROM versions WHERE tenant = $1 AND queued = 1", tenant))?,
         })

@@ -57,6 +57,10 @@ pub(super) fn upsert(tenant: &Tenant, golden: &Golden) -> Result<Sql> {
 }
 
 impl Ledger {
+    pub fn has_golden(&self, tenant: &Tenant) -> Result<bool> {
+        Ok(!self.fetch(sql!("SELECT id FROM golden WHERE tenant = $1 LIMIT 1", tenant))?.is_empty())
+    }
+
     /// Returns the whole golden set, sorted by id.
     pub fn golden(&self, tenant: &Tenant) -> Result<Vec<Golden>> {
         let writes = self.head(tenant)?.golden_writes;

@@ -19,6 +19,7 @@ mod lock;
 mod nightly;
 mod sessions;
 mod sql;
+mod tallies;
 mod trust;
 mod vectors;
 mod versions;
@@ -85,6 +86,8 @@ pub struct Head {
     pub golden_stamp: String,
     /// The number of transactions that wrote golden questions.
     pub golden_writes: u64,
+    /// It advances when `reindex` starts and when it ends.
+    pub reindex_marks: u64,
     pub chain_length: u64,
     pub chain_head: String,
     pub change_count: u64,
@@ -164,6 +167,7 @@ impl Ledger {
                 golden_revision: row.count("golden_revision")?,
                 golden_stamp: row.column("golden_stamp")?,
                 golden_writes: row.count("golden_writes")?,
+                reindex_marks: row.count("reindex_marks")?,
                 chain_length: row.count("chain_length")?,
                 chain_head: row.column("chain_head")?,
                 change_count: row.count("change_count")?,

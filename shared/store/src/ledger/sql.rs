@@ -54,7 +54,7 @@ macro_rules! bind_as_integer {
         }
     )*};
 }
-bind_as_integer!(u64: |count| i64::try_from(count).unwrap_or(i64::MAX), bool: i64::from, Timestamp: Timestamp::as_microsecond);
+bind_as_integer!(i64: std::convert::identity, u64: |count| i64::try_from(count).unwrap_or(i64::MAX), bool: i64::from, Timestamp: Timestamp::as_microsecond);
 
 impl Bind for Vec<u8> {
     fn value(&self) -> Value {

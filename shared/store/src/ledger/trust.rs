@@ -14,6 +14,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::{
     Ledger,
     sql::{Columns, Sql, json, sql},
+    tallies::{LIVE, VERSIONS},
     versions::LIST,
 };
 
@@ -89,21 +90,28 @@ impl Ledger {
     /// Counts, for each source, the versions that are live, that were approved, and that were rejected or rolled back.
     pub fn source_counts(&self, tenant: &Tenant) -> Result<Vec<(Source, [u64; 3])>> {
         let rows = self.fetch(sql!(
-            "SELECT source, COUNT(CASE WHEN state = 'live' THEN 1 END) AS live, COUNT(CASE WHEN approved = 1 THEN 1 END) AS approved,
+            "SELECT source, COUNT(CASE WHEN approved = 1 THEN 1 END) AS approved,
                  COUNT(CASE WHEN state IN ('rejected', 'rolled_back') AND action IN ('reject', 'rollback', 'drift', 'recheck') THEN 1 END) AS refused
-             FROM versions JOIN decisions ON decisions.id = decision_id WHERE versions.tenant = $1 GROUP BY source ORDER BY source",
+             FROM versions JOIN decisions ON decisions.id = decision_id
+             WHERE versions.tenant = $1 AND (approved = 1 OR state IN ('rejected', 'rolled_back')) GROUP BY source",
             tenant
         ))?;
-        rows.iter()
-            .map(|row| Ok((row.parsed("source")?, [row.count("live")?, row.count("approved")?, row.count("refused")?])))
-            .collect()
+        let rulings =
+            rows.iter().map(|row| Ok((row.column("source")?, (row.count("approved")?, row.count("refused")?))));
+        let (rulings, live) = (rulings.collect::<Result<HashMap<String, _>>>()?, self.tallies(tenant, LIVE)?);
+        let counts = |source: String| {
+            let (approved, refused) = rulings.get(&source).copied().unwrap_or_default();
+            Ok((source.parse()?, [live.get(&source).copied().unwrap_or_default(), approved, refused]))
+        };
+        self.tallies(tenant, VERSIONS)?.into_keys().map(counts).collect()
     }
 
     /// Returns the decisions behind a source's counts of approved and refused versions, newest first.
     pub fn source_rulings(&self, tenant: &Tenant, source: &Source) -> Result<Vec<DecisionId>> {
         let rows = self.fetch(sql!(
             "SELECT decisions.id FROM versions JOIN decisions ON version_id = versions.id
-             WHERE versions.tenant = $1 AND source = $2 AND (approved = 1 AND action IN ('approve', 'restore')
+             WHERE versions.tenant = $1 AND source = $2 AND (approved = 1 OR state IN ('rejected', 'rolled_back'))
+                 AND (approved = 1 AND action IN ('approve', 'restore')
                  OR decisions.id = decision_id AND state IN ('rejected', 'rolled_back') AND action IN ('reject', 'rollback', 'drift', 'recheck'))
              ORDER BY place DESC",
             tenant,

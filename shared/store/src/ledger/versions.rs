@@ -117,6 +117,16 @@ impl Ledger {
         self.fetch(query.then("ORDER BY received_at, id"))?.iter().map(version).collect()
     }
 
+    /// Returns the first live versions in the order of their documents' ids.
+    pub fn first_live(&self, tenant: &Tenant, limit: u64) -> Result<Vec<Version>> {
+        let query = sql!(
+            "SELECT * FROM versions WHERE tenant = $1 AND state = 'live' ORDER BY document_id LIMIT $2",
+            tenant,
+            limit
+        );
+        self.fetch(query)?.iter().map(version).collect()
+    }
+
     pub fn live(&self, tenant: &Tenant, document: &DocumentId) -> Result<Option<Version>> {
         let query =
             sql!("SELECT * FROM versions WHERE tenant = $1 AND document_id = $2 AND state = 'live'", tenant, document);
