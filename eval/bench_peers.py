@@ -21,15 +21,18 @@ import torch
 from onnxruntime.quantization import QuantType, quantize_dynamic
 from transformers import AutoModel, AutoModelForQuestionAnswering, AutoModelForSequenceClassification, AutoTokenizer
 
-from pinned import MODELS
+from pinned import MODELS, NAMES
 from product import read_rows, run, write_rows
 
 BATCH, TOKENS, ROUNDS, SECONDS = 16, 64, 3, 2.0
 LOADERS: dict[str, Any] = {
-    "nli": AutoModelForSequenceClassification,
+    "judge": AutoModelForSequenceClassification,
+    "ranker": AutoModelForSequenceClassification,
     "embedder": AutoModel,
     "reader": AutoModelForQuestionAnswering,
 }
+# A delta changes no size, so the peers run the base models.
+BASES = MODELS["english"] | {"judge": NAMES["DEBERTA"], "ranker": NAMES["MARCO"]}
 Pair = tuple[str, str]
 Engine = Callable[[dict[str, torch.Tensor]], object]
 
@@ -51,7 +54,7 @@ def onnx_engine(path: Path) -> Engine:
 
 
 def peers(job: str, example: dict[str, torch.Tensor], scratch: Path) -> dict[str, Engine]:
-    name, revision = MODELS["english"][job].split("@")
+    name, revision = BASES[job].split("@")
     exact, half = (
         FirstOutput(LOADERS[job].from_pretrained(name, revision=revision, dtype=kind)).eval()
         for kind in (torch.float32, torch.bfloat16)
@@ -79,8 +82,8 @@ def rate(engine: Engine, encode: Callable[[list[Pair]], dict[str, torch.Tensor]]
     return done / (time.perf_counter() - start)
 
 
-def compare(job: str, pairs: list[Pair], scratch: Path) -> None:
-    name, revision = MODELS["english"][job].split("@")
+def compare(job: str, pairs: list[Pair], scratch: Path, instruction_sets: list[str]) -> None:
+    name, revision = BASES[job].split("@")
     tokenizer = AutoTokenizer.from_pretrained(name, revision=revision)
 
     def encode(batch: list[Pair]) -> dict[str, torch.Tensor]:
@@ -104,27 +107,31 @@ def compare(job: str, pairs: list[Pair], scratch: Path) -> None:
     engines = peers(job, encode(shapes["mixed"][-BATCH:]), scratch)
     for shape, texts in shapes.items():
         assert len(texts) % BATCH == 0, f"the suite has too few texts of {TOKENS} tokens"
-        rates: dict[str, list[float]] = {name: [] for name in ["factwarden", *engines]}
+        file = write_rows(scratch / "pairs.jsonl", texts)
+        variants = {"factwarden": []} | {name: ["--instruction-set", name] for name in instruction_sets}
+        rates: dict[str, list[float]] = {name: [] for name in [*variants, *engines]}
         for _ in range(ROUNDS):
-            ours = run("bench", "--model", job, "--pairs", write_rows(scratch / "pairs.jsonl", texts))
-            rates["factwarden"].append(ours[0]["sequences_per_second"])
+            for name, flags in variants.items():
+                rates[name].append(run("bench", "--model", job, "--pairs", file, *flags)[0]["sequences_per_second"])
             for name, engine in engines.items():
                 rates[name].append(rate(engine, encode, texts))
-        ours_rate, *theirs = medians = [statistics.median(measured) for measured in rates.values()]
-        figures = ", ".join(f"{name} {median:.0f}" for name, median in zip(rates, medians, strict=True))
-        print(f"{job}, {shape}: {figures} a second; {ours_rate / max(theirs):.2f}x the fastest peer", flush=True)
+        medians = {name: statistics.median(measured) for name, measured in rates.items()}
+        fastest = max(medians[name] for name in engines)
+        figures = ", ".join(f"{name} {median:.0f} ({median / fastest:.2f}x)" for name, median in medians.items())
+        print(f"{job}, {shape}, sequences a second: {figures}", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suite", type=Path)
     parser.add_argument("--model", choices=LOADERS, action="append")
+    parser.add_argument("--instruction-set", action="append", default=[], help="also time our kernel for this one")
     arguments = parser.parse_args()
     rows = read_rows(arguments.suite / "corpus.jsonl") + read_rows(arguments.suite / "candidates.jsonl")
     sentences = [sentence for row in rows for sentence in re.split(r"(?<=\.) (?=[A-Z])", row["text"])]
     for job in arguments.model or LOADERS:
         with tempfile.TemporaryDirectory() as scratch:
-            compare(job, list(zip(sentences, sentences[1:], strict=False)), Path(scratch))
+            compare(job, list(zip(sentences, sentences[1:], strict=False)), Path(scratch), arguments.instruction_set)
 
 
 if __name__ == "__main__":

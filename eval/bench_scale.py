@@ -1,4 +1,4 @@
-"""Latency, growth, start-up time and memory, through the binary. Linux only.
+"""Latency, growth and memory, through the binary. Linux only.
 
 python eval/bench_scale.py WIKI_SUITE HANDBOOK_SUITE [--only PART]...
 
@@ -102,11 +102,6 @@ class Bench:
         long = self.verify(data, [{"id": "long", "text": "\n\n".join(texts)}])
         print(f"10 paragraphs: {short['total_ms'] / 10:.0f} ms on average; 100 paragraphs: {long['total_ms']:.0f} ms")
 
-    def start(self) -> None:
-        data = self.base("wiki", self.corpus)
-        times = [timed("--data", data, "verify", "--dry-run", self.file([row])) for row in self.paragraphs[:9]]
-        print(f"a new process, one paragraph: median {statistics.median(times):.2f} s")
-
     def memory(self) -> None:
         key = os.urandom(16).hex()
         command = [str(BINARY), "--data", str(self.grown(10_000)), "serve", "--listen", "127.0.0.1:0"]
@@ -131,7 +126,7 @@ class Bench:
 
 
 def main() -> None:
-    parts = ["latency", "length", "start", "memory", "golden_size", "corpus_size"]
+    parts = ["latency", "length", "memory", "golden_size", "corpus_size"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("wiki", type=Path)
     parser.add_argument("handbook", type=Path)

@@ -68,7 +68,10 @@ def make(recipe: Recipe, data: corpus.Corpus, checkpoints: Path, delta: Path, st
         network.load_delta(load_file(start))
     for number, stage in stages[-1:] if start else stages:
         checkpoint = checkpoints.with_name(f"{checkpoints.name}-{number}.checkpoint")
+        before = network.delta()
         train(network, examples(recipe, stage, data, held_out=False), stage.learning_rate, checkpoint)
+    if recipe.is_averaged and len(stages) > 1:
+        network.load_delta({name: (before[name].float() + after) / 2 for name, after in network.delta().items()})
     last = len(recipe.stages) - 1
     held_out = examples(recipe, recipe.stages[min(recipe.calibration_stage, last)], data, held_out=True)
     labelled = [pair for batch in held_out for pair in batch.pairs]
@@ -84,6 +87,7 @@ def make_query_embedder(data: corpus.Corpus, work: Path, delta: Path) -> None:
     torch.manual_seed(1)
     embedder = queries.untrained()
     items = [item for item in data.items if item.language == "en" and not corpus.is_held_out(item.kb)]
+    items = [item for item in items if item.round in queries.ROUNDS]
     queries.train(embedder, data, items, work)
     save_file(embedder.delta(), delta)
 

@@ -19,6 +19,8 @@ from pinned import NAMES
 
 MODEL = NAMES["MINI_LM"]
 TUNED_LAYERS, RANK = 6, 16
+# The rounds of items that it reads.
+ROUNDS = (1, 2, 3, 4)
 LEARNING_RATE, PASSES, CLAIMS_A_STEP = 8e-4, 2, 32
 # Cosines are multiplied by this before the softmax over all passages.
 SHARPNESS = 30

@@ -41,6 +41,8 @@ class Recipe:
     honest_weight: float = 1.0
     # The index of the stage whose held-out pairs calibrate the model.
     calibration_stage: int = -1
+    # Whether the weights from before and after the last stage are averaged, which keeps what each got right.
+    is_averaged: bool = False
 
 
 def two_stages(learning_rate: float, real_pairs: int) -> tuple[Stage, ...]:
@@ -65,7 +67,7 @@ RECIPES = {
     "english-ranker": Recipe(NAMES["MARCO"], True, 6, 32, RANKER_STAGES),
     "english-judge": Recipe(NAMES["DEBERTA"], False, 8, 16, four_stages(6e-4, 500), calibration_stage=2),
     "english-large-judge": Recipe(
-        NAMES["LARGE_DEBERTA"], False, 12, 16, four_stages(4e-4, 300), honest_weight=3, calibration_stage=2
+        NAMES["LARGE_DEBERTA"], False, 12, 16, four_stages(4e-4, 300), honest_weight=3, calibration_stage=2, is_averaged=True
     ),
     "multilingual-ranker": Recipe(
         NAMES["MULTILINGUAL_MARCO"],

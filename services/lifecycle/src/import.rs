@@ -27,8 +27,11 @@ pub fn import(
     let (mut results, mut pending, mut ids) = (Vec::new(), Vec::new(), HashSet::new());
     let flush = |pending: Vec<(usize, Box<Candidate>)>, results: &mut Vec<Option<Result<Decision>>>| -> Result<()> {
         // They are embedded before they go live, so that no search waits for that.
-        let vectors =
-            context.corpus.embed_documents(&pending.iter().map(|(_, it)| &*it.document).collect::<Vec<_>>())?;
+        let (corpus, documents) = (&context.corpus, pending.iter().map(|(_, it)| &*it.document).collect::<Vec<_>>());
+        let vectors = std::thread::scope(|scope| {
+            scope.spawn(|| documents.iter().for_each(|document| corpus.prepare_for_index(document)));
+            corpus.embed_documents(&documents)
+        })?;
         let entries = pending.iter().map(|(_, candidate)| entry(context, candidate)).collect();
         for ((at, _), record) in pending.iter().zip(writer.commit(Change { entries, vectors, ..Change::default() })?) {
             results[*at] = Some(Ok(Decision::of(&record)));

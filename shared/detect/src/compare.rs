@@ -18,7 +18,7 @@ use crate::{
 /// The ranker first scores this many of a claim's candidates. If one reaches [`PROMISING`], it goes on to [`RANKED`].
 const RANKED_FIRST: usize = 4;
 const PROMISING: f64 = 0.1;
-const RANKED: usize = 10;
+const RANKED: usize = 20;
 /// The search and the ranker make different mistakes, so both count: a candidate's relevance is raised if its search
 /// rank is better than this, and lowered if it is worse.
 const NEUTRAL_RANK: f64 = 3.0;

@@ -63,7 +63,7 @@ pub struct SecondOpinion {
 
 impl SecondOpinion {
     /// The large judge is asked when the small one's probability of a conflict is at least this.
-    const SUSPICION: f64 = 0.2;
+    const SUSPICION: f64 = 0.1;
 
     pub fn new(small: Arc<dyn Judge>, large: Arc<dyn Judge>) -> Self {
         Self { version: format!("{}, then {}", small.version(), large.version()), small, large }

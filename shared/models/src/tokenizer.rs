@@ -1,15 +1,16 @@
 //! Loads tokenisers. One can take over 100 MB, so the models that were trained from one base share theirs.
+//! They are kept until the process ends, because freeing one takes a tenth of a second.
 
 use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, PoisonError, Weak},
+    sync::{Arc, Mutex, PoisonError},
 };
 
 use factwarden_core::{Code, Result, error::Context};
 use tokenizers::{Tokenizer, TruncationParams};
 
-type Slot = Arc<Mutex<Weak<Tokenizer>>>;
+type Slot = Arc<Mutex<Option<Arc<Tokenizer>>>>;
 
 pub fn shared(folder: &Path, max_tokens: usize) -> Result<Arc<Tokenizer>> {
     static SLOTS: Mutex<BTreeMap<(PathBuf, usize), Slot>> = Mutex::new(BTreeMap::new());
@@ -21,9 +22,8 @@ pub fn shared(folder: &Path, max_tokens: usize) -> Result<Arc<Tokenizer>> {
         .or_default()
         .clone();
     let mut loaded = slot.lock().unwrap_or_else(PoisonError::into_inner);
-    let tokenizer = loaded.upgrade().map_or_else(|| load(folder, max_tokens).map(Arc::new), Ok)?;
-    *loaded = Arc::downgrade(&tokenizer);
-    Ok(tokenizer)
+    let tokenizer = loaded.clone().map_or_else(|| load(folder, max_tokens).map(Arc::new), Ok)?;
+    Ok(loaded.insert(tokenizer).clone())
 }
 
 fn load(folder: &Path, max_tokens: usize) -> Result<Tokenizer> {

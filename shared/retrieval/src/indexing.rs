@@ -18,6 +18,8 @@ use crate::{Corpus, DocumentVersion};
 /// One write to the index applies at most `CHANGES_A_WRITE` changes, and ends early at `POINTS_A_WRITE` points.
 const CHANGES_A_WRITE: u64 = 2000;
 const POINTS_A_WRITE: usize = 8000;
+/// Progress is shown after every so many passages that are embedded.
+const TEXTS_A_STEP: usize = 1024;
 /// The keyword-search weight of a word from a passage's context. An ordinary word of the passage itself weighs 1.
 pub(crate) const CONTEXT_WEIGHT: f32 = 0.6;
 
@@ -70,19 +72,32 @@ impl Corpus<'_> {
         Ok(cursor.position == 0 || changes.first().is_some_and(|change| change.decision_id.as_str() == cursor.decision))
     }
 
-    /// Embeds the searchable passages of the documents, all in one call.
+    /// Embeds the searchable passages of the documents together.
     pub fn embed_documents(&self, documents: &[&DocumentVersion]) -> Result<Vec<Vectors>> {
         let searchable: Vec<&[usize]> = documents.iter().map(|document| document.searchable()).collect();
         let texts = documents.iter().zip(&searchable).flat_map(|(DocumentVersion { parsed, .. }, positions)| {
             positions.iter().map(|at| &parsed.passages[*at]).map(|passage| parsed.in_context(passage, &passage.text))
         });
-        let mut vectors = self.models.embedder.embed(&texts.collect::<Vec<_>>())?.into_iter();
+        let (texts, mut vectors) = (texts.collect::<Vec<_>>(), Vec::new());
+        for some in texts.chunks(TEXTS_A_STEP) {
+            vectors.extend(self.models.embedder.embed(some)?);
+            if texts.len() > TEXTS_A_STEP {
+                (self.progress)("Embedding", vectors.len() as u64, texts.len() as u64);
+            }
+        }
+        let mut vectors = vectors.into_iter();
         let of_document = |(document, positions): (&&DocumentVersion, &&[usize])| Vectors {
             version_id: document.version.id.clone(),
             stamp: self.vector_stamp(),
             of_passages: vectors.by_ref().take(positions.len()).collect(),
         };
         Ok(documents.iter().zip(&searchable).map(of_document).collect())
+    }
+
+    /// Finds a document's keywords and keeps its parsed text, so that indexing it has less to do.
+    pub fn prepare_for_index(&self, document: &DocumentVersion) {
+        document.parsed.passages.iter().for_each(|passage| _ = passage.statement());
+        self.indexes.parsed_documents.insert(document.version.id.clone(), document.parsed.clone());
     }
 
     /// Returns each version's vectors end to end. Those that the ledger lacks are embedded and stored.

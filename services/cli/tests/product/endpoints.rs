@@ -99,7 +99,8 @@ fn a_download_that_breaks_off_goes_on_from_where_it_was() {
     std::thread::spawn(move || {
         let replies =
             ["200 OK\r\nContent-Length: 6\r\n\r\nabc", "206 Part\r\nContent-Length: 3\r\n\r\ndef", "401 No\r\n\r\n"];
-        for (mut stream, reply) in listener.incoming().map(Result::unwrap).zip(replies) {
+        let no_usage_files = ["404 No\r\nConnection: close\r\n\r\n", "403 No\r\nConnection: close\r\n\r\n"];
+        for (mut stream, reply) in listener.incoming().map(Result::unwrap).zip(no_usage_files.iter().chain(&replies)) {
             let head = BufReader::new(&stream).lines().map(Result::unwrap).take_while(|line| !line.is_empty());
             note.send(head.collect::<Vec<_>>().join("\n").to_lowercase()).unwrap();
             write!(stream, "HTTP/1.1 {reply}").unwrap();
@@ -109,6 +110,6 @@ fn a_download_that_breaks_off_goes_on_from_where_it_was() {
     let base = base.set("FACTWARDEN_MODEL__EMBEDDER", "own/model@main").set("FACTWARDEN_MODEL__OFFLINE", "false");
     base.run("search pier").fails_with("a private model needs HF_TOKEN");
     assert_eq!(std::fs::read(base.path("models/own/model/main/config.json")).unwrap(), b"abcdef");
-    let second = asked.iter().nth(1).unwrap();
-    assert!(second.contains("range: bytes=3-") && second.contains("authorization: bearer hf_1"), "{second}");
+    let again = asked.iter().nth(3).unwrap();
+    assert!(again.contains("range: bytes=3-") && again.contains("authorization: bearer hf_1"), "{again}");
 }

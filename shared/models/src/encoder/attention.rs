@@ -29,7 +29,33 @@ impl Positions {
     }
 }
 
+/// One attention head's part of a sequence.
+#[derive(Clone, Copy)]
+struct Head<'a> {
+    /// Starts at the head's part of the first token's query.
+    qkv: &'a [f32],
+    width: usize,
+    size: usize,
+    length: usize,
+}
+
+impl<'a> Head<'a> {
+    const QUERY: usize = 0;
+    const KEY: usize = 1;
+    const VALUE: usize = 2;
+
+    /// The queries, keys or values of the tokens from `first` on. The last token stands in for any beyond it.
+    #[inline(always)]
+    fn rows(self, part: usize, first: usize) -> [&'a [f32]; ROWS] {
+        let row = |at: usize| &self.qkv[(3 * (first + at).min(self.length - 1) + part) * self.width..][..self.size];
+        [row(0), row(1), row(2), row(3)]
+    }
+}
+
 /// `qkv` holds each token's query, key and value, side by side. `out` has a row for each token that is wanted.
+///
+/// With relative positions a score has three terms: the query times the key, the query times their distance's key, and
+/// the key times their distance's query.
 #[inline(always)]
 pub fn attend<const LANES: usize>(
     qkv: &[f32],
@@ -39,54 +65,70 @@ pub fn attend<const LANES: usize>(
     out: &mut [f32],
 ) {
     let (length, wanted, size) = (qkv.len() / (3 * width), out.len() / width, width / heads);
-    let padded = length.next_multiple_of(LANES);
+    let (padded, window) = (length.next_multiple_of(LANES), (length + ROWS - 1).next_multiple_of(LANES));
     let scale = 1.0 / (size as f32 * if positions.is_some() { 3.0 } else { 1.0 }).sqrt();
-    let mut keys = vec![0.0; size * padded];
-    let mut values = vec![0.0; length * size];
-    let mut queries = vec![[0.0; ROWS]; size];
-    let mut scores = vec![0.0; ROWS * padded];
-    for head in 0..heads {
-        for (token, row) in qkv.chunks_exact(3 * width).enumerate() {
-            for (to, key) in keys[token..].iter_mut().step_by(padded).zip(&row[width + head * size..][..size]) {
-                *to = *key;
+    let (mut keys, mut values) = (vec![0.0; size * padded], vec![0.0; padded * size]);
+    let (mut scores, mut by_distance) = (vec![0.0; ROWS * padded], vec![0.0; ROWS * window]);
+    let mut key_terms = vec![0.0; if positions.is_some() { wanted * padded } else { 0 }];
+    for number in 0..heads {
+        let head = Head { qkv: &qkv[number * size..], width, size, length };
+        for first in (0..length).step_by(ROWS) {
+            transpose(head.rows(Head::KEY, first), &mut keys[first..], padded);
+            for (to, from) in values[first * size..].chunks_exact_mut(size).zip(head.rows(Head::VALUE, first)) {
+                to.as_chunks_mut::<LANES>().0.iter_mut().zip(from.as_chunks().0).for_each(|(to, from)| *to = *from);
             }
-            values[token * size..][..size].copy_from_slice(&row[2 * width + head * size..][..size]);
+        }
+        // Each table starts at the head's first row. `centre` is the column of distance 0.
+        let tables = positions.map(|Positions { keys, queries, reach }| {
+            let (stride, centre) = (Positions::stride(*reach), Positions::centre(*reach));
+            (&keys[number * size * stride..], &queries[number * size * stride..], stride, centre)
+        });
+        if let Some((_, of_queries, stride, centre)) = tables {
+            let window = (wanted + ROWS - 1).next_multiple_of(LANES);
+            let by_distance = &mut by_distance[..ROWS * window];
+            for first in (0..length).step_by(ROWS) {
+                let table = &of_queries[centre + first + 1 - wanted..];
+                products::<LANES>(head.rows(Head::KEY, first), table, stride, by_distance);
+                let row = |at: usize| &by_distance[at * window + at..][..wanted];
+                // A later query is at a smaller distance from a key.
+                let terms = row(0).iter().zip(row(1)).zip(row(2)).zip(row(3)).rev();
+                for (to, (((a, b), c), d)) in key_terms.chunks_exact_mut(padded).zip(terms) {
+                    to[first..first + ROWS].copy_from_slice(&[*a, *b, *c, *d]);
+                }
+            }
         }
         for first in (0..wanted).step_by(ROWS) {
-            for row in 0..ROWS {
-                let query = &qkv[(first + row).min(length - 1) * 3 * width + head * size..][..size];
-                for (to, query) in queries.iter_mut().zip(query) {
-                    to[row] = *query;
+            let queries = head.rows(Head::QUERY, first);
+            products::<LANES>(queries, &keys, padded, &mut scores);
+            if let Some((of_keys, _, stride, centre)) = tables {
+                products::<LANES>(queries, &of_keys[centre + 1 - first - ROWS..], stride, &mut by_distance);
+                let rows = scores.chunks_exact_mut(padded).zip(key_terms[first * padded..].chunks_exact(padded));
+                for (at, (scores, key_terms)) in rows.enumerate() {
+                    let query_terms = &by_distance[at * window + ROWS - 1 - at..][..length];
+                    scores.iter_mut().zip(key_terms).zip(query_terms).for_each(|((score, a), b)| *score += a + b);
                 }
             }
-            for column in (0..padded).step_by(LANES) {
-                let block: Block<LANES> = match positions {
-                    None => content_scores(&queries, &keys[column..], padded),
-                    Some(positions) => {
-                        let from = head * size * Positions::stride(positions.reach)
-                            + Positions::centre(positions.reach)
-                            + column
-                            - first;
-                        relative_scores(&queries, &keys[column..], padded, positions, from)
-                    }
-                };
-                for (row, block) in block.iter().enumerate() {
-                    for (to, score) in scores[row * padded + column..][..LANES].iter_mut().zip(block) {
-                        *to = score * scale;
-                    }
-                }
-            }
+            scores.iter_mut().for_each(|score| *score *= scale);
             for row in scores.chunks_exact_mut(padded) {
                 row[length..].fill(f32::MIN);
                 softmax(row);
             }
+            let weights = |at: usize| &scores[at * padded..][..length];
             for column in (0..size).step_by(LANES) {
-                let block = mix::<LANES>(&scores, padded, &values[column..], size);
+                let block = product::<LANES>([weights(0), weights(1), weights(2), weights(3)], &values[column..], size);
                 for (row, block) in out[first * width..].chunks_exact_mut(width).zip(&block) {
-                    row[head * size + column..][..LANES].copy_from_slice(block);
+                    row[number * size + column..][..LANES].copy_from_slice(block);
                 }
             }
         }
+    }
+}
+
+/// Writes the rows as the first columns of a matrix whose rows are `stride` apart.
+#[inline(always)]
+fn transpose([a, b, c, d]: [&[f32]; ROWS], matrix: &mut [f32], stride: usize) {
+    for (to, (((a, b), c), d)) in matrix.chunks_mut(stride).zip(a.iter().zip(b).zip(c).zip(d)) {
+        to[..ROWS].copy_from_slice(&[*a, *b, *c, *d]);
     }
 }
 
@@ -100,65 +142,30 @@ fn add_scaled<const LANES: usize>(sum: &mut [f32; LANES], factor: f32, values: &
     }
 }
 
+/// Multiplies the rows by the first columns of a matrix whose rows are `stride` apart.
 #[inline(always)]
-fn content_scores<const LANES: usize>(queries: &[[f32; ROWS]], keys: &[f32], stride: usize) -> Block<LANES> {
+fn product<const LANES: usize>(rows: [&[f32]; ROWS], matrix: &[f32], stride: usize) -> Block<LANES> {
     let [mut a, mut b, mut c, mut d] = [[0.0; LANES]; ROWS];
-    for (query, keys) in queries.iter().zip(keys.chunks(stride)) {
-        add_scaled(&mut a, query[0], keys);
-        add_scaled(&mut b, query[1], keys);
-        add_scaled(&mut c, query[2], keys);
-        add_scaled(&mut d, query[3], keys);
+    let factors = rows[0].iter().zip(rows[1]).zip(rows[2]).zip(rows[3]);
+    for (at, (((for_a, for_b), for_c), for_d)) in factors.enumerate() {
+        let values = &matrix[at * stride..][..LANES];
+        add_scaled(&mut a, *for_a, values);
+        add_scaled(&mut b, *for_b, values);
+        add_scaled(&mut c, *for_c, values);
+        add_scaled(&mut d, *for_d, values);
     }
     [a, b, c, d]
 }
 
-/// Sums DeBERTa's three attention terms: content to content, content to position, and position to content.
+/// Like [`product`], for as many columns as `out` has.
 #[inline(always)]
-fn relative_scores<const LANES: usize>(
-    queries: &[[f32; ROWS]],
-    keys: &[f32],
-    stride: usize,
-    positions: &Positions,
-    from: usize,
-) -> Block<LANES> {
-    #[inline(always)]
-    fn add<const LANES: usize>(
-        sum: &mut [f32; LANES],
-        query: f32,
-        keys: &[f32],
-        key_positions: &[f32],
-        query_positions: &[f32],
-    ) {
-        for lane in 0..LANES {
-            sum[lane] =
-                query.mul_add(keys[lane] + key_positions[lane], keys[lane].mul_add(query_positions[lane], sum[lane]));
+fn products<const LANES: usize>(rows: [&[f32]; ROWS], matrix: &[f32], stride: usize, out: &mut [f32]) {
+    let columns = out.len() / ROWS;
+    for column in (0..columns).step_by(LANES) {
+        for (at, block) in product::<LANES>(rows, &matrix[column..], stride).iter().enumerate() {
+            out[at * columns + column..][..LANES].copy_from_slice(block);
         }
     }
-    let [mut a, mut b, mut c, mut d] = [[0.0; LANES]; ROWS];
-    let mut at = from + 1 - ROWS;
-    let (all_of_keys, all_of_queries) = (&*positions.keys, &*positions.queries);
-    for (query, keys) in queries.iter().zip(keys.chunks(stride)) {
-        let (keys, of_keys, of_queries) =
-            (&keys[..LANES], &all_of_keys[at..at + LANES + 3], &all_of_queries[at..at + LANES + 3]);
-        add(&mut a, query[0], keys, &of_keys[3..], &of_queries[3..]);
-        add(&mut b, query[1], keys, &of_keys[2..], &of_queries[2..]);
-        add(&mut c, query[2], keys, &of_keys[1..], &of_queries[1..]);
-        add(&mut d, query[3], keys, of_keys, of_queries);
-        at += Positions::stride(positions.reach);
-    }
-    [a, b, c, d]
-}
-
-#[inline(always)]
-fn mix<const LANES: usize>(weights: &[f32], stride: usize, values: &[f32], size: usize) -> Block<LANES> {
-    let [mut a, mut b, mut c, mut d] = [[0.0; LANES]; ROWS];
-    for (token, values) in values.chunks(size).enumerate() {
-        add_scaled(&mut a, weights[token], values);
-        add_scaled(&mut b, weights[stride + token], values);
-        add_scaled(&mut c, weights[2 * stride + token], values);
-        add_scaled(&mut d, weights[3 * stride + token], values);
-    }
-    [a, b, c, d]
 }
 
 #[cfg(test)]
