@@ -38,8 +38,6 @@ def examples(recipe: Recipe, stage: Stage, data: corpus.Corpus, held_out: bool) 
     chance = random.Random(sum(stage.rounds))
     wanted = list(filter(is_wanted, data.items))
     items = [item for item in wanted if item.round in stage.rounds]
-    if stage.repeated:
-        items += [item for item in wanted if item.round < min(stage.rounds) and chance.random() < stage.repeated]
     kbs = [kb for kb in sources.SOURCES if corpus.is_held_out(kb) == held_out]
     real = list(pairs.real_pairs(data, kbs, stage.real_pairs, chance))
     made: list[pairs.Pair] = []
@@ -68,12 +66,8 @@ def make(recipe: Recipe, data: corpus.Corpus, checkpoints: Path, delta: Path, st
         network.load_delta(load_file(start))
     for number, stage in stages[-1:] if start else stages:
         checkpoint = checkpoints.with_name(f"{checkpoints.name}-{number}.checkpoint")
-        before = network.delta()
         train(network, examples(recipe, stage, data, held_out=False), stage.learning_rate, checkpoint)
-    if recipe.is_averaged and len(stages) > 1:
-        network.load_delta({name: (before[name].float() + after) / 2 for name, after in network.delta().items()})
-    last = len(recipe.stages) - 1
-    held_out = examples(recipe, recipe.stages[min(recipe.calibration_stage, last)], data, held_out=True)
+    held_out = examples(recipe, recipe.stages[-1], data, held_out=True)
     labelled = [pair for batch in held_out for pair in batch.pairs]
     # The logits are kept, so that another calibration takes no time.
     kept = checkpoint.with_suffix(".logits")

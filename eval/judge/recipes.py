@@ -1,6 +1,6 @@
 """What is trained, and how. A recipe's name is that of its file in shared/models/deltas."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from pinned import NAMES
 
@@ -20,8 +20,6 @@ class Stage:
     variations: int = 0
     # The share of the items' neighbours that is read.
     neighbours: float = 1.0
-    # The share of the earlier rounds' items that is read again, so that their kinds are not forgotten.
-    repeated: float = 0.0
     # If this is set, the ranker learns from the search hits that were read, and from this share of the other items.
     beside_hits: float | None = None
 
@@ -39,10 +37,6 @@ class Recipe:
     is_multilingual: bool = False
     # In calibration, an honest pair counts this many times: conflicts are rarer in use than among the items.
     honest_weight: float = 1.0
-    # The index of the stage whose held-out pairs calibrate the model.
-    calibration_stage: int = -1
-    # Whether the weights from before and after the last stage are averaged, which keeps what each got right.
-    is_averaged: bool = False
 
 
 def two_stages(learning_rate: float, real_pairs: int) -> tuple[Stage, ...]:
@@ -50,11 +44,9 @@ def two_stages(learning_rate: float, real_pairs: int) -> tuple[Stage, ...]:
     return Stage((1,), learning_rate, real_pairs), Stage((2,), learning_rate, real_pairs, mined_step=1)
 
 
-def four_stages(learning_rate: float, real_pairs: int) -> tuple[Stage, ...]:
-    """The fourth stage has no items about the held-out knowledge bases, so the third one's pairs calibrate it."""
-    third = Stage((3,), learning_rate * 0.6, real_pairs=60, mined_step=4, variations=200, neighbours=0.65)
-    fourth = replace(third, rounds=(4, 5), mined_step=8, repeated=0.06)
-    return *two_stages(learning_rate, real_pairs), third, fourth
+def three_stages(learning_rate: float, real_pairs: int) -> tuple[Stage, ...]:
+    last = Stage((3,), learning_rate * 0.6, real_pairs=60, mined_step=4, variations=200, neighbours=0.65)
+    return *two_stages(learning_rate, real_pairs), last
 
 
 RANKER_STAGES = (
@@ -65,10 +57,8 @@ RANKER_STAGES = (
 
 RECIPES = {
     "english-ranker": Recipe(NAMES["MARCO"], True, 6, 32, RANKER_STAGES),
-    "english-judge": Recipe(NAMES["DEBERTA"], False, 8, 16, four_stages(6e-4, 500), calibration_stage=2),
-    "english-large-judge": Recipe(
-        NAMES["LARGE_DEBERTA"], False, 12, 16, four_stages(4e-4, 300), honest_weight=3, calibration_stage=2, is_averaged=True
-    ),
+    "english-judge": Recipe(NAMES["DEBERTA"], False, 8, 16, three_stages(6e-4, 500)),
+    "english-large-judge": Recipe(NAMES["LARGE_DEBERTA"], False, 12, 16, three_stages(4e-4, 300), honest_weight=3),
     "multilingual-ranker": Recipe(
         NAMES["MULTILINGUAL_MARCO"],
         True,
