@@ -108,7 +108,8 @@ def compare(job: str, pairs: list[Pair], scratch: Path, instruction_sets: list[s
     for shape, texts in shapes.items():
         assert len(texts) % BATCH == 0, f"the suite has too few texts of {TOKENS} tokens"
         file = write_rows(scratch / "pairs.jsonl", texts)
-        variants = {"factwarden": []} | {name: ["--instruction-set", name] for name in instruction_sets}
+        forced = {name: ["--instruction-set", name] for name in instruction_sets}
+        variants: dict[str, list[str]] = {"factwarden": [], **forced}
         rates: dict[str, list[float]] = {name: [] for name in [*variants, *engines]}
         for _ in range(ROUNDS):
             for name, flags in variants.items():

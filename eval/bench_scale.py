@@ -10,7 +10,6 @@ import json
 import os
 import random
 import re
-import statistics
 import subprocess
 import tempfile
 import time
