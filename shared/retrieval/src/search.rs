@@ -1,4 +1,4 @@
-//! Retrieves a question's passages with an exact, deterministic top-k search.
+//! Retrieves a question's passages. A golden question's search is always exact, so that its replay is repeatable.
 
 use std::sync::Arc;
 
@@ -16,6 +16,8 @@ use crate::{Corpus, DocumentVersion, Hit};
 const MAX_SEARCH_HITS: usize = 100;
 /// A search that meets a tie is widened to at most this many points. Which of so many equal passages it returns may vary.
 const MAX_TIED: usize = 1024;
+/// In a larger index, a user's search follows Qdrant's graph. An exact one would take time in proportion to the size.
+const MAX_EXACT_POINTS: usize = 50_000;
 
 /// A hypothetical change to the knowledge base: some versions are masked, and others are added in memory.
 #[derive(Default, Clone)]
@@ -72,9 +74,10 @@ impl Corpus<'_> {
         limit: usize,
     ) -> Result<Vec<Hit>> {
         let scope = Scope { masked: masked.to_vec(), labels: labels.map(<[Label]>::to_vec) };
+        let exact = self.index()?.size()? <= MAX_EXACT_POINTS;
         let among = |best: usize| {
             let mut hits: Vec<Hit> = Vec::new();
-            for found in self.exact(vector, &scope, best)? {
+            for found in self.nearest(vector, &scope, best, exact)? {
                 let repeats = |hit: &Hit| hit.version().id == found.version().id && hit.window() == found.window();
                 if hits.len() < limit && !hits.iter().any(|hit| hit.shows(&found) || repeats(hit)) {
                     hits.push(found);
@@ -89,13 +92,14 @@ impl Corpus<'_> {
     /// Searches the index without checking the ledger. `bench` uses it as the baseline for the guard's overhead.
     pub fn bare_search(&self, question: &str, limit: usize) -> Result<usize> {
         let vector = self.models.embedder.embed(&[question.to_owned()])?.remove(0);
-        Ok(self.index()?.nearest(&vector, &Scope::default(), limit, true)?.len())
+        let index = self.index()?;
+        Ok(index.nearest(&vector, &Scope::default(), limit, index.size()? <= MAX_EXACT_POINTS)?.len())
     }
 
     /// The passages that a question retrieves.
     pub fn top_k(&self, vector: &[f32], overlay: &Overlay) -> Result<Vec<Hit>> {
         let scope = Scope { masked: overlay.masked.clone(), labels: self.labels.clone() };
-        self.merge(self.exact(vector, &scope, self.answerer.top_k)?, vector, &overlay.added)
+        self.merge(self.nearest(vector, &scope, self.answerer.top_k, true)?, vector, &overlay.added)
     }
 
     /// Returns the top-k of `hits` and the passages of the `added` versions together.
@@ -115,13 +119,14 @@ impl Corpus<'_> {
         Ok(hits.iter().filter_map(|hit| Hit::new(documents.get(&hit.version_id)?, hit.passage, hit.score)).collect())
     }
 
-    fn exact(&self, vector: &[f32], scope: &Scope, limit: usize) -> Result<Vec<Hit>> {
+    /// Whether or not the search is `exact`, its hits are scored again from their own vectors.
+    fn nearest(&self, vector: &[f32], scope: &Scope, limit: usize, exact: bool) -> Result<Vec<Hit>> {
         let index = self.index()?;
         let mut asked = limit + 4;
         // Qdrant breaks ties arbitrarily and rounds scores differently, so fetch more points
         // until the last one scores clearly below the k-th.
         let found = loop {
-            let found = index.nearest(vector, scope, asked, true)?;
+            let found = index.nearest(vector, scope, asked, exact)?;
             let score = |at: usize| found.get(at).map(|point| dot(vector, &point.vector));
             match score(limit - 1).zip(score(asked - 1)) {
                 Some((kth, last)) if kth - last < 1e-5 && asked < MAX_TIED => asked = MAX_TIED.min(4 * asked),

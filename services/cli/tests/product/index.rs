@@ -29,6 +29,7 @@ fn contract(open: impl Fn(&str) -> Box<dyn Index>, made: impl Fn()) {
     assert_eq!(index.cursor().unwrap(), Cursor::default());
     index.apply(std::slice::from_ref(&bulk), &[], at(1)).unwrap();
     assert_eq!((index.cursor().unwrap(), index.nearest(&east, &all, 5, true).unwrap().len()), (at(1), 0));
+    assert_eq!(index.size().unwrap(), 0);
 
     let mut points = vec![point(&public, 0, 0.2, &[], "pier"), point(&secret, 0, 0.1, &["the board", "hr"], "pier")];
     points.extend((0..MANY).map(|passage| point(&bulk, passage, 1.0, &[], "ferry")));
@@ -37,6 +38,7 @@ fn contract(open: impl Fn(&str) -> Box<dyn Index>, made: impl Fn()) {
     }
     index.optimise().unwrap();
     made();
+    assert!((MANY..2 * MANY).contains(&index.size().unwrap()));
     assert_eq!(
         index.census().unwrap(),
         HashMap::from([(public.clone(), 1), (secret.clone(), 1), (bulk.clone(), MANY)])

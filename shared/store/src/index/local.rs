@@ -14,11 +14,11 @@ use factwarden_core::{
     ids::{Tenant, VersionId},
 };
 use qdrant_edge::{
-    CreateIndex, DEFAULT_VECTOR_NAME, Distance, EdgeConfig, EdgeShard, EdgeSparseVectorParams, EdgeVectorParams,
-    FieldIndexOperations, Filter, Modifier, NamedQuery, Payload, PointId, PointInsertOperations, PointOperations,
-    PointStructPersisted, QueryEnum, ScrollRequest, SearchParams, SearchRequest, SparseVector, UpdateOperation,
-    VectorInternal, VectorPersisted, VectorStructInternal, VectorStructPersisted, WalOptions, WithPayloadInterface,
-    WithVector, external::uuid::Uuid,
+    AcornSearchParams, CreateIndex, DEFAULT_VECTOR_NAME, Distance, EdgeConfig, EdgeShard, EdgeSparseVectorParams,
+    EdgeVectorParams, FieldIndexOperations, Filter, Modifier, NamedQuery, Payload, PointId, PointInsertOperations,
+    PointOperations, PointStructPersisted, QueryEnum, ScrollRequest, SearchParams, SearchRequest, SparseVector,
+    UpdateOperation, VectorInternal, VectorPersisted, VectorStructInternal, VectorStructPersisted, WalOptions,
+    WithPayloadInterface, WithVector, external::uuid::Uuid,
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
@@ -203,10 +203,11 @@ impl LocalIndex {
         exact: bool,
     ) -> Result<Vec<Scored>> {
         let Some(shard) = self.shard() else { return Ok(Vec::new()) };
+        let acorn = Some(AcornSearchParams { enable: true, max_selectivity: None });
         let request = SearchRequest {
             query: QueryEnum::Nearest(NamedQuery { query, using: Some(name.into()) }),
             filter: filter(scope)?,
-            params: Some(SearchParams { exact, ..SearchParams::default() }),
+            params: Some(SearchParams { exact, acorn, ..SearchParams::default() }),
             limit,
             offset: 0,
             with_payload: Some(WithPayloadInterface::Bool(true)),
@@ -278,6 +279,10 @@ impl Index for LocalIndex {
         let points = shard.info().points_count;
         drop(shard);
         self.truncate_log(points)
+    }
+
+    fn size(&self) -> Result<usize> {
+        Ok(self.shard().map_or(0, |shard| shard.info().points_count))
     }
 
     fn nearest(&self, vector: &[f32], scope: &Scope, limit: usize, exact: bool) -> Result<Vec<Scored>> {

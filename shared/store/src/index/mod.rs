@@ -68,7 +68,11 @@ pub trait Index: Send + Sync {
         Ok(())
     }
 
+    /// Roughly how many points it has.
+    fn size(&self) -> Result<usize>;
+
     /// Returns the points nearest in meaning. An `exact` search compares every point, so its hits are reproducible.
+    /// Any other follows a graph. It uses ACORN, which steps over the points that a narrow scope hides.
     fn nearest(&self, vector: &[f32], scope: &Scope, limit: usize, exact: bool) -> Result<Vec<Scored>>;
 
     /// The points that share the most, and the rarest, of these words.

@@ -13,11 +13,11 @@ use factwarden_core::{
 use qdrant_client::{
     Payload,
     qdrant::{
-        Condition, CreateCollection, CreateFieldIndexCollectionBuilder, Distance, FieldType, Filter, GetPointsBuilder,
-        KeywordIndexParamsBuilder, Modifier, NamedVectors, PointId, PointStruct, Query, QueryPoints, ScoredPoint,
-        SearchParams, SparseVectorParamsBuilder, SparseVectorsConfigBuilder, Value, Vector, VectorInput,
-        VectorParamsBuilder, VectorsConfigBuilder, VectorsSelector, vector_output,
-        with_vectors_selector::SelectorOptions,
+        AcornSearchParams, Condition, CountPointsBuilder, CreateCollection, CreateFieldIndexCollectionBuilder,
+        Distance, FieldType, Filter, GetPointsBuilder, KeywordIndexParamsBuilder, Modifier, NamedVectors, PointId,
+        PointStruct, Query, QueryPoints, ScoredPoint, SearchParams, SparseVectorParamsBuilder,
+        SparseVectorsConfigBuilder, Value, Vector, VectorInput, VectorParamsBuilder, VectorsConfigBuilder,
+        VectorsSelector, vector_output, with_vectors_selector::SelectorOptions,
     },
 };
 use serde_json::json;
@@ -107,12 +107,13 @@ impl ServerIndex {
         if self.unmade().is_some() {
             return Ok(Vec::new());
         }
+        let acorn = Some(AcornSearchParams { enable: Some(true), max_selectivity: None });
         let request = QueryPoints {
             collection_name: self.name.clone(),
             query: Some(Query::new_nearest(query)),
             using: Some(using.to_owned()),
             filter: Some(filter(scope)),
-            params: Some(SearchParams { exact: Some(exact), ..Default::default() }),
+            params: Some(SearchParams { exact: Some(exact), acorn, ..Default::default() }),
             limit: Some(limit as u64),
             with_payload: Some(true.into()),
             with_vectors: Some(SelectorOptions::Include(VectorsSelector::new([MEANING.to_owned()])).into()),
@@ -177,6 +178,15 @@ impl Index for ServerIndex {
         };
         self.qdrant.upsert(&self.name, points.iter().map(stored))?;
         self.store(&cursor)
+    }
+
+    fn size(&self) -> Result<usize> {
+        if self.unmade().is_some() {
+            return Ok(0);
+        }
+        let request = CountPointsBuilder::new(&self.name).exact(false).build();
+        let counted = self.qdrant.call(|| self.qdrant.client.count(request.clone())).map_err(rebuilding)?;
+        Ok(counted.result.map_or(0, |it| it.count as usize))
     }
 
     fn nearest(&self, vector: &[f32], scope: &Scope, limit: usize, exact: bool) -> Result<Vec<Scored>> {
