@@ -8,14 +8,14 @@ import itertools
 import statistics
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import httpx
 
 from factwarden import Client
-from product import ROOT, read_rows, unlabelled
+from product import ROOT, read_rows, timed, unlabelled
 from servers import KEY, Process, invented_names, serve
 
 IDLE_SAMPLES = 40
@@ -26,18 +26,12 @@ HOSTILE_BODIES = {
 }
 
 
-def timed(call: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    call()
-    return time.perf_counter() - start
-
-
 def samples(client: Client, names: Iterator[str]) -> Iterator[tuple[float, float]]:
     """The seconds of a search, and of a one-sentence ingest. Each has new words, so that no cache answers it."""
     for name in names:
         time.sleep(PAUSE_SECONDS)
-        search = timed(lambda: client.search(f"Where does {name} keep the keys?"))  # noqa: B023
-        yield search, timed(lambda: client.ingest(name, f"{name} is a kind of moss."))  # noqa: B023
+        search = timed(client.search, f"Where does {name} keep the keys?")
+        yield search, timed(client.ingest, name, f"{name} is a kind of moss.")
 
 
 def refusals(server: Process) -> None:

@@ -4,33 +4,24 @@ python eval/bench_first_use.py WIKI_SUITE OWN_WORDS_SUITE [--earlier BINARY]    
 """
 
 import argparse
-import re
 import shutil
 import statistics
 import subprocess
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
 
 from factwarden import LocalServer
-from product import BINARY, read_rows, run, unlabelled, write_rows
+from product import BINARY, read_rows, run, sentences, timed, unlabelled, write_rows
 
 STARTS = 9
 # Commands are timed for this many of the documents.
 COMMANDS = 20
 
 
-def timed(call: Callable[..., object], *arguments: object) -> float:
-    start = time.perf_counter()
-    call(*arguments)
-    return time.perf_counter() - start
-
-
 def importing(suite: Path, scratch: Path) -> None:
     """The embedder alone is given what an import gives it: each sentence after its page's title."""
     rows = read_rows(suite / "corpus.jsonl")
-    texts = [f"{row['title']}: {one}" for row in rows for one in re.split(r"(?<=\.) (?=[A-Z])", row["text"])]
+    texts = [f"{row['title']}: {one}" for row in rows for one in sentences(row["text"])]
     pairs = write_rows(scratch / "pairs.jsonl", [(text, "") for text in texts])
     alone = run("bench", "--model", "embedder", "--pairs", pairs)[0]["sequences_per_second"]
     seconds = timed(run, "--data", scratch / "imported", "import", suite / "corpus.jsonl")
@@ -48,7 +39,7 @@ def starting(suite: Path, scratch: Path, programs: list[Path]) -> None:
     for at in range(len(programs)):
         command(at, "import", suite / "corpus.jsonl")
     for row in rows:
-        file = write_rows(scratch / "one.jsonl", [{"id": "one", "text": re.split(r"(?<=\.) ", row["text"])[0]}])
+        file = write_rows(scratch / "one.jsonl", [{"id": "one", "text": sentences(row["text"])[0]}])
         for at, its in enumerate(times):
             its.append(timed(command, at, "verify", "--dry-run", file))
     for program, its in zip(programs, times, strict=True):

@@ -8,7 +8,6 @@ sorted by length, which is their best case. Rounds alternate between the engines
 
 import argparse
 import os
-import re
 import statistics
 import tempfile
 import time
@@ -22,7 +21,7 @@ from onnxruntime.quantization import QuantType, quantize_dynamic
 from transformers import AutoModel, AutoModelForQuestionAnswering, AutoModelForSequenceClassification, AutoTokenizer
 
 from pinned import MODELS, NAMES
-from product import read_rows, run, write_rows
+from product import read_rows, run, sentences, write_rows
 
 BATCH, TOKENS, ROUNDS, SECONDS = 16, 64, 3, 2.0
 LOADERS: dict[str, Any] = {
@@ -129,10 +128,10 @@ def main() -> None:
     parser.add_argument("--instruction-set", action="append", default=[], help="also time our kernel for this one")
     arguments = parser.parse_args()
     rows = read_rows(arguments.suite / "corpus.jsonl") + read_rows(arguments.suite / "candidates.jsonl")
-    sentences = [sentence for row in rows for sentence in re.split(r"(?<=\.) (?=[A-Z])", row["text"])]
+    texts = [sentence for row in rows for sentence in sentences(row["text"])]
     for job in arguments.model or LOADERS:
         with tempfile.TemporaryDirectory() as scratch:
-            compare(job, list(zip(sentences, sentences[1:], strict=False)), Path(scratch), arguments.instruction_set)
+            compare(job, list(zip(texts, texts[1:], strict=False)), Path(scratch), arguments.instruction_set)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Latency, growth and memory, through the binary. Linux only.
+"""Latency and memory, through the binary. Linux only.
 
 python eval/bench_scale.py WIKI_SUITE HANDBOOK_SUITE [--only PART]...
 
@@ -8,38 +8,14 @@ Large corpora are made of the wiki suite's sentences, with each paragraph's capi
 import argparse
 import json
 import os
-import random
 import re
 import subprocess
 import tempfile
-import time
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from product import BINARY, Row, read_rows, run, unlabelled, write_rows
-
-
-def timed(*arguments: object) -> float:
-    start = time.perf_counter()
-    run(*arguments)
-    return time.perf_counter() - start
-
-
-def sentences(text: str) -> list[str]:
-    return re.split(r"(?<=\.) (?=[A-Z])", text)
-
-
-def renamed(row: Row, number: int) -> Row:
-    def invent(name: re.Match[str]) -> str:
-        chance = random.Random(f"{number} {name[0]}")
-        return "".join(chance.choice("bdklmnrstv") + chance.choice("aeiou") for _ in range(3)).title()
-
-    return {
-        "id": f"made-{number}",
-        "title": re.sub(r"\w+", invent, row["title"]),
-        "text": re.sub(r"(?<=[a-z,] )[A-Z][a-z]+", invent, row["text"]),
-    }
+from product import BINARY, Row, read_rows, renamed, run, sentences, timed, unlabelled, write_rows
 
 
 class Bench:
@@ -48,14 +24,13 @@ class Bench:
         self.corpus = read_rows(wiki / "corpus.jsonl")
         self.candidates = unlabelled(read_rows(wiki / "candidates.jsonl"))
         self.paragraphs = [row for row in self.candidates if len(row["text"]) > 300][:100]
-        self.import_seconds: dict[str, float] = {}
 
     def file(self, rows: list[Row]) -> Path:
         return write_rows(self.scratch / "rows.jsonl", rows)
 
     def base(self, name: str, rows: list[Row]) -> Path:
-        if name not in self.import_seconds:
-            self.import_seconds[name] = timed("--data", self.scratch / name, "import", self.file(rows))
+        if not (self.scratch / name).exists():
+            run("--data", self.scratch / name, "import", self.file(rows))
         return self.scratch / name
 
     def grown(self, passages: int) -> Path:
@@ -73,12 +48,6 @@ class Bench:
         pages = unlabelled(read_rows(self.handbook / "candidates.jsonl"))[:100]
         print("handbook pages:", self.verify(self.base("handbook", read_rows(self.handbook / "corpus.jsonl")), pages))
 
-    def corpus_size(self) -> None:
-        for passages in (10_000, 100_000):
-            data = self.grown(passages)
-            size, seconds = run("--data", data, "check")[0]["passages"], self.import_seconds[data.name]
-            print(f"{size} passages: import {seconds:.0f} s, verify", self.verify(data, self.paragraphs))
-
     def golden_size(self) -> None:
         data, real = self.grown(10_000), read_rows(self.wiki / "golden.jsonl")[:200]
         made = [
@@ -90,7 +59,7 @@ class Bench:
             copy = self.scratch / f"golden-{len(questions)}"
             subprocess.run(["cp", "-R", data, copy], check=True)
             run("--data", copy, "golden", "import", self.file(questions))
-            seconds = timed("--data", copy, "ingest", self.file(self.paragraphs))
+            seconds = timed(run, "--data", copy, "ingest", self.file(self.paragraphs))
             print(f"{len(questions)} golden questions: ingest of {len(self.paragraphs)} paragraphs {seconds:.1f} s")
 
     def length(self) -> None:
@@ -125,7 +94,7 @@ class Bench:
 
 
 def main() -> None:
-    parts = ["latency", "length", "memory", "golden_size", "corpus_size"]
+    parts = ["latency", "length", "memory", "golden_size"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("wiki", type=Path)
     parser.add_argument("handbook", type=Path)

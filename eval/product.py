@@ -2,8 +2,11 @@
 
 import json
 import os
+import random
+import re
 import subprocess
-from collections.abc import Iterable
+import time
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +26,30 @@ def write_rows(path: Path, rows: Iterable[object]) -> Path:
 
 def unlabelled(rows: Iterable[Row]) -> list[Row]:
     return [{key: row[key] for key in ("id", "title", "format", "text") if key in row} for row in rows]
+
+
+def sentences(text: str) -> list[str]:
+    return re.split(r"(?<=\.) (?=[A-Z])", text)
+
+
+def renamed(row: Row, number: int) -> Row:
+    """A copy of a document about something else: each of its names is replaced by an invented one."""
+
+    def invent(name: re.Match[str]) -> str:
+        chance = random.Random(f"{number} {name[0]}")
+        return "".join(chance.choice("bdklmnrstv") + chance.choice("aeiou") for _ in range(3)).title()
+
+    return {
+        "id": f"made-{number}",
+        "title": re.sub(r"\w+", invent, row["title"]),
+        "text": re.sub(r"(?<=[a-z,] )[A-Z][a-z]+", invent, row["text"]),
+    }
+
+
+def timed(call: Callable[..., object], *arguments: object) -> float:
+    start = time.perf_counter()
+    call(*arguments)
+    return time.perf_counter() - start
 
 
 def model_set(suite: Path) -> str:
