@@ -258,5 +258,5 @@ async fn perform<T: Send + 'static>(
 }
 
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    web::block(work).await.context(Code::Internal, "the request failed")?
+    web::block(work).await.map_err(|_| Code::Internal.error("the request failed; the server's log says why"))?
 }

@@ -97,10 +97,10 @@ fn a_download_that_breaks_off_goes_on_from_where_it_was() {
     let (listener, (note, asked)) = (TcpListener::bind("127.0.0.1:0").unwrap(), channel());
     let base = Base::empty().set("HF_ENDPOINT", &format!("http://{}", listener.local_addr().unwrap()));
     std::thread::spawn(move || {
-        let replies =
-            ["200 OK\r\nContent-Length: 6\r\n\r\nabc", "206 Part\r\nContent-Length: 3\r\n\r\ndef", "401 No\r\n\r\n"];
-        let no_usage_files = ["404 No\r\nConnection: close\r\n\r\n", "403 No\r\nConnection: close\r\n\r\n"];
-        for (mut stream, reply) in listener.incoming().map(Result::unwrap).zip(no_usage_files.iter().chain(&replies)) {
+        let no_usage_files = ["404 No\r\n\r\n", "403 No\r\n\r\n"];
+        let parts = ["200 OK\r\nContent-Length: 6\r\n\r\nabc", "206 Part\r\nContent-Length: 3\r\n\r\ndef"];
+        let replies = no_usage_files.into_iter().chain(parts).chain(std::iter::repeat("401 No\r\n\r\n"));
+        for (mut stream, reply) in listener.incoming().map(Result::unwrap).zip(replies) {
             let head = BufReader::new(&stream).lines().map(Result::unwrap).take_while(|line| !line.is_empty());
             note.send(head.collect::<Vec<_>>().join("\n").to_lowercase()).unwrap();
             write!(stream, "HTTP/1.1 {reply}").unwrap();
