@@ -17,7 +17,7 @@ const MAX_SEARCH_HITS: usize = 100;
 /// A search that meets a tie is widened to at most this many points. Which of so many equal passages it returns may vary.
 const MAX_TIED: usize = 1024;
 /// In a larger index, a user's search follows Qdrant's graph. An exact one would take time in proportion to the size.
-const MAX_EXACT_POINTS: usize = 50_000;
+const MAX_EXACT_POINTS: usize = 200_000;
 
 /// A hypothetical change to the knowledge base: some versions are masked, and others are added in memory.
 #[derive(Default, Clone)]
