@@ -74,7 +74,7 @@ impl Corpus<'_> {
         limit: usize,
     ) -> Result<Vec<Hit>> {
         let scope = Scope { masked: masked.to_vec(), labels: labels.map(<[Label]>::to_vec) };
-        let exact = self.index()?.size()? <= MAX_EXACT_POINTS;
+        let exact = self.is_small_enough_for_exact_search()?;
         let among = |best: usize| {
             let mut hits: Vec<Hit> = Vec::new();
             for found in self.nearest(vector, &scope, best, exact)? {
@@ -92,8 +92,12 @@ impl Corpus<'_> {
     /// Searches the index without checking the ledger. `bench` uses it as the baseline for the guard's overhead.
     pub fn bare_search(&self, question: &str, limit: usize) -> Result<usize> {
         let vector = self.models.embedder.embed(&[question.to_owned()])?.remove(0);
-        let index = self.index()?;
-        Ok(index.nearest(&vector, &Scope::default(), limit, index.size()? <= MAX_EXACT_POINTS)?.len())
+        let exact = self.is_small_enough_for_exact_search()?;
+        Ok(self.index()?.nearest(&vector, &Scope::default(), limit, exact)?.len())
+    }
+
+    fn is_small_enough_for_exact_search(&self) -> Result<bool> {
+        Ok(self.index()?.size()? <= MAX_EXACT_POINTS)
     }
 
     /// The passages that a question retrieves.
