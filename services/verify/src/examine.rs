@@ -207,7 +207,7 @@ fn uncovered(set: ModelSet, passages: &[Hit]) -> Option<String> {
             "language: {foreign} sentences are not English, so only near-copies of them are found; set FACTWARDEN_MODELS=multilingual"
         )),
         ModelSet::Multilingual => Some(format!(
-            "language: the reader knows only English, so {foreign} sentences can answer no golden question"
+            "language: the reader knows only English, so {foreign} sentences are checked only against expected answers"
         )),
     }
 }

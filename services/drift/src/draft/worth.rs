@@ -36,6 +36,8 @@ fn of(passage: &Passage) -> u8 {
 fn of_value(value: &Value) -> u8 {
     match value {
         Value::Quantity(quantity) => match (quantity.dimension, quantity.bound) {
+            // "One or more" and "at least two" far more often describe something than limit it.
+            (Dimension::Count, Bound::Minimum) => 1,
             (Dimension::Money(_), _) | (_, Bound::Minimum | Bound::Maximum) => 4,
             (Dimension::Rank, _) => 0,
             (Dimension::Count | Dimension::Period, _) | (_, Bound::About) => 1,
@@ -78,6 +80,7 @@ mod tests {
         ] {
             assert!(worth(text) > history, "{text}");
         }
+        assert_eq!(worth("A booking has one or more passengers."), history);
     }
 
     #[test]
