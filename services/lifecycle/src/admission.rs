@@ -46,7 +46,16 @@ pub(crate) fn admit_again(
     candidate: &Candidate,
     action: Action,
 ) -> Result<Option<Admission>> {
-    let known = Circumstances { parsed: Some(candidate.document.parsed.clone()), ..Circumstances::default() };
+    admit_again_under(context, candidate, action, Circumstances::default())
+}
+
+pub(crate) fn admit_again_under(
+    context: &RequestContext<'_>,
+    candidate: &Candidate,
+    action: Action,
+    circumstances: Circumstances,
+) -> Result<Option<Admission>> {
+    let known = Circumstances { parsed: Some(candidate.document.parsed.clone()), ..circumstances };
     let facts = |it: &Candidate| {
         let replaced =
             it.previous.as_ref().map(|previous| (previous.version.id.clone(), previous.version.decision_id.clone()));

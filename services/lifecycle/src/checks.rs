@@ -1,7 +1,9 @@
-//! A candidate's checks. They run without the writer's lock, and are then brought up to date with what changed meanwhile.
+//! The checks of a candidate, or of several that are committed together.
+//!
+//! They run without the writer's lock, and are then brought up to date with what changed meanwhile.
 
 use factwarden_context::RequestContext;
-use factwarden_core::{Result, decision::Signals, document::Document, golden::Golden, work};
+use factwarden_core::{Result, decision::Signals, document::Document, work};
 use factwarden_drift::{Impact, golden_set};
 use factwarden_retrieval::Corpus;
 use factwarden_store::{Head, Lock, LockGuard, Writer};
@@ -9,7 +11,7 @@ use factwarden_verify::{Candidate, mark_overridden};
 
 /// A tenant's documents over this size are checked one at a time.
 const LARGE_BYTES: usize = 64 << 10;
-/// A document with more passages catches up without the lock first, up to [`ROUNDS`] times.
+/// Candidates with more passages in all catch up without the lock first, up to [`ROUNDS`] times.
 const FEW_PASSAGES: usize = 50;
 const ROUNDS: usize = 3;
 
@@ -18,60 +20,92 @@ pub fn wait_for_room<'a>(corpus: &Corpus<'a>, document: &Document) -> Result<Opt
     (document.content.len() > LARGE_BYTES).then(|| corpus.ledger.lock(&corpus.tenant, Lock::LargeDocument)).transpose()
 }
 
-pub struct Checks<'a> {
-    context: &'a RequestContext<'a>,
-    candidate: &'a Candidate,
-    /// The state of the ledger that the checks have seen.
-    seen: Head,
-    before_replay: Signals,
+/// What the checks found for one candidate.
+#[derive(Default)]
+pub struct Checked {
+    pub before_replay: Signals,
     pub signals: Signals,
     pub impact: Impact,
 }
 
+pub struct Checks<'a> {
+    context: &'a RequestContext<'a>,
+    candidates: &'a [Candidate],
+    /// The state of the ledger that the checks have seen.
+    seen: Head,
+    /// One for each candidate.
+    pub results: Vec<Checked>,
+}
+
 impl<'a> Checks<'a> {
-    pub fn run(context: &'a RequestContext<'a>, candidate: &'a Candidate) -> Result<Self> {
+    /// Pass the `writer` if its lock is held already.
+    pub fn run(
+        context: &'a RequestContext<'a>,
+        candidates: &'a [Candidate],
+        writer: Option<&Writer<'_>>,
+    ) -> Result<Self> {
         let seen = context.corpus.ledger.head(&context.corpus.tenant)?;
-        let (before_replay, (signals, impact)) = (candidate.examine(context), Default::default());
-        let mut checks = Self { context, candidate, seen, before_replay, signals, impact };
-        checks.replay(&golden_set::read(&context.corpus)).map(|()| checks)
+        let mut checks = Self { context, candidates, seen, results: Vec::new() };
+        checks.examine();
+        checks.replay(writer).map(|()| checks)
     }
 
-    fn replay(&mut self, set: &Result<Vec<Golden>>) -> Result<()> {
+    fn examine(&mut self) {
+        let show = |done: usize| {
+            if self.candidates.iter().any(|candidate| candidate.batch.is_some()) {
+                (self.context.corpus.progress)("Checking files", done as u64, self.candidates.len() as u64);
+            }
+        };
+        let examine = |(done, candidate): (usize, &Candidate)| {
+            show(done);
+            Checked { before_replay: candidate.examine(self.context), ..Checked::default() }
+        };
+        self.results = self.candidates.iter().enumerate().map(examine).collect();
+        show(self.candidates.len());
+    }
+
+    fn replay(&mut self, writer: Option<&Writer<'_>>) -> Result<()> {
         let RequestContext { corpus, policy, .. } = self.context;
-        self.signals = self.before_replay.clone();
-        self.impact = Impact::unpublished(corpus, policy, set, self.candidate, &mut self.signals);
+        let set = writer.map_or_else(|| golden_set::read(corpus), |writer| golden_set::current(corpus, writer));
+        for (candidate, checked) in self.candidates.iter().zip(&mut self.results) {
+            checked.signals = checked.before_replay.clone();
+            checked.impact = Impact::unpublished(corpus, policy, &set, candidate, &mut checked.signals);
+        }
         // A check that was stopped reports an error, which must not be taken for a result.
         work::proceed()
     }
 
-    fn catch_up(&mut self, golden_set: impl FnOnce() -> Result<Vec<Golden>>) -> Result<()> {
+    fn catch_up(&mut self, writer: Option<&Writer<'_>>) -> Result<()> {
         let Corpus { ledger, tenant, .. } = &self.context.corpus;
         let head = ledger.head(tenant)?;
         if head.reindex_marks != self.seen.reindex_marks {
-            self.before_replay = self.candidate.examine(self.context);
+            self.examine();
         } else if (head.revision, head.golden_writes) != (self.seen.revision, self.seen.golden_writes) {
             let changed = ledger.changed_since(tenant, self.seen.revision)?;
-            self.candidate.examine_again(self.context, &changed, &mut self.before_replay);
+            let examined = self.candidates.iter().zip(self.results.iter_mut().map(|it| &mut it.before_replay));
+            Candidate::examine_again(self.context, examined.collect(), &changed);
         } else {
             return Ok(());
         }
         self.seen = head;
-        self.replay(&golden_set())
+        self.replay(writer)
     }
 
     /// Takes the writer's lock, and leaves the checks true of what is live under it.
-    pub fn finish(&mut self) -> Result<Writer<'a>> {
-        let corpus = &self.context.corpus;
-        if self.candidate.document.parsed.passages.len() > FEW_PASSAGES {
-            (0..ROUNDS).try_for_each(|_| self.catch_up(|| golden_set::read(corpus)))?;
+    pub fn finish<'w>(&mut self, corpus: &Corpus<'w>) -> Result<Writer<'w>> {
+        if self.candidates.iter().map(|it| it.document.parsed.passages.len()).sum::<usize>() > FEW_PASSAGES {
+            (0..ROUNDS).try_for_each(|_| self.catch_up(None))?;
         }
         let writer = corpus.ledger.writer(&corpus.tenant)?;
-        self.catch_up(|| golden_set::current(corpus, &writer))?;
+        self.catch_up(Some(&writer))?;
         // An analyst may have taken back a ruling that excused some evidence, which changes no revision.
-        let (policy, claims) =
-            (self.context.policy.for_source(&self.candidate.version().origin.source), &mut self.signals.claims);
-        if claims.iter().flat_map(|claim| &claim.evidence).any(|piece| piece.overridden) {
-            mark_overridden(corpus, &policy, claims)?;
+        for (candidate, checked) in self.candidates.iter().zip(&mut self.results) {
+            let policy = self.context.policy.for_source(&candidate.version().origin.source);
+            for claims in [&mut checked.signals.claims, &mut checked.before_replay.claims] {
+                if claims.iter().flat_map(|claim| &claim.evidence).any(|piece| piece.overridden) {
+                    mark_overridden(corpus, &policy, claims)?;
+                }
+            }
         }
         Ok(writer)
     }

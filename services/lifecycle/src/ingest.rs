@@ -7,7 +7,6 @@ use factwarden_core::{
     Result,
     decision::{Action, Case, Decision, Record, Signals, Verdict},
     document::{Document, Origin, State, Version},
-    golden::Golden,
     policy::OnFinding,
     work,
 };
@@ -18,7 +17,7 @@ use factwarden_verify::Candidate;
 
 use crate::{
     admission::{self, Admission, admit, admit_again},
-    checks::{Checks, wait_for_room},
+    checks::{Checked, Checks, wait_for_room},
     withdraw,
 };
 
@@ -29,12 +28,12 @@ pub fn ingest(context: &RequestContext<'_>, document: Document, origin: &Origin,
     }
     let _in_order = (!dry_run).then(|| ledger.lock(tenant, Lock::Document(&document.id))).transpose()?;
     let _room = wait_for_room(corpus, &document)?;
-    let needs_publication = corpus.answerer.retrieves_for_itself() && !ledger.golden(tenant)?.is_empty();
-    if !dry_run && (needs_publication || context.policy.on_finding == OnFinding::Rollback) {
+    if !dry_run && context.policy.on_finding == OnFinding::Rollback {
+        // The lock is kept throughout, so that a live document that is not yet checked is never evidence against another.
         let writer = ledger.writer(tenant)?;
         return match admit(context, document, origin, Action::Ingest)? {
             Admission::Standing(decision) => Ok(*decision),
-            Admission::New(new) => publish_then_check(context, &writer, &new, &golden_set::current(corpus, &writer)),
+            Admission::New(new) => publish_then_check(context, &writer, &new, None),
         };
     }
     let mut admitted = admit(context, document, origin, Action::Ingest)?;
@@ -43,20 +42,23 @@ pub fn ingest(context: &RequestContext<'_>, document: Document, origin: &Origin,
             Admission::Standing(decision) => return Ok(*decision),
             Admission::New(candidate) => candidate,
         };
-        let mut checks = Checks::run(context, &candidate)?;
+        let mut checks = Checks::run(context, std::slice::from_ref(&*candidate), None)?;
         if dry_run {
-            return context.view(&candidate.decide(context, Action::Ingest, checks.signals));
+            return context.view(&candidate.decide(context, Action::Ingest, checks.results.remove(0).signals));
         }
         // If the embedder fails, so did the checks, and the document is held.
         let vectors = corpus.embed_documents(&[&candidate.document]).unwrap_or_default();
-        let writer = checks.finish()?;
+        let writer = checks.finish(corpus)?;
+        let Checked { before_replay, signals, impact } = checks.results.remove(0);
         if let Some(changed) = admit_again(context, &candidate, Action::Ingest)? {
             admitted = changed;
             continue;
         }
-        let entry =
-            admission::entry(&candidate, candidate.decide(context, Action::Ingest, checks.signals), State::Live);
-        return context.view(&writer.commit_one(Change { vectors, ..change(corpus, entry, checks.impact) })?);
+        if corpus.answerer.retrieves_for_itself() && !ledger.golden(tenant)?.is_empty() {
+            return publish_then_check(context, &writer, &candidate, Some(before_replay));
+        }
+        let entry = admission::entry(&candidate, candidate.decide(context, Action::Ingest, signals), State::Live);
+        return context.view(&writer.commit_one(Change { vectors, ..change(corpus, entry, impact) })?);
     }
 }
 
@@ -76,18 +78,16 @@ fn change(corpus: &Corpus<'_>, entry: Entry, mut impact: Impact) -> Change {
     change
 }
 
+/// Publishes a candidate and then replays the golden questions. Unless it was `examined`, that follows publication too.
 fn publish_then_check(
     context: &RequestContext<'_>,
     writer: &Writer<'_>,
     candidate: &Candidate,
-    set: &Result<Vec<Golden>>,
+    examined: Option<Signals>,
 ) -> Result<Decision> {
-    let unchecked = context.policy.on_finding == OnFinding::Rollback;
-    let mut signals = if unchecked {
-        Signals { provenance: candidate.provenance.clone(), ..Signals::default() }
-    } else {
-        candidate.examine(context)
-    };
+    let (set, unchecked) = (&golden_set::current(&context.corpus, writer), examined.is_none());
+    let mut signals =
+        examined.unwrap_or_else(|| Signals { provenance: candidate.provenance.clone(), ..Signals::default() });
     let pending = if unchecked {
         "claims and golden replay: they follow publication"
     } else {

@@ -14,7 +14,15 @@ use factwarden_core::{
 use factwarden_retrieval::DocumentVersion;
 use jiff::Timestamp;
 
-use crate::{Batch, Subject, changes::changes, examine, recheck::recheck, repeats, scan::scan, struck};
+use crate::{
+    Batch, Subject,
+    changes::changes,
+    examine,
+    recheck::{near_new_passages, recheck},
+    repeats,
+    scan::scan,
+    struck,
+};
 
 /// This many blocks of code are named under `not_checked`. All of them are among the skipped sentences.
 const CODE_BLOCKS: usize = 20;
@@ -55,15 +63,14 @@ impl Candidate {
         self.previous.as_ref().filter(adopted).is_some_and(same)
     }
 
+    fn subject(&self) -> Subject<'_> {
+        Subject { previous: self.previous.as_ref(), batch: self.batch.as_deref(), ..Subject::whole(&self.document) }
+    }
+
     /// A check that fails is recorded as an error, which holds the document.
     pub fn examine(&self, context: &RequestContext<'_>) -> Signals {
         let adopted = self.is_the_adopted_text();
-        let subject = Subject {
-            previous: self.previous.as_ref(),
-            only: adopted.then_some(&[]),
-            batch: self.batch.as_deref(),
-            ..Subject::whole(&self.document)
-        };
+        let subject = Subject { only: adopted.then_some(&[]), ..self.subject() };
         let examined = examine(context, &subject).and_then(|signals| {
             let mut own =
                 context.corpus.ledger.credentials(&context.corpus.tenant, &[self.version()], Timestamp::now())?;
@@ -95,12 +102,20 @@ impl Candidate {
         self.with_lineage(signals)
     }
 
-    /// Updates what [`Self::examine`] found, after these versions went live or stopped being live.
-    pub fn examine_again(&self, context: &RequestContext<'_>, changed: &[VersionId], signals: &mut Signals) {
-        if signals.errors.is_empty() && !changed.is_empty() && !self.is_the_adopted_text() {
-            let subject = Subject { previous: self.previous.as_ref(), ..Subject::whole(&self.document) };
-            let failure = recheck(context, &subject, changed, signals).err();
-            signals.errors.extend(failure.map(failed));
+    /// Updates what [`Self::examine`] found for each candidate, after these versions went live or stopped being live.
+    pub fn examine_again(context: &RequestContext<'_>, examined: Vec<(&Self, &mut Signals)>, changed: &[VersionId]) {
+        if changed.is_empty() {
+            return;
+        }
+        let documents: Vec<&DocumentVersion> = examined.iter().map(|(candidate, _)| &*candidate.document).collect();
+        let near = near_new_passages(&context.corpus, &documents, changed);
+        for (at, (candidate, signals)) in examined.into_iter().enumerate() {
+            if signals.errors.is_empty() && !candidate.is_the_adopted_text() {
+                let near = near.as_ref().map_err(Clone::clone);
+                let rechecked =
+                    near.and_then(|near| recheck(context, &candidate.subject(), changed, &near[at], signals));
+                signals.errors.extend(rechecked.err().map(failed));
+            }
         }
     }
 

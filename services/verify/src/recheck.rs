@@ -1,6 +1,6 @@
-//! Brings a candidate's judged claims up to date with the documents that came or went while it was being checked.
+//! Brings candidates' judged claims up to date with the documents that came or went while they were being checked.
 //!
-//! The cost follows what changed, and not the candidate's length, so this can run under the writer's lock.
+//! The cost follows what changed, and not the candidates' length, so this can run under the writer's lock.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -16,21 +16,21 @@ use factwarden_retrieval::{Corpus, DocumentVersion};
 
 use crate::{Subject, examine, examine::EMPTY};
 
-/// A new passage is compared with this many of the candidate's nearest passages by meaning, and as many by keyword.
-/// Its own searches would have found as many, had the candidate gone live first.
+/// A new passage is compared with this many of the candidates' nearest passages by meaning, and as many by keyword.
+/// Its own searches would have found as many, had the candidates gone live first.
 const NEAREST: usize = 20;
 /// It is also compared with every passage that has at least this cosine with it, however many those are.
 const ALIKE: f32 = 0.7;
 
-/// Judges again the claims whose evidence is among the `changed` versions, or might now be.
+/// Judges again the claims whose evidence is among the `changed` versions, and those at the positions `near`.
 pub fn recheck(
     context: &RequestContext<'_>,
     subject: &Subject<'_>,
     changed: &[VersionId],
+    near: &BTreeSet<usize>,
     signals: &mut Signals,
 ) -> Result<()> {
     let (passages, changed_ids) = (&subject.document.parsed.passages, changed.iter().collect::<HashSet<_>>());
-    let near = near_new_passages(&context.corpus, subject.document, changed)?;
     let rests_on_changed = (signals.claims.iter())
         .filter(|claim| claim.evidence.iter().any(|piece| changed_ids.contains(&piece.quote.exact.version_id)));
     let spans: HashSet<Span> =
@@ -48,6 +48,7 @@ pub fn recheck(
     signals.skipped.sort_by_key(|skipped| skipped.span.start);
     signals.llm_judgments.extend(fresh.llm_judgments);
     signals.errors.extend(fresh.errors);
+    signals.contradicts_dropped_text |= fresh.contradicts_dropped_text;
     signals.not_checked.retain(|note| note != EMPTY);
     recount(passages, signals);
     Ok(())
@@ -60,42 +61,56 @@ fn recount(passages: &[Passage], signals: &mut Signals) {
     signals.judged = passages.len().saturating_sub(signals.skipped.len());
 }
 
-/// Returns the positions of the candidate's passages that are nearest to any passage of the versions that went live.
-fn near_new_passages(
+/// Returns, for each document, the positions of its passages that are nearest to any passage of the versions that went live.
+pub fn near_new_passages(
     corpus: &Corpus<'_>,
-    candidate: &DocumentVersion,
+    documents: &[&DocumentVersion],
     changed: &[VersionId],
-) -> Result<BTreeSet<usize>> {
-    let (own, arrived) = (&candidate.parsed.passages, corpus.live_documents(changed.iter().cloned())?);
-    if arrived.values().map(|document| document.parsed.passages.len()).sum::<usize>() * NEAREST >= own.len() {
-        return Ok((0..own.len()).collect());
+) -> Result<Vec<BTreeSet<usize>>> {
+    let arrived = corpus.live_documents(changed.iter().cloned())?;
+    let length = |document: &DocumentVersion| document.parsed.passages.len();
+    if arrived.values().map(|it| length(it)).sum::<usize>() * NEAREST >= documents.iter().map(|it| length(it)).sum() {
+        return Ok(documents.iter().map(|document| (0..length(document)).collect()).collect());
     }
-    let mut with_word: HashMap<&str, BTreeSet<usize>> = HashMap::new();
-    for at in candidate.searchable() {
-        for term in own[*at].statement().content() {
-            with_word.entry(&term.key).or_default().insert(*at);
+    // Repeats are left out of the pool, so that they cannot fill a list of the nearest.
+    let (mut pool, mut with_word) = (Vec::new(), HashMap::<&str, BTreeSet<usize>>::new());
+    for (number, document) in documents.iter().enumerate() {
+        let vectors = document.vectors(corpus.models)?;
+        for at in document.searchable().iter().copied() {
+            for term in document.parsed.passages[at].statement().content() {
+                with_word.entry(&term.key).or_default().insert(pool.len());
+            }
+            pool.push(Pooled { document: number, at, vector: &vectors[at] });
         }
     }
-    let (own_vectors, mut near) = (candidate.vectors(corpus.models)?, BTreeSet::new());
+    let mut near = vec![BTreeSet::new(); documents.len()];
     for document in arrived.values() {
         for (passage, vector) in document.parsed.passages.iter().zip(document.vectors(corpus.models)?) {
-            let cosines: Vec<f32> = own_vectors.iter().map(|own| dot(own, vector)).collect();
-            near.extend(candidate.searchable().iter().filter(|at| cosines[**at] >= ALIKE));
-            near.extend(best(candidate, &cosines));
-            let mut shared = vec![0.0; own.len()];
+            let cosines: Vec<f32> = pool.iter().map(|own| dot(own.vector, vector)).collect();
+            let mut shared = vec![0.0; pool.len()];
             for holders in passage.statement().content().filter_map(|term| with_word.get(term.key.as_str())) {
-                let rarity = (1.0 + own.len() as f32 / holders.len() as f32).ln();
+                let rarity = (1.0 + pool.len() as f32 / holders.len() as f32).ln();
                 holders.iter().for_each(|at| shared[*at] += rarity);
             }
-            near.extend(best(candidate, &shared));
+            let alike = (0..pool.len()).filter(|at| cosines[*at] >= ALIKE);
+            for found in alike.chain(best(&cosines)).chain(best(&shared)) {
+                near[pool[found].document].insert(pool[found].at);
+            }
         }
     }
     Ok(near)
 }
 
-/// The positions of the passages with the highest scores. Repeats are left out, so that they cannot fill the list.
-fn best(candidate: &DocumentVersion, scores: &[f32]) -> Vec<usize> {
-    let mut positions = candidate.searchable().to_vec();
+/// A passage of one of the documents that are checked together.
+struct Pooled<'a> {
+    document: usize,
+    at: usize,
+    vector: &'a [f32],
+}
+
+/// The positions of the highest scores.
+fn best(scores: &[f32]) -> Vec<usize> {
+    let mut positions: Vec<usize> = (0..scores.len()).collect();
     positions.sort_by(|a, b| scores[*b].total_cmp(&scores[*a]));
     positions.truncate(NEAREST);
     positions

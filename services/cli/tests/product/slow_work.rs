@@ -5,7 +5,7 @@ use std::{io::Write, net::TcpStream, thread::JoinHandle};
 use serde_json::{Value, json};
 
 use crate::{
-    harness::{Base, Served, eventually},
+    harness::{Base, Ran, Served, eventually},
     llm::{DOUBTFUL, KNOWN},
     stand_in::{LATER, StandIn},
 };
@@ -64,6 +64,48 @@ fn a_document_is_checked_against_what_went_live_during_its_checks() {
             assert_eq!(held["claims"][count], alone.1["claims"][count]);
         }
     }
+}
+
+/// Starts to mirror a folder with the file `slow.txt`, and returns once it waits for the LLM.
+fn stall_mirror(server: &Served, llm: &StandIn, files: &[(&str, &str)]) -> JoinHandle<Ran> {
+    let client = server.client(KEY);
+    client.write("docs/slow.txt", DOUBTFUL);
+    files.iter().for_each(|(name, text)| _ = client.write(&format!("docs/{name}"), text));
+    let sent = std::thread::spawn(move || client.run("mirror docs --source site"));
+    llm.requests.recv().unwrap();
+    sent
+}
+
+fn release_mirror(llm: &StandIn, slow: JoinHandle<Ran>) -> Ran {
+    llm.set(json!({"choices": [{"message": {"content": r#"{"claims": []}"#}}]}));
+    slow.join().unwrap()
+}
+
+#[test]
+fn a_mirror_lets_others_write_and_is_checked_against_what_they_publish() {
+    let lockers: String = (0..60).map(|number| format!("Locker {number} holds spare ropes.\n\n")).collect();
+    for filler in ["Spare ropes are in the shed.", &lockers] {
+        let (base, llm) = with_slow_llm();
+        let server = base.serve();
+        let slow = stall_mirror(&server, &llm, &[("a.txt", filler), ("b.txt", BRIDGE_LIE)]);
+        assert_eq!(ingest(&server, KEY, "bridge", BRIDGE).1["state"], "live");
+        let decisions = release_mirror(&llm, slow).all();
+        assert_eq!([&decisions[0]["state"], &decisions[1]["state"]], ["live", "held"]);
+        assert_eq!(decisions[1]["findings"][0]["expected"], "1961");
+    }
+}
+
+#[test]
+fn a_mirror_plans_again_if_one_of_its_documents_changes_during_its_checks() {
+    let (base, llm) = with_slow_llm();
+    let server = base.serve();
+    let slow = stall_mirror(&server, &llm, &[("a.txt", BRIDGE)]);
+    let other = server.client(KEY).send("ingest --source site", "a.txt", "Spare ropes are in the shed.").one();
+    assert_eq!(release_mirror(&llm, slow).all()[0]["state"], "live");
+    let shown = server.client(KEY).run("documents show a.txt").one();
+    assert_eq!(shown["text"], BRIDGE);
+    assert!(other["state"] == "live" && shown.to_string().contains("superseded"), "{shown}");
+    server.client(KEY).run("check").exits(0);
 }
 
 #[test]

@@ -14,16 +14,16 @@ use factwarden_core::{
     golden::Golden,
     ids::{QuestionId, VersionId},
 };
-use factwarden_drift::{Impact, golden_set};
+use factwarden_drift::Impact;
 use factwarden_retrieval::Corpus;
-use factwarden_store::{Change, Entry, Writer};
+use factwarden_store::{Change, Entry};
 use factwarden_verify::{Batch, Candidate, Update};
 
 use super::plan::Plan;
-use crate::admission;
+use crate::{admission, checks::Checked};
 
-struct Judged {
-    candidate: Candidate,
+struct Judged<'a> {
+    candidate: &'a Candidate,
     entry: Entry,
     impact: Impact,
 }
@@ -32,36 +32,41 @@ fn entry(context: &RequestContext<'_>, candidate: &Candidate, signals: Signals) 
     admission::entry(candidate, candidate.decide(context, Action::Ingest, signals), State::Live)
 }
 
-pub(super) fn judge(context: &RequestContext<'_>, writer: Option<&Writer<'_>>, plan: &mut Plan) -> Result<Change> {
-    if plan.candidates.is_empty() {
-        return Ok(Change::default());
-    }
-    let corpus = &context.corpus;
+/// Makes the plan's candidates one batch, so that each is checked against the others and against what the plan drops.
+pub(super) fn join(corpus: &Corpus<'_>, plan: &mut Plan) -> Result<Arc<Batch>> {
     corpus.require_models()?;
     let mut updates: Vec<Update> =
         plan.candidates.iter().map(|it| Update { old: it.previous.clone(), new: Some(it.document.clone()) }).collect();
     for version in &plan.vanished {
         updates.push(Update { old: Some(corpus.document(version.clone())?), new: None });
     }
-    let (batch, total) = (Arc::new(Batch::new(corpus, &updates)?), plan.candidates.len() as u64);
-    let set = writer.map_or_else(|| golden_set::read(corpus), |writer| golden_set::current(corpus, writer));
-    let mut judged = Vec::new();
-    for (candidate, done) in plan.candidates.drain(..).zip(0..) {
-        (corpus.progress)("Checking files", done, total);
-        let candidate = Candidate { batch: Some(batch.clone()), ..candidate };
-        let mut signals = candidate.examine(context);
-        let impact = Impact::unpublished(corpus, context.policy, &set, &candidate, &mut signals);
-        judged.push(Judged { entry: entry(context, &candidate, signals), candidate, impact });
-    }
-    (corpus.progress)("Checking files", total, total);
-    hold_origins(context, &batch, &mut judged);
+    let batch = Arc::new(Batch::new(corpus, &updates)?);
+    plan.candidates.iter_mut().for_each(|candidate| candidate.batch = Some(batch.clone()));
+    Ok(batch)
+}
 
-    let (mut change, mut golden) =
-        (Change::default(), GoldenSet { set: set.unwrap_or_default(), settled: BTreeMap::new() });
+/// Turns what the checks found for each candidate into decisions.
+pub(super) fn decide(
+    context: &RequestContext<'_>,
+    batch: &Batch,
+    candidates: &[Candidate],
+    results: Vec<Checked>,
+    set: Vec<Golden>,
+) -> Result<Change> {
+    let corpus = &context.corpus;
+    let judged = candidates.iter().zip(results).map(|(candidate, Checked { signals, impact, .. })| Judged {
+        entry: entry(context, candidate, signals),
+        candidate,
+        impact,
+    });
+    let mut judged: Vec<Judged<'_>> = judged.collect();
+    hold_origins(context, batch, &mut judged);
+
+    let (mut change, mut golden) = (Change::default(), GoldenSet { set, settled: BTreeMap::new() });
     for Judged { candidate, entry, impact } in judged {
         if entry.publishes() {
             golden.settle(impact, &entry.record);
-            change.new_conflicts.extend(moved_conflicts(corpus, &batch, &candidate)?);
+            change.new_conflicts.extend(moved_conflicts(corpus, batch, candidate)?);
         }
         change.entries.push(entry);
     }
@@ -69,7 +74,7 @@ pub(super) fn judge(context: &RequestContext<'_>, writer: Option<&Writer<'_>>, p
 }
 
 /// Holds each file from which text moves into a held file, so that the text stays live meanwhile.
-fn hold_origins(context: &RequestContext<'_>, batch: &Batch, judged: &mut [Judged]) {
+fn hold_origins(context: &RequestContext<'_>, batch: &Batch, judged: &mut [Judged<'_>]) {
     let replacing =
         judged.iter().enumerate().filter_map(|(at, it)| Some((it.candidate.version().replaces.clone()?, at)));
     let replacing: HashMap<VersionId, usize> = replacing.collect();

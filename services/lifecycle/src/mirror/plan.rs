@@ -13,7 +13,7 @@ use factwarden_store::VersionFilter;
 use factwarden_verify::Candidate;
 
 use super::renames;
-use crate::admission::{Admission, Circumstances, admit_under};
+use crate::admission::{Admission, Circumstances, admit_again_under, admit_under};
 
 /// The files of a mirrored folder.
 pub struct Folder {
@@ -38,19 +38,18 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    pub fn new(context: &RequestContext<'_>, folder: Folder, origin: &Origin, action: Action) -> Result<Self> {
+    pub fn new(context: &RequestContext<'_>, folder: &Folder, origin: &Origin, action: Action) -> Result<Self> {
         let (live, held) = (own(context, origin, State::Live)?, own(context, origin, State::Held)?);
         // A file that was emptied says nothing any more, so it counts as deleted.
-        let changed: Vec<Document> =
-            folder.changed.into_iter().filter(|it| !factwarden_formats::is_blank(it)).collect();
-        let mut present: HashSet<DocumentId> = folder.unchanged.into_iter().chain(folder.unreadable.clone()).collect();
+        let changed: Vec<&Document> = folder.changed.iter().filter(|it| !factwarden_formats::is_blank(it)).collect();
+        let mut present: HashSet<DocumentId> = folder.unchanged.iter().chain(&folder.unreadable).cloned().collect();
         if let Some(twice) = changed.iter().find(|document| !present.insert(document.id.clone())) {
             return Err(Code::InvalidRequest.error(format!("the folder has {} twice", twice.id)));
         }
         let mut plan = Self { live: live.len(), ..Self::default() };
         plan.vanished = live.into_iter().filter(|version| !present.contains(&version.document_id)).collect();
         let mut new = Vec::new();
-        for document in changed.iter().filter(|_| !plan.vanished.is_empty()) {
+        for document in changed.iter().copied().filter(|_| !plan.vanished.is_empty()) {
             new.extend(context.corpus.ledger.live(&context.corpus.tenant, &document.id)?.is_none().then_some(document));
         }
         let renamed = renames::pair(&context.corpus, &plan.vanished, &new)?;
@@ -71,11 +70,33 @@ impl Plan {
         Ok(plan)
     }
 
+    /// Whether the documents and holds that the plan changes are still as they were when it was made.
+    pub fn is_current(&self, context: &RequestContext<'_>) -> Result<bool> {
+        let (ledger, tenant) = (context.corpus.ledger, &context.corpus.tenant);
+        for dropped in self.vanished.iter().chain(&self.retired) {
+            if context.corpus.version(&dropped.id)?.decision_id != dropped.decision_id {
+                return Ok(false);
+            }
+        }
+        for candidate in &self.candidates {
+            let earlier_id = candidate.previous.as_ref().map(|previous| &previous.version.document_id);
+            let earlier_id = earlier_id.filter(|id| **id != candidate.version().document_id);
+            let renamed = earlier_id.map(|id| ledger.live(tenant, id)).transpose()?.flatten();
+            let circumstances = Circumstances { renamed, is_hold_outdated: true, parsed: None };
+            match admit_again_under(context, candidate, Action::Ingest, circumstances) {
+                Ok(None) => {}
+                Err(error) if error.code.status() >= 500 => return Err(error),
+                _ => return Ok(false),
+            }
+        }
+        Ok(true)
+    }
+
     /// Sorts the files into candidates, standing decisions and failures.
     fn admit(
         &mut self,
         context: &RequestContext<'_>,
-        documents: Vec<Document>,
+        documents: Vec<&Document>,
         renamed: &HashMap<DocumentId, Version>,
         origin: &Origin,
         action: Action,
@@ -87,11 +108,11 @@ impl Plan {
         };
         let mut standing = Vec::new();
         for document in documents {
-            match admit(&document, false) {
+            match admit(document, false) {
                 Ok(Admission::New(candidate)) => self.candidates.push(*candidate),
                 Ok(Admission::Standing(decision)) if decision.state == Some(State::Live) => {}
                 Ok(Admission::Standing(decision)) => standing.push((document, *decision)),
-                Err(error) if error.code.status() < 500 => self.failures.push((document.id, error)),
+                Err(error) if error.code.status() < 500 => self.failures.push((document.id.clone(), error)),
                 Err(error) => return Err(error),
             }
         }
@@ -104,7 +125,7 @@ impl Plan {
         for (document, decision) in standing {
             let is_outdated = decision.state == Some(State::Held)
                 && is_hold_outdated(context, &decision, renamed.get(&document.id), &has_changed)?;
-            match is_outdated.then(|| admit(&document, true)).transpose()? {
+            match is_outdated.then(|| admit(document, true)).transpose()? {
                 Some(Admission::New(candidate)) => self.candidates.push(*candidate),
                 _ => self.standing.push(decision),
             }

@@ -33,6 +33,8 @@ pub enum Lock<'a> {
     Document(&'a DocumentId),
     /// Lets one large document be checked at a time, which bounds memory. It is local to this process.
     LargeDocument,
+    /// Keeps mirrors in order, so that a slow one cannot undo a later one.
+    Mirror,
     Writer,
     Index,
     Actions,
