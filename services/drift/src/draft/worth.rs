@@ -53,7 +53,7 @@ fn stands_alone(passage: &Passage) -> bool {
     let text = &passage.text;
     let is_whole = passage.kind == PassageKind::Row || passage.kind == PassageKind::Sentence && text.ends_with('.');
     let continues = pattern!(r"(?i)^\W*(?:and|but|or|so|also|then|however|otherwise|instead|if (?:so|not))\b");
-    let points_elsewhere = pattern!(r"(?i)\b(?:here|above|below|the following|this|these|those)\b");
+    let points_elsewhere = pattern!(r"(?i)\b(?:here|above|below|the following|this|these|those|see|visit|refer to)\b");
     let is_an_example = pattern!(r"(?i)\b(?:for example|for instance|suppose|imagine|let[’']s say|might|maybe)\b");
     is_whole
         && WORDS.contains(&text.split(' ').count())
@@ -89,6 +89,7 @@ mod tests {
             "We hope that you enjoy the crossing.",
             "For example, a family pays 40 euros.",
             "Otherwise the fee is 5 euros.",
+            "For refunds over 50 euros, see the terms of carriage.",
             "Tickets must be shown in the following places:",
         ] {
             assert_eq!(worth(text), 0, "{text}");
