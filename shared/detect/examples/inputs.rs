@@ -19,8 +19,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         };
         let describe = |sentence: Sentence<'_>| {
             let (span, skipped) = (sentence.passage().span, skip_reason(sentence).is_some());
-            let input = sentence.input();
-            json!({"start": span.start, "end": span.end, "text": input.own_words(), "input": input.text, "skipped": skipped})
+            json!({"start": span.start, "end": span.end, "text": sentence.text(), "input": sentence.input().text, "skipped": skipped})
         };
         println!("{}", Sentence::all(&parsed).map(describe).collect::<Value>());
     }

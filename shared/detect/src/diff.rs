@@ -10,7 +10,6 @@ use factwarden_core::{
 use crate::{
     Difference, Sentence,
     alignment::{Alignment, Side, Swap},
-    rules::numbering,
 };
 
 /// In a near-copy, at least this share of the shorter sentence's unedited content terms is also in the other one.
@@ -53,8 +52,6 @@ impl<'a> Diff<'a> {
         let alignment = Alignment::new(&claim.statement().terms, &evidence.statement().terms);
         let mut found: Vec<Edit> = alignment.swaps().iter().filter_map(|swap| edit(&alignment, swap)).collect();
         found.extend(moved_value(&alignment));
-        let (terms, words_start) = (&claim.statement().terms, numbering::end(claim.passage()));
-        found.retain(|edit| terms[edit.claim.clone()].last().is_none_or(|last| last.span.end > words_start));
         found.sort_by_key(|edit| edit.kind);
         let mut edits: Vec<Edit> = Vec::new();
         for edit in found {

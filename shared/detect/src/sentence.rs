@@ -2,8 +2,6 @@
 
 use factwarden_core::text::{Alias, ParsedDocument, Passage, PassageKind, Span, Statement, lexicon};
 
-use crate::rules::numbering;
-
 /// A longer sentence usually names its own subject, so the models are not given the sentence before it.
 const SELF_CONTAINED_WORDS: usize = 20;
 /// These limit the words of context, the words of each title or heading, and the number of headings in a model's input.
@@ -26,13 +24,6 @@ pub struct Input<'a> {
     pub text: String,
     pub(crate) context: Option<Part<'a>>,
     pub(crate) sentence: Part<'a>,
-}
-
-impl<'a> Input<'a> {
-    /// The sentence as far as the models are shown it.
-    pub fn own_words(&self) -> &'a str {
-        self.sentence.of.text().split_at(self.sentence.offset).1
-    }
 }
 
 /// A passage, or some of it, inside an [`Input`].
@@ -188,7 +179,7 @@ impl<'a> Sentence<'a> {
             let cut = if context.text().ends_with([':', '?']) { last_words } else { first_words };
             push(context, cut(context.text(), CONTEXT_WORDS))
         });
-        let sentence = push(self, (numbering::end(self.passage())..self.text().len()).into());
+        let sentence = push(self, (0..self.text().len()).into());
         Input { text, context, sentence }
     }
 }

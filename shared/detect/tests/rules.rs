@@ -95,8 +95,6 @@ fn the_models_get_a_sentence_with_its_scope_and_context() {
         ("# Gym\n\nNever bring these:\n\n- Food\n- Glass bottles", "Gym | Never bring these: | Glass bottles"),
         ("# Gym\n\n| Plan | Fee |\n|---|---|\n| Day | 9 euros |", "Gym | Plan: Day; Fee: 9 euros"),
         ("# Gym\n\nPress A | B to start.", "Gym | Press A / B to start."),
-        ("# Gym\n\n## 4a. Collect your card at the desk", "Gym | Collect your card at the desk"),
-        ("# Gym\n\n## 2. Platz: 300 Euro", "Gym | 2. Platz: 300 Euro"),
     ] {
         assert_eq!(last(&read(markdown)).input().text, input);
     }
@@ -133,14 +131,6 @@ fn in_a_short_near_copy_the_judges_support_stands() {
     let link = conflicts(SUPPORTS, "Book classes at https://spa.example/a.", "Book classes at https://gym.example/a.");
     assert_eq!(link.len(), 1);
     assert_eq!(conflicts(CONFLICTS, "Book at https://gym.example/a.", "Book at https://gym.example/b."), NONE);
-}
-
-#[test]
-fn renumbering_a_heading_is_no_edit_and_hides_none() {
-    let heading = "# Gym\n\n## 4. Collect the member card, towel and locker key from Reception before training";
-    assert_eq!(conflicts(SUPPORTS, &heading.replace("4.", "5."), heading), NONE);
-    let edited = heading.replace("4.", "5.").replace("Reception", "Security");
-    assert_eq!(conflicts(SUPPORTS, &edited, heading), ["Security / Reception"]);
 }
 
 /// It is surer that any other sentence supports the claim than that the one about a pass conflicts with it.

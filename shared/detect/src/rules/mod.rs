@@ -9,7 +9,6 @@ pub(crate) mod edited_copy;
 pub(crate) mod equal_values;
 mod label;
 pub(crate) mod moved_link;
-pub(crate) mod numbering;
 pub(crate) mod other_name;
 pub(crate) mod redefined_term;
 pub(crate) mod same_document;
