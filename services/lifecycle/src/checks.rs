@@ -3,7 +3,7 @@
 //! They run without the writer's lock, and are then brought up to date with what changed meanwhile.
 
 use factwarden_context::RequestContext;
-use factwarden_core::{Result, decision::Signals, document::Document, work};
+use factwarden_core::{Result, decision::Signals, document::Document, golden::Golden, work};
 use factwarden_drift::{Impact, golden_set};
 use factwarden_retrieval::Corpus;
 use factwarden_store::{Head, Lock, LockGuard, Writer};
@@ -35,6 +35,8 @@ pub struct Checks<'a> {
     seen: Head,
     /// One for each candidate.
     pub results: Vec<Checked>,
+    /// The golden set that was replayed. If it could not be read, it is empty and every candidate has that error.
+    pub golden: Vec<Golden>,
 }
 
 impl<'a> Checks<'a> {
@@ -45,7 +47,7 @@ impl<'a> Checks<'a> {
         writer: Option<&Writer<'_>>,
     ) -> Result<Self> {
         let seen = context.corpus.ledger.head(&context.corpus.tenant)?;
-        let mut checks = Self { context, candidates, seen, results: Vec::new() };
+        let mut checks = Self { context, candidates, seen, results: Vec::new(), golden: Vec::new() };
         checks.examine();
         checks.replay(writer).map(|()| checks)
     }
@@ -71,6 +73,7 @@ impl<'a> Checks<'a> {
             checked.signals = checked.before_replay.clone();
             checked.impact = Impact::unpublished(corpus, policy, &set, candidate, &mut checked.signals);
         }
+        self.golden = set.unwrap_or_default();
         // A check that was stopped reports an error, which must not be taken for a result.
         work::proceed()
     }

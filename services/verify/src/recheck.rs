@@ -72,7 +72,6 @@ pub fn near_new_passages(
     if arrived.values().map(|it| length(it)).sum::<usize>() * NEAREST >= documents.iter().map(|it| length(it)).sum() {
         return Ok(documents.iter().map(|document| (0..length(document)).collect()).collect());
     }
-    // Repeats are left out of the pool, so that they cannot fill a list of the nearest.
     let (mut pool, mut with_word) = (Vec::new(), HashMap::<&str, BTreeSet<usize>>::new());
     for (number, document) in documents.iter().enumerate() {
         let vectors = document.vectors(corpus.models)?;
@@ -80,7 +79,7 @@ pub fn near_new_passages(
             for term in document.parsed.passages[at].statement().content() {
                 with_word.entry(&term.key).or_default().insert(pool.len());
             }
-            pool.push(Pooled { document: number, at, vector: &vectors[at] });
+            pool.push(Pooled { document: number, at, text: &document.parsed.passages[at].text, vector: &vectors[at] });
         }
     }
     let mut near = vec![BTreeSet::new(); documents.len()];
@@ -93,7 +92,7 @@ pub fn near_new_passages(
                 holders.iter().for_each(|at| shared[*at] += rarity);
             }
             let alike = (0..pool.len()).filter(|at| cosines[*at] >= ALIKE);
-            for found in alike.chain(best(&cosines)).chain(best(&shared)) {
+            for found in alike.chain(best(&pool, &cosines)).chain(best(&pool, &shared)) {
                 near[pool[found].document].insert(pool[found].at);
             }
         }
@@ -105,13 +104,13 @@ pub fn near_new_passages(
 struct Pooled<'a> {
     document: usize,
     at: usize,
+    text: &'a str,
     vector: &'a [f32],
 }
 
-/// The positions of the highest scores.
-fn best(scores: &[f32]) -> Vec<usize> {
-    let mut positions: Vec<usize> = (0..scores.len()).collect();
+/// The positions in the pool with the highest scores. Repeats of a text count once, so that they cannot fill the list.
+fn best(pool: &[Pooled<'_>], scores: &[f32]) -> Vec<usize> {
+    let (mut positions, mut texts): (Vec<usize>, _) = ((0..scores.len()).collect(), HashSet::new());
     positions.sort_by(|a, b| scores[*b].total_cmp(&scores[*a]));
-    positions.truncate(NEAREST);
-    positions
+    positions.into_iter().take_while(|at| !texts.insert(pool[*at].text) || texts.len() <= NEAREST).collect()
 }

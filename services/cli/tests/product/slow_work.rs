@@ -96,16 +96,22 @@ fn a_mirror_lets_others_write_and_is_checked_against_what_they_publish() {
 }
 
 #[test]
-fn a_mirror_plans_again_if_one_of_its_documents_changes_during_its_checks() {
+fn a_mirror_does_not_undo_the_requests_that_overtake_it() {
     let (base, llm) = with_slow_llm();
     let server = base.serve();
-    let slow = stall_mirror(&server, &llm, &[("a.txt", BRIDGE)]);
-    let other = server.client(KEY).send("ingest --source site", "a.txt", "Spare ropes are in the shed.").one();
-    assert_eq!(release_mirror(&llm, slow).all()[0]["state"], "live");
-    let shown = server.client(KEY).run("documents show a.txt").one();
-    assert_eq!(shown["text"], BRIDGE);
-    assert!(other["state"] == "live" && shown.to_string().contains("superseded"), "{shown}");
-    server.client(KEY).run("check").exits(0);
+    let client = server.client(KEY);
+    let send = |name, text| client.send("ingest --source site", name, text).exits(0);
+    send("deleted.txt", "Lunch is at noon.");
+    let slow = stall_mirror(&server, &llm, &[("deleted.txt", "Lunch is at noon. Bring a fork."), ("sent.txt", BRIDGE)]);
+    send("sent.txt", "Spare ropes are in the shed.");
+    send("added.txt", "Bicycles are parked behind the gate.");
+    client.run("delete deleted.txt --reason closed").exits(0);
+    let mirrored = release_mirror(&llm, slow).fails_with("another request changed this document");
+    assert!(mirrored.errors.contains("sent.txt") && mirrored.errors.contains("deleted.txt"), "{mirrored:?}");
+    assert_eq!(client.run("documents list").each("document_id"), ["added.txt", "pier.txt", "sent.txt"]);
+    assert_eq!(client.run("decisions list --document slow.txt").each("verdict"), ["hold"]);
+    assert_eq!(client.run("documents show sent.txt").one()["text"], "Spare ropes are in the shed.");
+    client.run("check").exits(0);
 }
 
 #[test]

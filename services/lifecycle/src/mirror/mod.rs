@@ -16,13 +16,14 @@ use factwarden_core::{
 use factwarden_drift::golden_set;
 use factwarden_store::{Change, Entry, Lock, Writer};
 pub use plan::Folder;
-use plan::Plan;
+use plan::{Interference, Plan};
 
 use crate::{checks::Checks, import};
 
 /// The files are checked without the writer's lock, and planned again if another request changed the same documents.
-/// After this many attempts the lock is taken first, so that a mirror always ends.
+/// After this many attempts the lock is kept, so that a mirror always ends.
 const ATTEMPTS_WITHOUT_LOCK: usize = 3;
+const OVERTAKEN: &str = "another request changed this document during the mirror, so it was left as it is";
 
 #[derive(Clone, Copy, Default)]
 pub struct Options {
@@ -37,11 +38,11 @@ pub struct Outcome {
     pub batch: BatchId,
     /// One for each file that changed or is still not live, by id.
     pub decisions: Vec<Decision>,
-    /// The files that could not be read. Their last good versions stay live.
+    /// The files that could not be read, or that a later request overtook. Their documents are left as they are.
     pub failures: Vec<(DocumentId, Error)>,
 }
 
-pub fn mirror(context: &RequestContext<'_>, folder: Folder, origin: Origin, options: Options) -> Result<Outcome> {
+pub fn mirror(context: &RequestContext<'_>, mut folder: Folder, origin: Origin, options: Options) -> Result<Outcome> {
     if options.import {
         context.caller.require(Permission::Administer)?;
     }
@@ -50,15 +51,22 @@ pub fn mirror(context: &RequestContext<'_>, folder: Folder, origin: Origin, opti
         work::note_dry_run();
     }
     let _in_order = (!options.dry_run).then(|| corpus.ledger.lock(&corpus.tenant, Lock::Mirror)).transpose()?;
-    let mut attempts = 0;
-    let Decided { plan, mut change, writer } = loop {
-        attempts += 1;
-        let locks_first = !options.dry_run && (options.import || attempts > ATTEMPTS_WITHOUT_LOCK);
-        let writer = locks_first.then(|| corpus.ledger.writer(&corpus.tenant)).transpose()?;
-        if let Some(decided) = decide(context, plan(context, &folder, &origin, options)?, writer, options)? {
-            break decided;
+    let mut writer = (options.import && !options.dry_run).then(|| corpus.ledger.writer(&corpus.tenant)).transpose()?;
+    let (mut plan, mut failures, mut attempts) = (make_plan(context, &folder, &origin, options, None)?, Vec::new(), 0);
+    let mut change = loop {
+        let is_undisturbed = writer.is_some() || options.dry_run;
+        let change = decide(context, &mut plan, &mut writer, options)?;
+        let found = if is_undisturbed { Interference::default() } else { plan.interference(context)? };
+        if !found.is_outdated {
+            break change;
         }
+        folder.leave(&found.overtaken);
+        failures.extend(found.overtaken.into_iter().map(|id| (id, Code::Conflict.error(OVERTAKEN))));
+        plan = make_plan(context, &folder, &origin, options, Some(&plan))?;
+        attempts += 1;
+        writer = writer.filter(|_| attempts == ATTEMPTS_WITHOUT_LOCK);
     };
+    failures.append(&mut plan.failures);
     let deleted = |version| dropped(context, version, Action::Depart, State::Deleted, "its file is gone");
     change.entries.extend(plan.vanished.into_iter().map(deleted));
     retire(context, plan.retired, &mut change.entries);
@@ -72,11 +80,18 @@ pub fn mirror(context: &RequestContext<'_>, folder: Folder, origin: Origin, opti
     let mut decisions = records.iter().map(|record| context.view(record)).collect::<Result<Vec<_>>>()?;
     decisions.extend(plan.standing);
     decisions.sort_by(|a, b| a.document_id.cmp(&b.document_id));
-    Ok(Outcome { batch: origin.batch, decisions, failures: plan.failures })
+    Ok(Outcome { batch: origin.batch, decisions, failures })
 }
 
-fn plan(context: &RequestContext<'_>, folder: &Folder, origin: &Origin, options: Options) -> Result<Plan> {
-    let plan = Plan::new(context, folder, origin, if options.import { Action::Import } else { Action::Ingest })?;
+fn make_plan(
+    context: &RequestContext<'_>,
+    folder: &Folder,
+    origin: &Origin,
+    options: Options,
+    earlier: Option<&Plan>,
+) -> Result<Plan> {
+    let action = if options.import { Action::Import } else { Action::Ingest };
+    let plan = Plan::new(context, folder, origin, action, earlier)?;
     if 2 * plan.vanished.len() > plan.live && !options.force {
         let (vanished, live, source) = (plan.vanished.len(), plan.live, &origin.source);
         return Err(Code::Conflict.error(format!(
@@ -86,36 +101,32 @@ fn plan(context: &RequestContext<'_>, folder: &Folder, origin: &Origin, options:
     Ok(plan)
 }
 
-/// A plan with the decisions about its candidates, and the lock under which they are true. A dry run has no lock.
-struct Decided<'a> {
-    plan: Plan,
-    change: Change,
-    writer: Option<Writer<'a>>,
-}
-
-/// Returns `None` if another request changed one of the plan's documents before the lock was taken.
+/// Decides on the plan's candidates. Unless this is a dry run, `writer` then holds the lock under which that is true.
 fn decide<'a>(
     context: &RequestContext<'a>,
-    mut plan: Plan,
-    mut writer: Option<Writer<'a>>,
+    plan: &mut Plan,
+    writer: &mut Option<Writer<'a>>,
     options: Options,
-) -> Result<Option<Decided<'a>>> {
+) -> Result<Change> {
     let (corpus, locks_late) = (&context.corpus, writer.is_none() && !options.dry_run);
-    let change = if options.import || plan.candidates.is_empty() {
+    if options.import || plan.candidates.is_empty() {
         if locks_late {
-            writer = Some(corpus.ledger.writer(&corpus.tenant)?);
+            *writer = Some(corpus.ledger.writer(&corpus.tenant)?);
         }
-        Change { entries: plan.candidates.iter().map(|it| import::entry(context, it)).collect(), ..Change::default() }
-    } else {
-        let batch = judging::join(corpus, &mut plan)?;
-        let mut checks = Checks::run(context, &plan.candidates, writer.as_ref())?;
-        if locks_late {
-            writer = Some(checks.finish(corpus)?);
-        }
-        let set = writer.as_ref().map_or_else(|| golden_set::read(corpus), |it| golden_set::current(corpus, it));
-        judging::decide(context, &batch, &plan.candidates, checks.results, set.unwrap_or_default())?
-    };
-    Ok((!locks_late || plan.is_current(context)?).then_some(Decided { plan, change, writer }))
+        let entries = plan.candidates.iter().map(|it| import::entry(context, it)).collect();
+        return Ok(Change { entries, ..Change::default() });
+    }
+    let batch = judging::join(corpus, plan)?;
+    if locks_late {
+        // The last mirror left the golden set stale. Refreshed during the checks, it would look like another request's
+        // change. If this fails, the checks meet the error again and record it.
+        golden_set::read(corpus).ok();
+    }
+    let mut checks = Checks::run(context, &plan.candidates, writer.as_ref())?;
+    if locks_late {
+        *writer = Some(checks.finish(corpus)?);
+    }
+    judging::decide(context, &batch, &plan.candidates, checks.results, checks.golden)
 }
 
 fn dropped(context: &RequestContext<'_>, version: Version, action: Action, state: State, reason: &str) -> Entry {

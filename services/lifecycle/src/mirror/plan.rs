@@ -24,6 +24,14 @@ pub struct Folder {
     pub unreadable: Vec<DocumentId>,
 }
 
+impl Folder {
+    /// Leaves these documents as they are, whatever their files say.
+    pub(super) fn leave(&mut self, documents: &HashSet<DocumentId>) {
+        self.changed.retain(|file| !documents.contains(&file.id));
+        self.unreadable.extend(documents.iter().cloned());
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Plan {
     pub candidates: Vec<Candidate>,
@@ -35,18 +43,39 @@ pub(super) struct Plan {
     pub failures: Vec<(DocumentId, Error)>,
     /// How many documents the source has now.
     pub live: usize,
+    /// The source's live and held versions when the mirror began. It drops no others, because those are newer than the folder.
+    known: HashSet<VersionId>,
+}
+
+#[derive(Default)]
+pub(super) struct Interference {
+    /// Whether the plan must be made again.
+    pub is_outdated: bool,
+    /// The files whose live version a later request has replaced or withdrawn. That request must not be undone.
+    pub overtaken: HashSet<DocumentId>,
 }
 
 impl Plan {
-    pub fn new(context: &RequestContext<'_>, folder: &Folder, origin: &Origin, action: Action) -> Result<Self> {
-        let (live, held) = (own(context, origin, State::Live)?, own(context, origin, State::Held)?);
+    /// Pass the `earlier` plan if this one replaces it.
+    pub fn new(
+        context: &RequestContext<'_>,
+        folder: &Folder,
+        origin: &Origin,
+        action: Action,
+        earlier: Option<&Self>,
+    ) -> Result<Self> {
+        let (mut live, mut held) = (own(context, origin, State::Live)?, own(context, origin, State::Held)?);
+        let all = || live.iter().chain(&held).map(|version| version.id.clone()).collect();
+        let known: HashSet<VersionId> = earlier.map_or_else(all, |earlier| earlier.known.clone());
+        live.retain(|version| known.contains(&version.id));
+        held.retain(|version| known.contains(&version.id));
         // A file that was emptied says nothing any more, so it counts as deleted.
         let changed: Vec<&Document> = folder.changed.iter().filter(|it| !factwarden_formats::is_blank(it)).collect();
         let mut present: HashSet<DocumentId> = folder.unchanged.iter().chain(&folder.unreadable).cloned().collect();
         if let Some(twice) = changed.iter().find(|document| !present.insert(document.id.clone())) {
             return Err(Code::InvalidRequest.error(format!("the folder has {} twice", twice.id)));
         }
-        let mut plan = Self { live: live.len(), ..Self::default() };
+        let mut plan = Self { live: live.len(), known, ..Self::default() };
         plan.vanished = live.into_iter().filter(|version| !present.contains(&version.document_id)).collect();
         let mut new = Vec::new();
         for document in changed.iter().copied().filter(|_| !plan.vanished.is_empty()) {
@@ -70,26 +99,29 @@ impl Plan {
         Ok(plan)
     }
 
-    /// Whether the documents and holds that the plan changes are still as they were when it was made.
-    pub fn is_current(&self, context: &RequestContext<'_>) -> Result<bool> {
-        let (ledger, tenant) = (context.corpus.ledger, &context.corpus.tenant);
+    /// Finds out what other requests have done to the plan's documents and holds since it was made.
+    pub fn interference(&self, context: &RequestContext<'_>) -> Result<Interference> {
+        let (ledger, tenant, mut found) = (context.corpus.ledger, &context.corpus.tenant, Interference::default());
         for dropped in self.vanished.iter().chain(&self.retired) {
-            if context.corpus.version(&dropped.id)?.decision_id != dropped.decision_id {
-                return Ok(false);
-            }
+            found.is_outdated |= context.corpus.version(&dropped.id)?.decision_id != dropped.decision_id;
         }
         for candidate in &self.candidates {
+            let version = candidate.version();
             let earlier_id = candidate.previous.as_ref().map(|previous| &previous.version.document_id);
-            let earlier_id = earlier_id.filter(|id| **id != candidate.version().document_id);
+            let earlier_id = earlier_id.filter(|id| **id != version.document_id);
             let renamed = earlier_id.map(|id| ledger.live(tenant, id)).transpose()?.flatten();
             let circumstances = Circumstances { renamed, is_hold_outdated: true, parsed: None };
             match admit_again_under(context, candidate, Action::Ingest, circumstances) {
-                Ok(None) => {}
+                Ok(None) => continue,
+                Ok(Some(Admission::New(now))) if now.version().replaces != version.replaces => {
+                    found.overtaken.insert(version.document_id.clone());
+                }
                 Err(error) if error.code.status() >= 500 => return Err(error),
-                _ => return Ok(false),
+                _ => {}
             }
+            found.is_outdated = true;
         }
-        Ok(true)
+        Ok(found)
     }
 
     /// Sorts the files into candidates, standing decisions and failures.
