@@ -78,7 +78,8 @@ fn change(corpus: &Corpus<'_>, entry: Entry, mut impact: Impact) -> Change {
     change
 }
 
-/// Publishes a candidate and then replays the golden questions. Unless it was `examined`, that follows publication too.
+/// Publishes a candidate and then replays the golden questions. `examined` is what the checks of its text found; without
+/// it, those checks follow publication too.
 fn publish_then_check(
     context: &RequestContext<'_>,
     writer: &Writer<'_>,

@@ -38,9 +38,9 @@ fn stall(server: &Served, llm: &StandIn, rest: &str) -> JoinHandle<(u16, Value)>
     sent
 }
 
-fn release(llm: &StandIn, slow: JoinHandle<(u16, Value)>) -> Value {
+fn release<T>(llm: &StandIn, slow: JoinHandle<T>) -> T {
     llm.set(json!({"choices": [{"message": {"content": r#"{"claims": []}"#}}]}));
-    slow.join().unwrap().1
+    slow.join().unwrap()
 }
 
 #[test]
@@ -52,7 +52,7 @@ fn a_document_is_checked_against_what_went_live_during_its_checks() {
         let server = base.serve();
         let slow = stall(&server, &llm, &rest);
         assert_eq!(ingest(&server, KEY, "bridge", BRIDGE).1["state"], "live");
-        let held = release(&llm, slow);
+        let held = release(&llm, slow).1;
         let mut findings = held["findings"].as_array().unwrap().iter();
         assert!(held["state"] == "held" && findings.any(|it| it["expected"] == "1961"), "{held}");
         let alone = server.request(
@@ -76,11 +76,6 @@ fn stall_mirror(server: &Served, llm: &StandIn, files: &[(&str, &str)]) -> JoinH
     sent
 }
 
-fn release_mirror(llm: &StandIn, slow: JoinHandle<Ran>) -> Ran {
-    llm.set(json!({"choices": [{"message": {"content": r#"{"claims": []}"#}}]}));
-    slow.join().unwrap()
-}
-
 #[test]
 fn a_mirror_lets_others_write_and_is_checked_against_what_they_publish() {
     let lockers: String = (0..60).map(|number| format!("Locker {number} holds spare ropes.\n\n")).collect();
@@ -89,7 +84,7 @@ fn a_mirror_lets_others_write_and_is_checked_against_what_they_publish() {
         let server = base.serve();
         let slow = stall_mirror(&server, &llm, &[("a.txt", filler), ("b.txt", BRIDGE_LIE)]);
         assert_eq!(ingest(&server, KEY, "bridge", BRIDGE).1["state"], "live");
-        let decisions = release_mirror(&llm, slow).all();
+        let decisions = release(&llm, slow).all();
         assert_eq!([&decisions[0]["state"], &decisions[1]["state"]], ["live", "held"]);
         assert_eq!(decisions[1]["findings"][0]["expected"], "1961");
     }
@@ -106,7 +101,7 @@ fn a_mirror_does_not_undo_the_requests_that_overtake_it() {
     send("sent.txt", "Spare ropes are in the shed.");
     send("added.txt", "Bicycles are parked behind the gate.");
     client.run("delete deleted.txt --reason closed").exits(0);
-    let mirrored = release_mirror(&llm, slow).fails_with("another request changed this document");
+    let mirrored = release(&llm, slow).fails_with("another request changed this document");
     assert!(mirrored.errors.contains("sent.txt") && mirrored.errors.contains("deleted.txt"), "{mirrored:?}");
     assert_eq!(client.run("documents list").each("document_id"), ["added.txt", "pier.txt", "sent.txt"]);
     assert_eq!(client.run("decisions list --document slow.txt").each("verdict"), ["hold"]);
@@ -174,7 +169,7 @@ fn a_stopping_server_answers_a_stuck_request_and_publishes_nothing_of_it() {
     let server = base.serve();
     let slow = stall(&server, &llm, "");
     assert!(server.stop().success());
-    assert_eq!(release(&llm, slow)["status"], 503);
+    assert_eq!(release(&llm, slow).1["status"], 503);
     assert_eq!(base.run("decisions list").exits(0).each("document_id"), ["pier.txt"]);
 }
 
