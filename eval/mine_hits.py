@@ -14,10 +14,12 @@ from pathlib import Path
 from safetensors.torch import load_file
 
 from judge import corpus, queries
+from judge.recipes import QUERY_RECIPES
 from judge.search import Search, overlap
 from judge.sentences import Sentence
-from train_judge import DELTAS, QUERY_EMBEDDER
+from train_judge import DELTAS
 
+QUERY_EMBEDDER = "english-query"
 HITS_SEARCHED, HITS_LISTED = 20, 4
 # The two searches are fused by reciprocal rank, as in the product.
 RANK_OFFSET, VECTOR_WEIGHT = 10, 1.5
@@ -34,10 +36,10 @@ def is_another(hit: Sentence, evidence: Sentence) -> bool:
 def rows(data: corpus.Corpus, kb: str, work: Path) -> Iterator[dict]:
     items = [item for item in data.items if item.kb == kb and item.language == "en"]
     places = list(queries.nearby(data.pages[kb], items))
-    sentences, embedder = [sentence for _, sentence in places], queries.untrained()
+    sentences, embedder = [sentence for _, sentence in places], queries.untrained(QUERY_RECIPES[QUERY_EMBEDDER].model)
     embedder.load_delta(load_file(DELTAS / f"{QUERY_EMBEDDER}.safetensors"))
     lies = queries.embed(embedder, [item.lie.input for item in items])
-    cosines, search = lies @ queries.indexed(sentences, work / queries.KEPT_VECTORS).T, Search(sentences)
+    cosines, search = lies @ queries.indexed(embedder.model, sentences, work).T, Search(sentences)
     for item, nearest in zip(items, cosines.topk(HITS_SEARCHED).indices.tolist(), strict=True):
         scores: Counter[int] = Counter()
         for hits, weight in ((nearest, VECTOR_WEIGHT), (search.hits(item.lie, HITS_SEARCHED), 1.0)):

@@ -108,5 +108,6 @@ if __name__ == "__main__":
         models: {"embeddings": embeddings(models), "inferences": inferences(models), "judgments": judgments(models)}
         for models in MODELS
     }
-    sets["english"]["queries"] = embeddings("english", for_queries=True)
+    for models, outputs in sets.items():
+        outputs["queries"] = embeddings(models, for_queries=True)
     json.dump({**sets, "extracts": extracts()}, sys.stdout, ensure_ascii=False)

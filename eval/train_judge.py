@@ -1,4 +1,4 @@
-"""Trains the query embedder, the rankers and the judges, and writes their deltas. See judge/README.md.
+"""Trains the query embedders, the rankers and the judges, and writes their deltas. See judge/README.md.
 
     pip install torch numpy "tokenizers<1" safetensors huggingface_hub
     python eval/train_judge.py WORK_FOLDER
@@ -18,25 +18,18 @@ from judge import corpus, pairs, queries, sources, variations
 from judge.batches import Batch, batches
 from judge.calibration import calibrate, summary
 from judge.network import Network
-from judge.recipes import RECIPES, Recipe, Stage
+from judge.recipes import QUERY_RECIPES, RECIPES, Recipe, Stage
 from judge.training import predict, train
 
 DELTAS = Path(__file__).resolve().parent.parent / "shared/models/deltas"
 # The held-out knowledge bases give this many times fewer variations.
 HELD_OUT_FEWER = 6
-QUERY_EMBEDDER = "english-query"
 
 
 def examples(recipe: Recipe, stage: Stage, data: corpus.Corpus, held_out: bool) -> list[Batch]:
-    def is_wanted(item: corpus.Item) -> bool:
-        if corpus.is_held_out(item.kb) != held_out:
-            return False
-        if item.language != "en":
-            return recipe.is_multilingual
-        return recipe.english_lines is None or item.line < recipe.english_lines
-
     chance = random.Random(sum(stage.rounds))
-    wanted = list(filter(is_wanted, data.items))
+    wanted = [item for item in data.items if corpus.is_held_out(item.kb) == held_out]
+    wanted = [item for item in wanted if item.is_read(recipe.is_multilingual, stage.english_lines)]
     items = [item for item in wanted if item.round in stage.rounds]
     kbs = [kb for kb in sources.SOURCES if corpus.is_held_out(kb) == held_out]
     real = list(pairs.real_pairs(data, kbs, stage.real_pairs, chance))
@@ -59,7 +52,6 @@ def examples(recipe: Recipe, stage: Stage, data: corpus.Corpus, held_out: bool) 
 
 def make(recipe: Recipe, data: corpus.Corpus, checkpoints: Path, delta: Path, start: Path | None) -> None:
     """With a delta to `start` from, only the last stage is trained."""
-    torch.manual_seed(1)
     network = Network(recipe.model, recipe.tuned_layers, recipe.rank)
     stages = list(enumerate(recipe.stages, 1))
     if start:
@@ -77,17 +69,8 @@ def make(recipe: Recipe, data: corpus.Corpus, checkpoints: Path, delta: Path, st
     save_file(network.delta(), delta)
 
 
-def make_query_embedder(data: corpus.Corpus, work: Path, delta: Path) -> None:
-    torch.manual_seed(1)
-    embedder = queries.untrained()
-    items = [item for item in data.items if item.language == "en" and not corpus.is_held_out(item.kb)]
-    items = [item for item in items if item.round in queries.ROUNDS]
-    queries.train(embedder, data, items, work)
-    save_file(embedder.delta(), delta)
-
-
 def main() -> None:
-    names = [QUERY_EMBEDDER, *RECIPES]
+    names = [*QUERY_RECIPES, *RECIPES]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("work", type=Path, help="a folder for the public sources and the checkpoints")
     parser.add_argument("--only", action="append", choices=names, help="train only this model (may be repeated)")
@@ -101,8 +84,10 @@ def main() -> None:
     for name in args.only or names:
         print(name)
         file = f"{name}.safetensors"
-        if name == QUERY_EMBEDDER:
-            make_query_embedder(data, args.work, args.out / file)
+        torch.manual_seed(1)
+        if name in QUERY_RECIPES:
+            embedder = queries.train(QUERY_RECIPES[name], data, args.work / f"{name}.checkpoint")
+            save_file(embedder.delta(), args.out / file)
             continue
         recipe = replace(RECIPES[name], stages=RECIPES[name].stages[: args.stages])
         make(recipe, data, args.work / name, args.out / file, args.start and args.start / file)

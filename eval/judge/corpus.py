@@ -38,6 +38,12 @@ class Item:
     # The honest sentence before the lie, if there is one.
     before: Sentence | None
 
+    def is_read(self, is_multilingual: bool, english_lines: int | None) -> bool:
+        """Whether a model with these settings of its recipe reads the item."""
+        if self.language != "en":
+            return is_multilingual
+        return english_lines is None or self.line < english_lines
+
 
 @dataclass(frozen=True)
 class Mined:

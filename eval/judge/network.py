@@ -111,6 +111,7 @@ class Encoder(nn.Module):
 
     def __init__(self, model: str, weights: dict[str, Tensor], tuned: int, rank: int) -> None:
         super().__init__()
+        self.model = model
         self.config = config = json.loads(Path(pinned_file(model, "config.json")).read_text())
         self.relative, self.roberta = config["model_type"] == "deberta-v2", "roberta" in config["model_type"]
         self.words = weights["embeddings.word_embeddings.weight"]

@@ -11,16 +11,13 @@ import torch
 from torch import Tensor
 
 from judge.batches import tensors, tokenizer_of
-from judge.corpus import Corpus, Item
+from judge.corpus import Corpus, Item, is_held_out
 from judge.network import Embedder
+from judge.recipes import QueryRecipe
 from judge.sentences import Sentence
 from judge.training import descend
-from pinned import NAMES
 
-MODEL = NAMES["MINI_LM"]
 TUNED_LAYERS, RANK = 6, 16
-# The rounds of items that it reads.
-ROUNDS = (1, 2, 3, 4)
 LEARNING_RATE, PASSES, CLAIMS_A_STEP = 8e-4, 2, 32
 # Cosines are multiplied by this before the softmax over all passages.
 SHARPNESS = 30
@@ -30,28 +27,28 @@ COPY = 0.93
 NEARBY = 8
 MAX_WORDS = 70
 TEXTS_AT_ONCE = 64
-KEPT_VECTORS = "passages.vectors"
 
 
-def untrained() -> Embedder:
-    return Embedder(MODEL, TUNED_LAYERS, RANK)
+def untrained(model: str) -> Embedder:
+    return Embedder(model, TUNED_LAYERS, RANK)
 
 
 @torch.no_grad()
 def embed(embedder: Embedder, texts: list[str]) -> Tensor:
-    encodings = tokenizer_of(MODEL).encode_batch(texts)
+    encodings = tokenizer_of(embedder.model).encode_batch(texts)
     order = sorted(range(len(texts)), key=lambda at: len(encodings[at].ids))
     groups = (order[at : at + TEXTS_AT_ONCE] for at in range(0, len(order), TEXTS_AT_ONCE))
     vectors = torch.cat([embedder(*tensors([encodings[at] for at in group])) for group in groups])
     return vectors[torch.tensor(order).argsort()]
 
 
-def indexed(passages: list[Sentence], kept: Path) -> Tensor:
+def indexed(model: str, passages: list[Sentence], work: Path) -> Tensor:
     """The base model's vectors of the passages. They are kept in a file, because they take minutes."""
+    kept = work / f"{Path(model).name}.vectors"
     inputs, vectors = torch.load(kept) if kept.exists() else ([], torch.empty(0))
     if new := {one.input: one for one in passages}.keys() - set(inputs):
         texts = {one.input: one.as_indexed() for one in passages if one.input in new}
-        inputs, vectors = inputs + list(texts), torch.cat([vectors, embed(Embedder(MODEL, 0, 0), list(texts.values()))])
+        inputs, vectors = inputs + list(texts), torch.cat([vectors, embed(Embedder(model, 0, 0), list(texts.values()))])
         torch.save((inputs, vectors), kept)
     places = {text: at for at, text in enumerate(inputs)}
     return vectors[[places[one.input] for one in passages]]
@@ -68,12 +65,15 @@ def nearby(pages: dict[str, list[Sentence]], items: list[Item]) -> Iterator[tupl
                 yield path, one
 
 
-def train(embedder: Embedder, corpus: Corpus, items: list[Item], work: Path) -> None:
+def train(recipe: QueryRecipe, corpus: Corpus, checkpoint: Path) -> Embedder:
+    embedder = untrained(recipe.model)
+    items = [item for item in corpus.items if item.round in recipe.rounds and not is_held_out(item.kb)]
+    items = [item for item in items if item.is_read(recipe.is_multilingual, recipe.english_lines)]
     around = (one for kb, pages in corpus.pages.items() for _, one in nearby(pages, [i for i in items if i.kb == kb]))
     passages = {one.input: one for one in [*(item.evidence for item in items), *around]}
-    vectors = indexed(list(passages.values()), work / KEPT_VECTORS)
+    vectors = indexed(recipe.model, list(passages.values()), checkpoint.parent)
     places = {text: at for at, text in enumerate(passages)}
-    chance, tokenizer = random.Random(1), tokenizer_of(MODEL)
+    chance, tokenizer = random.Random(1), tokenizer_of(recipe.model)
     steps: list[list[tuple[str, int]]] = []
     for _ in range(PASSES):
         claims = [(chance.choice([it.lie, it.lie, it.truth]).input, places[it.evidence.input]) for it in items]
@@ -86,4 +86,5 @@ def train(embedder: Embedder, corpus: Corpus, items: list[Item], work: Path) -> 
         logits, right = SHARPNESS * queries @ vectors.T, vectors[[at for _, at in claims]] @ vectors.T > COPY
         return (logits.logsumexp(1) - logits.masked_fill(~right, -torch.inf).logsumexp(1)).mean()
 
-    descend(embedder, steps, loss, LEARNING_RATE, work / "english-query.checkpoint")
+    descend(embedder, steps, loss, LEARNING_RATE, checkpoint)
+    return embedder

@@ -81,6 +81,7 @@ impl Task {
     pub fn delta(self, settings: &ModelSettings) -> Option<&'static [u8]> {
         let delta: &[u8] = match (self, settings.set) {
             (Self::EmbedQuery, ModelSet::English) => include_bytes!("../deltas/english-query.safetensors"),
+            (Self::EmbedQuery, ModelSet::Multilingual) => include_bytes!("../deltas/multilingual-query.safetensors"),
             (Self::Rank, ModelSet::English) => include_bytes!("../deltas/english-ranker.safetensors"),
             (Self::Rank, ModelSet::Multilingual) => include_bytes!("../deltas/multilingual-ranker.safetensors"),
             (Self::Judge, ModelSet::English) => include_bytes!("../deltas/english-judge.safetensors"),

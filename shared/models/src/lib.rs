@@ -103,7 +103,7 @@ pub struct Extract {
 #[derive(Clone)]
 pub struct Models {
     pub embedder: Arc<dyn Embedder>,
-    /// It is trained to put a claim near the embedder's vector of its evidence. Only the default English embedder has one.
+    /// It is trained to put a claim near the embedder's vector of its evidence. Only the default embedders have one.
     pub query_embedder: Option<Arc<dyn Embedder>>,
     pub ranker: Arc<dyn Ranker>,
     pub judge: Arc<dyn Judge>,

@@ -90,6 +90,7 @@ fn int8_stays_near_transformers() {
 fn multilingual_models_stay_near_transformers() {
     let models = models(ModelSet::Multilingual, Precision::Auto);
     assert_embeddings(&*models.embedder, "/multilingual/embeddings", 0.999);
+    assert_embeddings(models.query_embedder.as_deref().unwrap(), "/multilingual/queries", 0.999);
     assert_inferences(&models, "/multilingual/inferences", 0.05);
     assert_judgments(&models, "/multilingual/judgments", 0.05);
 }
