@@ -4,7 +4,8 @@ python eval/bench_growth.py WIKI_SUITE [--passages 100000 1000000]    # needs hu
 
 The corpus repeats the suite's paragraphs with invented names. So that a million of them are embedded in minutes, the
 embedder is the usual one without its layers, which averages word vectors. The ranker and the judges are the real ones.
-FACTWARDEN_QDRANT_URL and FACTWARDEN_DATABASE_URL are passed on to the server.
+FACTWARDEN_QDRANT_URL and FACTWARDEN_DATABASE_URL are passed on to the server. With a Qdrant server, give its REST
+address in --qdrant-rest, or the requests compete with the graphs that it builds after an import.
 """
 
 import argparse
@@ -21,7 +22,7 @@ from huggingface_hub import snapshot_download
 
 from pinned import MODELS
 from product import Row, read_rows, renamed, sentences, timed, unlabelled
-from servers import KEY, Process, serve
+from servers import KEY, Process, serve, wait
 
 SAMPLES = 40
 BATCH = 1000
@@ -35,6 +36,13 @@ def word_vectors(folder: Path) -> Path:
     config = folder / "config.json"
     config.write_text(json.dumps(json.loads(config.read_text()) | {"num_hidden_layers": 0}))
     return folder
+
+
+def has_built_graphs(qdrant: str) -> bool:
+    """Qdrant calls a collection green once no optimisation is running or due."""
+    collections = httpx.get(f"{qdrant}/collections").json()["result"]["collections"]
+    states = (httpx.get(f"{qdrant}/collections/{one['name']}").json()["result"] for one in collections)
+    return all(state["status"] == "green" for state in states)
 
 
 class Growth:
@@ -91,6 +99,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suite", type=Path)
     parser.add_argument("--passages", type=int, nargs="+", default=[100_000, 1_000_000])
+    parser.add_argument("--qdrant-rest", help="wait for the Qdrant server at this address before measuring")
     asked = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         embedder = word_vectors(Path(scratch, "embedder"))
@@ -100,6 +109,7 @@ def main() -> None:
             for passages in asked.passages:
                 start = time.perf_counter()
                 growth.grow(passages)
+                wait(lambda: not asked.qdrant_rest or has_built_graphs(asked.qdrant_rest))
                 sizes = {"passages": growth.passages, "import_seconds": round(time.perf_counter() - start)}
                 figures = growth.latencies() | {"found": growth.found(), "peak_mb": server.peak_memory() >> 20}
                 figures["queued"] = len(growth.http.get("/v1/review").json())
