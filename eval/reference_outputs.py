@@ -105,9 +105,12 @@ def extracts() -> list[dict[str, Any]]:
 if __name__ == "__main__":
     torch.set_grad_enabled(False)
     sets = {
-        models: {"embeddings": embeddings(models), "inferences": inferences(models), "judgments": judgments(models)}
+        models: {
+            "embeddings": embeddings(models),
+            "inferences": inferences(models),
+            "judgments": judgments(models),
+            "queries": embeddings(models, for_queries=True),
+        }
         for models in MODELS
     }
-    for models, outputs in sets.items():
-        outputs["queries"] = embeddings(models, for_queries=True)
     json.dump({**sets, "extracts": extracts()}, sys.stdout, ensure_ascii=False)

@@ -29,7 +29,7 @@ HELD_OUT_FEWER = 6
 def examples(recipe: Recipe, stage: Stage, data: corpus.Corpus, held_out: bool) -> list[Batch]:
     chance = random.Random(sum(stage.rounds))
     wanted = [item for item in data.items if corpus.is_held_out(item.kb) == held_out]
-    wanted = [item for item in wanted if item.is_read(recipe.is_multilingual, stage.english_lines)]
+    wanted = [item for item in wanted if item.is_used(recipe.is_multilingual, stage.english_lines)]
     items = [item for item in wanted if item.round in stage.rounds]
     kbs = [kb for kb in sources.SOURCES if corpus.is_held_out(kb) == held_out]
     real = list(pairs.real_pairs(data, kbs, stage.real_pairs, chance))

@@ -38,8 +38,8 @@ class Item:
     # The honest sentence before the lie, if there is one.
     before: Sentence | None
 
-    def is_read(self, is_multilingual: bool, english_lines: int | None) -> bool:
-        """Whether a model with these settings of its recipe reads the item."""
+    def is_used(self, is_multilingual: bool, english_lines: int | None) -> bool:
+        """Whether a recipe with these settings uses the item."""
         if self.language != "en":
             return is_multilingual
         return english_lines is None or self.line < english_lines

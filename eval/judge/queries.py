@@ -68,7 +68,7 @@ def nearby(pages: dict[str, list[Sentence]], items: list[Item]) -> Iterator[tupl
 def train(recipe: QueryRecipe, corpus: Corpus, checkpoint: Path) -> Embedder:
     embedder = untrained(recipe.model)
     items = [item for item in corpus.items if item.round in recipe.rounds and not is_held_out(item.kb)]
-    items = [item for item in items if item.is_read(recipe.is_multilingual, recipe.english_lines)]
+    items = [item for item in items if item.is_used(recipe.is_multilingual, recipe.english_lines)]
     around = (one for kb, pages in corpus.pages.items() for _, one in nearby(pages, [i for i in items if i.kb == kb]))
     passages = {one.input: one for one in [*(item.evidence for item in items), *around]}
     vectors = indexed(recipe.model, list(passages.values()), checkpoint.parent)
