@@ -14,12 +14,14 @@ use factwarden_core::{
     ids::VersionId,
 };
 use factwarden_retrieval::{DocumentVersion, Hit, Overlay, QuestionWithHits, best, read, read_each};
-use factwarden_verify::{Subject, examine};
+use factwarden_verify::{Restated, Subject, examine};
 
 use crate::{
+    anchors,
     expected::{is_equal, is_right},
     impact::{compare_answers, signal},
-    implied, support,
+    implied::{self, Said},
+    restated, support,
 };
 
 /// Limits the search. Each round can uncover up to top-k more documents that carry the same lie.
@@ -152,7 +154,7 @@ impl BlameSearch<'_> {
         let hits = if left_out.is_empty() {
             context.corpus.load_hits(&golden.hits)?
         } else {
-            context.corpus.top_k(&golden.vector, &self.overlay(left_out)?)?
+            anchors::retrieve(&context.corpus, golden, &self.overlay(left_out)?)?
         };
         let asked = [QuestionWithHits { question: &golden.question, hits: &hits }];
         let each = read_each(context.corpus.models, &asked)?.concat();
@@ -207,12 +209,24 @@ impl BlameSearch<'_> {
                 suspects.push(Suspect { document, own, compared, after_baseline, contradicted, claims });
             }
         }
+        // As at ingest, restating a vetted page excuses a document only while the final answer is not its own.
+        let has_changed_it = |suspect: &Suspect| {
+            changed.is_some() && answer.as_ref().is_some_and(|it| it.text.version_id == suspect.document.version.id)
+        };
+        suspects.retain_mut(|suspect| has_changed_it(suspect) || self.outweighs_its_support(suspect));
         if support::as_baseline(golden).is_some() {
             for own in hits_by_version(&hits, &suspects) {
                 suspects.extend(self.judged_suspect(&own)?);
             }
         }
         Ok(Round { hits, answer, known, changed, lost, suspects })
+    }
+
+    /// Weighs the suspect's answer against the support for its sentence, and returns whether it is still drift.
+    fn outweighs_its_support(&self, suspect: &mut Suspect) -> bool {
+        let restated = Restated::among(&suspect.claims);
+        restated::weigh(restated::for_question(self.golden, &restated), &suspect.own, &mut suspect.compared);
+        suspect.compared.departure(&self.context.policy.for_source(&suspect.document.version.origin.source)).is_some()
     }
 
     /// Blames the edit that took the supporting sentence out of its document, if there was one.
@@ -240,11 +254,21 @@ impl BlameSearch<'_> {
             earlier = corpus.predecessor(&version, &seen)?;
         }
         let earlier = earlier.map(|earlier| corpus.document(earlier)).transpose()?;
-        let mut judged = signal(golden, None, None, None, &[]);
-        implied::judge(corpus, policy, golden, own, earlier.as_ref().map(|it| &*it.parsed), &mut judged)?;
-        let policy = policy.for_source(&document.version.origin.source);
-        let compared = judged.alone_compared.filter(|compared| compared.departure(&policy).is_some());
-        let Some((own, compared)) = judged.alone.zip(compared) else { return Ok(None) };
+        let for_source = policy.for_source(&document.version.origin.source);
+        let departure = |restated: Option<&Restated>| -> Result<Option<(Answer, Comparison)>> {
+            let said = Said { sentences: own, previous: earlier.as_ref().map(|it| &*it.parsed), restated };
+            let mut judged = signal(golden, None, None, None, &[]);
+            implied::judge(corpus, policy, golden, said, &mut judged)?;
+            Ok(judged.alone.zip(judged.alone_compared.filter(|compared| compared.departure(&for_source).is_some())))
+        };
+        // Support is costly to find, so it is looked up only once there is a conflict to weigh it against.
+        if departure(None)?.is_none() {
+            return Ok(None);
+        }
+        let shown: Vec<usize> = implied::shown(own.iter()).iter().map(Hit::at).collect();
+        let Some((own, compared)) = departure(Some(&Restated::among(&self.claims(&document, &shown)?)))? else {
+            return Ok(None);
+        };
         let (claims, contradicted) = self.verify(&document, &own)?;
         Ok(Some(Suspect { document, own, compared, after_baseline: true, contradicted, claims }))
     }
@@ -255,8 +279,11 @@ impl BlameSearch<'_> {
         let (mut first, mut seen) = (version.clone(), HashSet::new());
         while !golden.accepted.contains(&first.id) && seen.insert(first.id.clone()) {
             let Some(earlier) = context.corpus.predecessor(&first, &seen)? else { break };
-            let hits =
-                context.corpus.merge(Vec::new(), &golden.vector, &[context.corpus.document(earlier.clone())?])?;
+            let document = context.corpus.document(earlier.clone())?;
+            let mut hits = context.corpus.merge(Vec::new(), &golden.vector, std::slice::from_ref(&document))?;
+            // An answer that was read at an anchor may stand far from the question's vector.
+            let is_quoted = |it: &Hit| own.quote.as_ref().is_some_and(|quote| quote.plain.text() == it.passage().text);
+            hits.extend(document.passages().find(is_quoted));
             let said = read(context.corpus.models, &[QuestionWithHits { question: &golden.question, hits: &hits }])?
                 .pop()
                 .flatten();
@@ -268,6 +295,15 @@ impl BlameSearch<'_> {
         Ok((first.published > Some(golden.baseline_revision), golden.accepted.contains(&first.id)))
     }
 
+    /// Examines the document's sentences at these positions, as `verify` would.
+    fn claims(&self, document: &Arc<DocumentVersion>, only: &[usize]) -> Result<Vec<ClaimSignal>> {
+        let corpus = &self.context.corpus;
+        let previous = corpus.predecessor(&document.version, &HashSet::new())?;
+        let previous = previous.map(|earlier| corpus.document(earlier)).transpose()?;
+        let subject = Subject { previous: previous.as_ref(), only: Some(only), ..Subject::whole(document) };
+        Ok(examine(self.context, &subject)?.claims)
+    }
+
     fn verify(&self, document: &Arc<DocumentVersion>, own: &Answer) -> Result<(Vec<ClaimSignal>, bool)> {
         let context = self.context;
         let at = document
@@ -275,16 +311,7 @@ impl BlameSearch<'_> {
             .passages
             .iter()
             .position(|passage| own.quote.as_ref().is_some_and(|quote| quote.span == passage.span));
-        let previous = context
-            .corpus
-            .predecessor(&document.version, &HashSet::new())?
-            .map(|earlier| context.corpus.document(earlier))
-            .transpose()?;
-        let claims = examine(
-            context,
-            &Subject { previous: previous.as_ref(), only: Some(at.as_slice()), ..Subject::whole(document) },
-        )?
-        .claims;
+        let claims = self.claims(document, at.as_slice())?;
         let record =
             context.decide(Case::about(&document.version, Action::Verify, Signals { claims, ..Signals::default() }));
         let contradicted =

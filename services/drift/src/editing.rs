@@ -19,7 +19,8 @@ use factwarden_store::{Change, Writer};
 use jiff::Timestamp;
 
 use crate::{
-    expected::{is_equal, is_right},
+    anchors,
+    expected::{has_right_baseline, is_equal, is_right},
     golden_set,
     questions::{GoldenView, views},
     support,
@@ -61,9 +62,11 @@ impl<'a> Editor<'a> {
                 None => changed.push(golden),
             }
         }
-        let revision = self.ask(&mut changed)?;
-        for golden in &mut changed {
-            match self.known.get(&golden.id).filter(|known| is_same_fact(known, golden)) {
+        let revision = self.ledger_revision()?;
+        golden_set::embed(self.corpus.models, &mut changed)?;
+        let is_same = self.ask_edited(&mut changed)?;
+        for (golden, is_same) in changed.iter_mut().zip(is_same) {
+            match self.known.get(&golden.id).filter(|_| is_same) {
                 Some(known) => {
                     if golden.answers.is_empty() && !clear_answers {
                         golden.answers.clone_from(&known.answers);
@@ -144,7 +147,9 @@ impl<'a> Editor<'a> {
         }
         self.check_room(set.keys().copied())?;
         let mut set: Vec<Golden> = set.into_values().collect();
-        let revision = self.ask(&mut set.iter_mut().collect::<Vec<_>>())?;
+        let (revision, mut restored) = (self.ledger_revision()?, Vec::from_iter(&mut set));
+        golden_set::embed(self.corpus.models, &mut restored)?;
+        self.ask(&mut restored)?;
         let withdrawn = golden_set::withdrawn(self.corpus, set.iter().flat_map(Golden::quoted))?;
         for golden in &mut set {
             golden.edited_revision = revision;
@@ -220,11 +225,35 @@ impl<'a> Editor<'a> {
         Ok(())
     }
 
-    /// Gives the questions today's answers, and returns today's revision.
-    fn ask(&self, questions: &mut [&mut Golden]) -> Result<u64> {
-        golden_set::embed(self.corpus.models, questions)?;
-        golden_set::ask_again(self.corpus, questions)?.into_iter().collect::<Result<()>>()?;
+    fn ledger_revision(&self) -> Result<u64> {
         Ok(self.corpus.ledger.head(&self.corpus.tenant)?.revision)
+    }
+
+    fn ask(&self, questions: &mut [&mut Golden]) -> Result<()> {
+        golden_set::ask_again(self.corpus, questions)?.into_iter().collect()
+    }
+
+    /// Gives new and edited questions today's answers, and returns for each whether it is still about its known fact.
+    /// That is settled at the known anchors, since a new search could find a wrong page that has arrived meanwhile.
+    fn ask_edited(&self, questions: &mut [&mut Golden]) -> Result<Vec<bool>> {
+        let mut edited = Vec::new();
+        for golden in questions.iter_mut() {
+            let Some(known) = self.known.get(&golden.id) else { continue };
+            (golden.anchors, golden.hits) = (known.anchors.clone(), known.hits.clone());
+            edited.push(&mut **golden);
+        }
+        self.ask(&mut edited)?;
+        let is_same = |golden: &&mut Golden| self.known.get(&golden.id).is_some_and(|it| is_same_fact(it, golden));
+        let is_same: Vec<bool> = questions.iter().map(is_same).collect();
+        let mut to_search = Vec::new();
+        for (golden, is_same) in questions.iter_mut().zip(&is_same) {
+            if !is_same || !self.known.get(&golden.id).is_some_and(has_right_baseline) {
+                golden.anchors.clear();
+                to_search.push(&mut **golden);
+            }
+        }
+        anchors::search(self.corpus, to_search.iter_mut().map(|golden| &mut **golden))?;
+        self.ask(&mut to_search).map(|()| is_same)
     }
 
     fn chosen(&self, ids: &[QuestionId]) -> Result<Vec<Golden>> {

@@ -18,3 +18,7 @@ pub fn is_right(golden: &Golden, answer: &Answer) -> bool {
     let expected = golden.expected();
     expected.is_empty() || expected.iter().any(|right| is_equal(golden, answer.text.text(), right))
 }
+
+pub fn has_right_baseline(golden: &Golden) -> bool {
+    golden.baseline.as_ref().is_some_and(|baseline| is_right(golden, baseline))
+}

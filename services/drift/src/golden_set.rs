@@ -7,14 +7,14 @@ use factwarden_models::{Models, dot};
 use factwarden_retrieval::{Corpus, Hit, Overlay, QuestionWithHits, extractor_version, searched_for};
 use factwarden_store::{Change, Writer};
 
-use crate::{expected::is_equal, renames, support};
+use crate::{anchors, expected::is_equal, renames, support};
 
 /// Past this many changed versions, searching again for every question is quicker than finding those affected.
 const FEW_CHANGES: usize = 50;
 const QUESTIONS_AT_ONCE: usize = 32;
 /// The version of the way in which questions are answered. Raise it whenever the same documents could give another
 /// answer or another drift, so that the next run rolls back nothing because of that.
-const METHOD: &str = "3";
+const METHOD: &str = "4";
 
 /// Identifies the models and settings that the stored hits and answers depend on.
 pub fn stamp(corpus: &Corpus<'_>) -> String {
@@ -29,6 +29,11 @@ pub fn stamp(corpus: &Corpus<'_>) -> String {
         extractor_version(),
         answerer.top_k
     )
+}
+
+/// Returns the score of the last hit of the question's top-k, if it has any hit.
+pub fn last_score(corpus: &Corpus<'_>, golden: &Golden) -> Option<f32> {
+    golden.hits.iter().take(corpus.answerer.top_k).next_back().map(|hit| hit.score)
 }
 
 /// Whether a passage with this vector would be retrieved for the question.
@@ -67,7 +72,7 @@ pub fn current(corpus: &Corpus<'_>, writer: &Writer<'_>) -> Result<Vec<Golden>> 
     let renames = renames::among(corpus, &changed)?;
     let mut stale: Vec<&mut Golden> = Vec::new();
     for golden in &mut set {
-        let lost = golden.hits.iter().any(|hit| changed.contains(&hit.version_id))
+        let lost = golden.hits.iter().chain(&golden.anchors).any(|hit| changed.contains(&hit.version_id))
             || golden.support.as_ref().is_some_and(|support| changed.contains(&support.text.version_id))
             || golden.quoted().any(|version| withdrawn.contains(version));
         if renames::follow(golden, &renames)
@@ -85,6 +90,10 @@ pub fn current(corpus: &Corpus<'_>, writer: &Writer<'_>) -> Result<Vec<Golden>> 
         // A source that is known only from the baseline is stored, so that it outlasts that baseline.
         stale.iter_mut().for_each(|golden| golden.source = golden.source().cloned());
     }
+    // Another release may split a document differently, which moves the anchors' passages.
+    let needs_search =
+        |golden: &&mut Golden| anchors::are_missing(golden) || other_models && !golden.anchors.is_empty();
+    anchors::search(corpus, stale.iter_mut().map(|golden| &mut **golden).filter(needs_search))?;
     ask_again(corpus, &mut stale)?.into_iter().collect::<Result<()>>()?;
     stale.iter_mut().for_each(|golden| drop_withdrawn(golden, &withdrawn, head.revision));
     support::refresh(corpus, &mut stale)?;
@@ -126,7 +135,7 @@ pub fn ask_again(corpus: &Corpus<'_>, questions: &mut [&mut Golden]) -> Result<V
         (corpus.progress)("Asking golden questions", measured.len() as u64, total);
         let hits = questions
             .iter()
-            .map(|golden| corpus.top_k(&golden.vector, &Overlay::default()))
+            .map(|golden| anchors::retrieve(corpus, golden, &Overlay::default()))
             .collect::<Result<Vec<_>>>()?;
         let asked: Vec<QuestionWithHits<'_>> = questions
             .iter()

@@ -13,13 +13,15 @@ use factwarden_core::{
 use factwarden_retrieval::{
     AnswerPair, Corpus, Hit, Overlay, QuestionWithHits, best, compare, read_each, strength::features, style,
 };
-use factwarden_verify::{Candidate, hubs};
+use factwarden_verify::{Candidate, Restated, hubs};
 
 use crate::{
+    anchors,
     expected::{is_equal, is_right},
     golden_set::{self, would_retrieve},
-    implied,
+    implied::{self, Said},
     readable::{readable, unrestrict},
+    restated,
 };
 
 pub const NO_QUESTIONS: &str = "golden replay: there are no golden questions";
@@ -144,11 +146,12 @@ fn affected<'a>(corpus: &Corpus<'_>, set: &'a [Golden], candidate: &Candidate) -
         let batch = candidate.batch.as_ref().filter(|_| golden.answer.as_ref().is_some_and(gave_answer));
         let hits = if let Some(batch) = batch.filter(|_| !replaced.is_empty()) {
             // The answer may have moved to another document of the batch.
-            corpus.top_k(&golden.vector, &batch.overlay)?
+            anchors::retrieve(corpus, golden, &batch.overlay)?
         } else if !replaced.is_empty() {
-            corpus.top_k(&golden.vector, &overlay)?
+            anchors::retrieve(corpus, golden, &overlay)?
         } else if vectors.iter().any(|vector| would_retrieve(corpus, golden, vector)) {
-            corpus.merge(corpus.load_hits(&golden.hits)?, &golden.vector, &overlay.added)?
+            let nearest = corpus.merge(corpus.load_hits(&golden.hits)?, &golden.vector, &overlay.added)?;
+            anchors::extend(corpus, golden, nearest, &overlay)?
         } else {
             continue;
         };
@@ -228,18 +231,24 @@ fn replay(
     // A supporting sentence in the replaced version must be searched for again once the candidate is in the index.
     let mut supports = set.iter().flat_map(|golden| &golden.support);
     impact.partial |= supports.any(|support| Some(&support.text.version_id) == candidate.version().replaces.as_ref());
-    let mut near = implied::near(corpus.models, set, candidate)?;
+    let mut near = implied::near(corpus, set, candidate)?;
+    let restated = Restated::among(&signals.claims);
     for (golden, hits, signal) in &mut measured {
+        let restated = restated::for_question(golden, &restated);
+        if let Some((own, compared)) = signal.alone.as_ref().zip(signal.alone_compared.as_mut()) {
+            restated::weigh(restated, own, compared);
+        }
         let own = hits.iter().filter(|hit| hit.version().id == candidate.version().id).cloned();
         let own: Vec<Hit> = own.chain(near.remove(&golden.id).map(|(_, near)| near).unwrap_or_default()).collect();
-        implied::judge(corpus, policy, golden, &own, previous, signal)?;
+        implied::judge(corpus, policy, golden, Said { sentences: &own, previous, restated }, signal)?;
         signals.not_checked.extend(implied::not_checked(golden));
     }
     signals.answers = measured.into_iter().map(|(.., signal)| signal).collect();
     for (golden, own) in near.into_values() {
         let today = signal(golden, golden.answer.clone(), golden.answer.clone(), None, &[]);
         let mut signal = AnswerSignal { unretrieved: true, style: None, ..today };
-        implied::judge(corpus, policy, golden, &own, previous, &mut signal)?;
+        let said = Said { sentences: &own, previous, restated: restated::for_question(golden, &restated) };
+        implied::judge(corpus, policy, golden, said, &mut signal)?;
         if signal.alone.is_some() {
             impact.golden.push(golden.clone());
             signals.answers.push(signal);

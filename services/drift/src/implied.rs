@@ -13,31 +13,41 @@ use factwarden_core::{
 };
 use factwarden_models::{Models, dot};
 use factwarden_retrieval::{Corpus, Hit, is_polar, strength::rounded};
-use factwarden_verify::{Candidate, Departure, Expectation};
+use factwarden_verify::{Candidate, Departure, Expectation, Restated};
 
 use crate::{
     expected::{MAX_ANSWERS, is_right},
+    golden_set::last_score,
     support,
 };
 
 /// A passage is judged against only this many nearest questions, so the judge's work does not grow with the set.
 const NEAREST_QUESTIONS: usize = 2;
-/// A passage is on a question's topic if it scores at most this much below the question's last hit.
+/// A passage is on a question's topic if it scores at most this much below the last hit of the question's top-k.
 const TOPIC_MARGIN: f32 = 0.2;
 /// Below this probability, the judge is sure that there is no conflict.
 const NO_CONFLICT: f64 = 0.05;
 
+/// What one document says on a question's topic.
+#[derive(Default, Clone, Copy)]
+pub(crate) struct Said<'a> {
+    pub sentences: &'a [Hit],
+    /// What the previous version already said is not a change.
+    pub previous: Option<&'a ParsedDocument>,
+    pub restated: Option<&'a Restated>,
+}
+
 /// Returns, for each question, the candidate's passages on its topic.
 /// Our top-k may miss them, but the user's retriever may well return them.
 pub(crate) fn near<'a>(
-    models: &Models,
+    corpus: &Corpus<'_>,
     set: &'a [Golden],
     candidate: &Candidate,
 ) -> Result<BTreeMap<&'a QuestionId, (&'a Golden, Vec<Hit>)>> {
     let mut near: BTreeMap<_, (_, Vec<_>)> = BTreeMap::new();
-    for (at, vector) in candidate.document.vectors(models)?.iter().enumerate() {
+    for (at, vector) in candidate.document.vectors(corpus.models)?.iter().enumerate() {
         let is_on_topic = |(score, golden): &(f32, &Golden)| {
-            golden.hits.last().is_none_or(|last| *score >= last.score - TOPIC_MARGIN)
+            last_score(corpus, golden).is_none_or(|last| *score >= last - TOPIC_MARGIN)
         };
         let mut questions: Vec<_> = set.iter().map(|it| (dot(vector, &it.vector), it)).filter(is_on_topic).collect();
         questions.sort_by(|(a_score, _), (b_score, _)| b_score.total_cmp(a_score));
@@ -68,7 +78,7 @@ pub(crate) fn check_yes_or_no(
         return Ok(());
     }
     let own = shown(hits.iter().filter(|hit| hit.version().id == new.text.version_id));
-    if departure(corpus, golden, &answers, &own, None, NO_CONFLICT)?.is_none() {
+    if departure(corpus, golden, &answers, Said { sentences: &own, ..Said::default() }, NO_CONFLICT)?.is_none() {
         compared.strength = 0.0;
     }
     Ok(())
@@ -82,19 +92,16 @@ pub(crate) fn not_checked(golden: &Golden) -> Option<String> {
 }
 
 /// Where the reader saw no drift and the judge sees a conflict, the judge's answer becomes the candidate's own.
-/// `own` holds the candidate's passages that the question retrieves, or that are on its topic.
-/// What the `previous` version already said is not a change.
 pub(crate) fn judge(
     corpus: &Corpus<'_>,
     policy: &Policy,
     golden: &Golden,
-    own: &[Hit],
-    previous: Option<&ParsedDocument>,
+    said: Said<'_>,
     signal: &mut AnswerSignal,
 ) -> Result<()> {
-    let Some(first) = own.first() else { return Ok(()) };
+    let Some(first) = said.sentences.first() else { return Ok(()) };
     let policy = policy.for_source(&first.version().origin.source);
-    let (answers, own) = (golden.expected(), shown(own.iter()));
+    let (answers, own) = (golden.expected(), shown(said.sentences.iter()));
     let by_reader = [&signal.after_compared, &signal.alone_compared];
     let has_drifted = by_reader.into_iter().flatten().any(|compared| compared.departure(&policy).is_some());
     if has_drifted || answers.len() > MAX_ANSWERS {
@@ -105,20 +112,20 @@ pub(crate) fn judge(
     let lenient = policy.for_notices();
     let doubt = signal.alone_compared.as_ref().filter(|compared| compared.departure(&lenient).is_some());
     let least = doubt.map_or(lenient.min_strength, |compared| compared.strength);
-    let departure = departure(corpus, golden, &answers, &own, previous, least)?;
+    let departure = departure(corpus, golden, &answers, Said { sentences: &own, ..said }, least)?;
     departure.map_or(Ok(()), |departure| record(corpus.models, golden, departure, signal))
 }
 
-/// Returns the strongest conflict of a document's `own` sentences with the question's answers,
+/// Returns the strongest conflict of a document's sentences with the question's answers,
 /// if its probability is at least `least`.
 fn departure(
     corpus: &Corpus<'_>,
     golden: &Golden,
     answers: &[String],
-    own: &[Hit],
-    previous: Option<&ParsedDocument>,
+    said: Said<'_>,
     least: f64,
 ) -> Result<Option<Departure>> {
+    let Said { sentences: own, previous, restated } = said;
     let mut today = corpus.load_hits(&golden.hits)?;
     // A version is no evidence against itself.
     let is_of_another = |hit: &Hit| own.first().is_none_or(|own| own.version().id != hit.version().id);
@@ -128,7 +135,8 @@ fn departure(
     let support = support::live_sentence(corpus, golden)?.filter(is_of_another);
     let read_from = baseline.and_then(|baseline| retrieved.iter().find(|passage| passage.gives(baseline)));
     let source = read_from.or(support.as_ref());
-    let expectation = Expectation { question: &golden.question, answers, approved: &[], source, retrieved: &retrieved };
+    let expectation =
+        Expectation { question: &golden.question, answers, approved: &[], source, retrieved: &retrieved, restated };
     match expectation.departure(corpus.models, own, previous, least)? {
         // Approved sentences are costly to find, so they are looked up only once there is a conflict to excuse.
         Some(_) if !golden.accepted.is_empty() => {
@@ -154,8 +162,7 @@ fn approved(corpus: &Corpus<'_>, golden: &Golden) -> Result<Vec<Hit>> {
 /// Returns the sentences in the hits' windows, without duplicates.
 pub(crate) fn shown<'a>(hits: impl Iterator<Item = &'a Hit>) -> Vec<Hit> {
     let mut seen = HashSet::new();
-    let around = hits.flat_map(|hit| hit.reach().filter_map(|at| Hit::new(&hit.document, at, hit.score)));
-    around.filter(|sentence| seen.insert(sentence.key())).collect()
+    hits.flat_map(Hit::sentences).filter(|sentence| seen.insert(sentence.key())).collect()
 }
 
 fn record(models: &Models, golden: &Golden, departure: Departure, signal: &mut AnswerSignal) -> Result<()> {

@@ -2,6 +2,7 @@
 //!
 //! This crate writes only the golden set. It says which documents are to blame, and never changes which are live.
 
+mod anchors;
 mod blame;
 mod coverage;
 mod draft;
@@ -15,6 +16,7 @@ pub mod nightly;
 pub mod questions;
 mod readable;
 mod renames;
+mod restated;
 mod support;
 
 pub use coverage::{Coverage, CoverageSummary, coverage, coverage_summary};

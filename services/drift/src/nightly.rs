@@ -14,6 +14,7 @@ use factwarden_core::{
 use factwarden_store::Writer;
 
 use crate::{
+    anchors,
     blame::blame,
     golden_set,
     impact::{add_sources, signal},
@@ -45,6 +46,7 @@ pub fn measure(context: &RequestContext<'_>, writer: &Writer<'_>) -> Result<Meas
             "there are no golden questions, so drift cannot be measured; see `golden import` and `golden draft`",
         ));
     }
+    anchors::search(&context.corpus, set.iter_mut().filter(|golden| anchors::are_missing(golden)))?;
     let measured = golden_set::ask_again(&context.corpus, &mut set.iter_mut().collect::<Vec<_>>())?;
     support::refresh(&context.corpus, &mut set.iter_mut().collect::<Vec<_>>())?;
     let mut run = Run { questions: set.len(), ..Run::default() };

@@ -6,6 +6,7 @@ use factwarden_core::{Result, decision::Answer, golden::Golden, ids::VersionId};
 use factwarden_retrieval::{Corpus, Hit, Overlay};
 
 use crate::{
+    anchors,
     expected::is_right,
     golden_set::{self, ask_again},
 };
@@ -35,7 +36,7 @@ pub fn readable<'a>(corpus: &Corpus<'_>, set: &'a [Golden]) -> Result<Cow<'a, [G
         if is_hidden(&golden.answer) {
             ask_again(corpus, &mut [&mut golden])?.into_iter().collect::<Result<()>>()?;
         } else if is_touched(&golden) {
-            golden.hits = corpus.top_k(&golden.vector, &Overlay::default())?.iter().map(Hit::stored).collect();
+            golden.hits = anchors::retrieve(corpus, &golden, &Overlay::default())?.iter().map(Hit::stored).collect();
         }
         if is_hidden(&golden.baseline) || is_hidden(&golden.support) {
             if is_hidden(&golden.support) {

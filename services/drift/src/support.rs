@@ -7,13 +7,12 @@ use factwarden_core::{Result, decision::Answer, document::Version, golden::Golde
 use factwarden_retrieval::{Corpus, Hit};
 use factwarden_verify::{Backing, Expectation};
 
-use crate::expected::{MAX_ANSWERS, is_right};
+use crate::expected::{MAX_ANSWERS, has_right_baseline, is_right};
 
 /// Whether the question has expected answers, and the answerer's baseline is none of them.
 fn is_needed(golden: &Golden) -> bool {
-    let has_right_baseline = golden.baseline.as_ref().is_some_and(|baseline| is_right(golden, baseline));
     let is_pinned = Pinned::of(&golden.question).is_some();
-    !has_right_baseline && !is_pinned && (1..=MAX_ANSWERS).contains(&golden.expected().len())
+    !has_right_baseline(golden) && !is_pinned && (1..=MAX_ANSWERS).contains(&golden.expected().len())
 }
 
 /// Returns the supporting sentence, if it is the question's baseline.

@@ -6,15 +6,14 @@ use std::collections::HashSet;
 use factwarden_context::RequestContext;
 use factwarden_core::{
     Result,
-    decision::{Answer, Sameness},
+    decision::Sameness,
     guard::{Boundary, Objection, Receipt, Route, Rule},
     ids::{DocumentId, ReceiptId},
-    pattern,
     policy::Policy,
-    text::{Span, Statement, Term},
+    text::{Span, Statement},
 };
 use factwarden_models::Models;
-use factwarden_retrieval::{Corpus, Hit, QuestionWithHits, is_polar, mentions, sameness};
+use factwarden_retrieval::{Corpus, Hit, sameness};
 use factwarden_verify::conflict_with;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -23,6 +22,7 @@ use crate::{
     disputes::{Dispute, Standing},
     receipts,
     retrieve::{self, Found, Inquiry, Passage, is_suspect},
+    votes::{Vote, votes},
 };
 
 /// This many of the best passages are read, plus the best passage of each further voice, up to this many voices.
@@ -32,8 +32,6 @@ const READ: usize = 5;
 /// without the versions already found.
 const SEARCHES: [usize; 5] = [16, 50, 50, 50, 50];
 const AS_NEAR: f32 = 0.15;
-/// The built-in reader's margin over "no answer" must exceed this for a passage to vote.
-const MIN_MARGIN: f64 = 1.0;
 /// The leading answer needs more than this share of the combined weight of the top two answers.
 const MAJORITY: f64 = 0.6;
 
@@ -68,16 +66,6 @@ pub struct Answered {
     pub candidates: Vec<Candidate>,
     pub objections: Vec<Objection>,
     pub passages: Vec<Passage>,
-}
-
-/// One passage's answer.
-struct Vote<'a> {
-    found: &'a Found,
-    text: String,
-    /// The sentence that contains the answer.
-    sentence: Hit,
-    cited: Cited,
-    weight: f64,
 }
 
 /// Returns whether two hits count as one voice: they share a document, or they share a source and neither was imported.
@@ -131,65 +119,6 @@ fn sample(context: &RequestContext<'_>, inquiry: &Inquiry, receipt: &mut Receipt
     more.retain(|one| !hits.iter().any(|other| is_copy(&one.hit, other)));
     chosen.extend(more);
     Ok((chosen, crowded))
-}
-
-/// Returns the weighted share of the question's terms that occur in the passage or its context. This is needed because
-/// an off-topic passage often seems to hold an answer.
-fn coverage(question: &Statement, hit: &Hit) -> f64 {
-    let text = Statement::of(&hit.parsed().in_context(hit.passage(), &hit.as_written()));
-    let weight = |term: &Term| if term.is_name() || term.value().is_some() { 2.0 } else { 1.0 };
-    let known: f64 = question.content().filter(|term| text.mentions(term)).map(weight).sum();
-    (known + 0.1) / (question.content().map(weight).sum::<f64>() + 0.1)
-}
-
-impl<'a> Vote<'a> {
-    /// Returns `None` unless the passage is on topic and really contains the answer.
-    fn new(found: &'a Found, question: &str, answer: Answer) -> Option<Self> {
-        let (hit, text) = (&found.hit, answer.text.text().trim_matches(['"', '[', ']']));
-        let passages = || hit.reach().filter_map(|at| Hit::new(&hit.document, at, hit.score));
-        let holds = |it: &Hit| {
-            let passage = it.passage();
-            passage.asserts()
-                && mentions(&passage.text, text)
-                && Statement::of(text).negations() <= passage.statement().negations()
-        };
-        let read_at = |it: &Hit| answer.quote.as_ref().is_some_and(|quote| quote.span == it.passage().span);
-        let whole = || passages().map(|it| it.passage().span).reduce(Span::to);
-        // An answer may also be several items of a list.
-        let listed = || {
-            let items = passages().filter(|it| it.passage().lead_in.is_some()).map(|it| it.passage().text.clone());
-            let is_listed =
-                mentions(&items.collect::<Vec<_>>().join(", "), text) && Statement::of(text).negations() == 0;
-            passages().find(read_at).zip(whole()).filter(|_| is_listed)
-        };
-        let (sentence, span) = match is_polar(question) {
-            // A yes or no is not quoted from the text. The NLI model inferred it, so the whole passage is cited.
-            true => (hit.clone(), whole()?),
-            // An answer that repeats words of the question counts only if the question offers a choice.
-            false if mentions(question, text) && !pattern!(r"(?i)\b(?:or|или)\b").is_match(question) => return None,
-            false => (passages().filter(holds).max_by_key(read_at).map(|it| (it.clone(), it.passage().span)))
-                .or_else(listed)?,
-        };
-        let (locator, covered) = (&found.passage.locator, coverage(&Statement::of(question), hit));
-        let sure = answer.margin.map_or(1.0, |margin| ((margin - MIN_MARGIN) / 5.0).clamp(0.0, 1.0));
-        let weight = locator.trust * sure * ((covered - 0.4) / 0.4).clamp(0.0, 1.0);
-        let quote = span.of(&hit.parsed().text).to_owned();
-        let cited = Cited { passage: locator.id.clone(), document_id: locator.document_id.clone(), quote, span };
-        (sure > 0.0 && covered > 0.4).then(|| Self { found, text: text.to_owned(), sentence, cited, weight })
-    }
-}
-
-fn votes<'a>(corpus: &Corpus<'_>, question: &str, found: &'a [Found]) -> Result<Vec<Vote<'a>>> {
-    let asked: Vec<QuestionWithHits<'_>> =
-        found.iter().map(|it| QuestionWithHits { question, hits: std::slice::from_ref(&it.hit) }).collect();
-    let answers = corpus.answerer.extract(corpus.models, &asked)?;
-    let mut votes: Vec<Vote<'a>> =
-        found.iter().zip(answers).filter_map(|(it, answer)| Vote::new(it, question, answer?)).collect();
-    votes.sort_by(|a, b| b.weight.total_cmp(&a.weight));
-    // Two windows can overlap, and give one answer from one sentence.
-    let mut seen = HashSet::new();
-    votes.retain(|vote| seen.insert((vote.sentence.key(), vote.text.clone())));
-    Ok(votes)
 }
 
 /// Combines the votes for one answer, which must be sorted strongest first, into a candidate.
@@ -257,7 +186,7 @@ fn defies_the_baseline(
         return Ok(true);
     }
     let imported = found.iter().map(|it| &it.hit).filter(|hit| hit.version().imported);
-    let around = imported.clone().flat_map(|hit| hit.reach().filter_map(|at| Hit::new(&hit.document, at, hit.score)));
+    let around = imported.clone().flat_map(Hit::sentences);
     let conflict = conflict_with(models, &lone.sentence, imported.cloned().chain(around).collect())?;
     Ok(conflict >= policy.for_source(&lone.sentence.version().origin.source).min_strength)
 }

@@ -15,6 +15,7 @@ pub mod proposal;
 pub mod receipts;
 pub mod retrieve;
 mod secrets;
+mod votes;
 
 pub use access::Asker;
 pub use bounds::validate;

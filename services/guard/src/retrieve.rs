@@ -220,12 +220,8 @@ pub(crate) fn find_more(
     let guard = &context.engine.guard;
     let Ok(access) = inquiry.asker.access(&context.caller, guard) else { return Ok(Vec::new()) };
     let corpus = Corpus { labels: Some(access.labels().to_vec()), ..context.corpus.clone() };
-    let mut hits: Vec<Hit> = Vec::new();
-    for hit in corpus.find_for_question(&inquiry.question)?.into_iter().take(limit) {
-        if !known.iter().map(|it| &it.hit).chain(&hits).any(|other| other.shows(&hit)) {
-            hits.push(hit);
-        }
-    }
+    let known: Vec<Hit> = known.iter().map(|it| it.hit.clone()).collect();
+    let hits = corpus.find_for_question(&inquiry.question, &known, limit)?;
     let mut found = describe_all(context, hits, at)?;
     found.retain(|it| guard.low_trust != LowTrust::LeaveOut || it.passage.locator.trust >= guard.min_trust);
     Ok(found)

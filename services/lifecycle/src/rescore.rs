@@ -79,7 +79,7 @@ impl Rescored {
         for answer in [&signal.before, &signal.after, &signal.alone].into_iter().flatten() {
             match answer.window.as_ref().and_then(Excerpt::readable) {
                 Some(window) => {
-                    let now = read(models, question, window)?;
+                    let now = read(models, question, window, answer.text.text())?;
                     self.note(now == answer.text.text(), || {
                         format!("{question:?} is now answered {now:?}, not {:?}", answer.text.text())
                     });
@@ -104,8 +104,9 @@ impl Rescored {
     }
 }
 
-fn read(models: &Models, question: &str, window: &str) -> Result<String> {
-    if is_polar(question) {
+/// Asks the model that gave the `recorded` answer. Which questions count as asking for a yes or no depends on the release.
+fn read(models: &Models, question: &str, window: &str, recorded: &str) -> Result<String> {
+    if is_polar(question) && matches!(recorded, "yes" | "no") {
         let scores = models.nli.infer(&[(window.to_owned(), factwarden_retrieval::statement(question, "yes"))])?[0];
         return Ok(if scores.entailment > scores.contradiction { "yes" } else { "no" }.to_owned());
     }

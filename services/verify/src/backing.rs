@@ -2,13 +2,9 @@
 
 use factwarden_core::{Result, text::ParsedDocument};
 use factwarden_detect::{Claim, Compared, Sentence, compare};
-use factwarden_retrieval::{Corpus, DetectorModels, Hit, Query, sentence};
+use factwarden_retrieval::{Corpus, DetectorModels, Hit, Query, answer_sentences, fact, sentence};
 
-use crate::{
-    Expectation,
-    evidence_search::usable,
-    expected::{answer_before, answer_sentences, fact},
-};
+use crate::{Expectation, evidence_search::usable, expected::answer_before};
 
 /// A stance counts if its probability is at least this high.
 const LIKELY: f64 = 0.5;

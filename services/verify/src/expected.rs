@@ -1,15 +1,11 @@
 //! Has the judge compare a document's sentences with the fact that a golden question and its expected answer state.
 
-use factwarden_core::{
-    Result,
-    pinned::{DENIED, Pinned},
-    text::{ParsedDocument, PassageKind},
-};
+use factwarden_core::{Result, text::ParsedDocument};
 use factwarden_detect::{Claim, Compared, Judge, JudgeCall, Sentence, compare, rules::skip_reason};
 use factwarden_models::Models;
-use factwarden_retrieval::{DetectorModels, Hit, LargeJudge, sentence, typed};
+use factwarden_retrieval::{DetectorModels, Hit, LargeJudge, answer_sentences, fact, sentence};
 
-use crate::evidence_search::usable;
+use crate::{Restated, evidence_search::usable};
 
 /// Support counts if its probability is at least this high.
 const LIKELY: f64 = 0.5;
@@ -25,6 +21,8 @@ pub struct Expectation<'a> {
     pub source: Option<&'a Hit>,
     /// The sentences that the question retrieves today. One that supports an expected answer is trusted like `source`.
     pub retrieved: &'a [Hit],
+    /// The claims that restate vetted pages, which weakens their conflicts.
+    pub restated: Option<&'a Restated>,
 }
 
 /// A sentence that conflicts with a golden question's expected answer.
@@ -87,6 +85,10 @@ impl Expectation<'_> {
                 }
             }
         }
+        for departure in &mut departures {
+            let weighed = self.restated.map(|it| it.weighed(departure.claim.passage().span, departure.strength));
+            departure.strength = weighed.unwrap_or(departure.strength);
+        }
         Ok(departures.into_iter().filter(|it| it.strength >= least).max_by(|a, b| a.strength.total_cmp(&b.strength)))
     }
 }
@@ -144,40 +146,4 @@ fn least_conflict<'b, 'a>(with_answers: &'b [Vec<Compared<'a>>]) -> Option<&'b C
     let by_conflict = |a: &&Compared<'a>, b: &&Compared<'a>| a.conflict.total_cmp(&b.conflict);
     let each: Option<Vec<_>> = with_answers.iter().map(|sentences| sentences.iter().max_by(by_conflict)).collect();
     each?.into_iter().min_by(by_conflict)
-}
-
-/// Builds an FAQ entry from a question and its answer. Any sentences before the question itself become the title.
-pub fn fact(question: &str, answer: &str) -> ParsedDocument {
-    if let Some(pinned) = Pinned::of(question) {
-        // If the expected answer is a denial, an analyst has approved a change, so the statement is no longer evidence.
-        return typed(pinned.topic.as_deref(), &["", if answer == DENIED { "" } else { &pinned.statement }]);
-    }
-    let question = typed(None, &[&format!("{}?", question.trim_end_matches(['?', '.', '!', ' ']))]);
-    let sentences: Vec<&str> = question.passages.iter().map(|passage| passage.text.as_str()).collect();
-    let (last, lead) = sentences.split_last().unwrap_or((&"", &[]));
-    typed(Some(&lead.join(" ")), &[last, answer])
-}
-
-pub fn answer_sentences(fact: &ParsedDocument) -> Vec<Sentence<'_>> {
-    Sentence::all(fact).filter(|it| it.passage().block > 0 && it.passage().kind != PassageKind::Code).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::{answer_sentences, fact};
-
-    #[test]
-    fn an_answer_is_read_with_its_question_however_that_was_typed() {
-        for (question, answer, input) in [
-            ("Are dogs allowed on deck?", "No", "Are dogs allowed on deck? | No"),
-            ("when did the pier open", "1932", "when did the pier open? | 1932"),
-            ("I missed my ferry. Can I take the next?", "Yes.", "I missed my ferry. | Can I take the next? | Yes."),
-            ("Сколько причалов?", "шесть", "Сколько причалов? | шесть"),
-            ("Is this true? Pets: “Dogs travel free.”", "yes", "Pets | Dogs travel free."),
-        ] {
-            let fact = fact(question, answer);
-            let inputs: Vec<String> = answer_sentences(&fact).iter().map(|it| it.input().text).collect();
-            assert_eq!(inputs, [input]);
-        }
-    }
 }

@@ -16,7 +16,7 @@ impl WindowWords {
             let words = words.filter(|word| word.len() > 3).map(lexicon::fold).collect();
             (sentence, words)
         };
-        let all = hit.reach().filter_map(|at| Hit::new(&hit.document, at, 0.0));
+        let all = hit.sentences();
         Self(all.filter(|it| it.passage().asserts()).map(worded).collect())
     }
 

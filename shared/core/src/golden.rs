@@ -74,8 +74,11 @@ pub struct Golden {
     pub answers: Vec<String>,
     #[serde(skip)]
     pub vector: Vec<f32>,
-    /// The hits that the question currently retrieves. `answer` is read from them.
+    /// The hits that the question currently retrieves: the top-k, and then the anchors' passages. `answer` is read from them.
     pub hits: Vec<StoredHit>,
+    /// The passages that the fused search found besides the top-k. Their versions need not be live any more.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub anchors: Vec<StoredHit>,
     pub answer: Option<Answer>,
     /// The answer that drift is measured against. Once set, it does not follow the current answer on its own.
     pub baseline: Option<Answer>,
@@ -100,13 +103,14 @@ pub struct Golden {
 impl Golden {
     /// Creates a question that has not been asked yet.
     pub fn new(id: QuestionId, question: &str) -> Self {
-        let (answers, vector, hits, accepted) = Default::default();
+        let (answers, vector, hits, anchors, accepted) = Default::default();
         Self {
             id,
             question: question.to_owned(),
             answers,
             vector,
             hits,
+            anchors,
             answer: None,
             baseline: None,
             baseline_revision: 0,

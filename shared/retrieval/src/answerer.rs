@@ -1,6 +1,6 @@
 //! Answers golden questions with the built-in reader, a chat model, or the user's own RAG.
 
-use factwarden_core::{Code, Result, decision::Answer, pinned::Pinned, text::Span};
+use factwarden_core::{Code, Result, decision::Answer, pinned::Pinned};
 use factwarden_models::Models;
 
 use crate::{
@@ -8,9 +8,10 @@ use crate::{
     answerer_settings::Kind,
     brackets::balanced,
     pinned,
-    question::{is_polar, statement},
+    polar::is_polar,
     remote::{Remote, TO_ANSWER, TO_COPY},
     window::Window,
+    yes_or_no,
 };
 
 /// Below this margin the reader is taken to have found no answer.
@@ -87,44 +88,27 @@ pub fn best(answers: impl IntoIterator<Item = Answer>) -> Option<Answer> {
 /// Reads each hit separately, and returns all the answers found for each question.
 pub fn read_each(models: &Models, asked: &[QuestionWithHits<'_>]) -> Result<Vec<Vec<Answer>>> {
     let (mut answers, mut windows) = (vec![Vec::new(); asked.len()], Vec::new());
-    for (at, asked) in asked.iter().enumerate() {
-        match Pinned::of(asked.question) {
-            Some(statement) => answers[at] = pinned::answers(models, &statement, asked.hits)?,
-            None => windows.extend(asked.hits.iter().map(|hit| (at, hit, Window::around(hit)))),
+    for (at, QuestionWithHits { question, hits }) in asked.iter().enumerate() {
+        match Pinned::of(question) {
+            Some(statement) => answers[at] = pinned::answers(models, &statement, hits)?,
+            None if is_polar(question) => answers[at] = yes_or_no::answers(models, question, hits)?,
+            None => windows.extend(hits.iter().map(|hit| (at, hit, Window::around(hit)))),
         }
     }
-    let (polar, open): (Vec<_>, Vec<_>) = windows.into_iter().partition(|(at, ..)| is_polar(asked[*at].question));
-    let mut keep = |(at, hit, window): &(usize, &Hit, Window), text: &str, span: Option<Span>, confidence, margin| {
-        let passage = span.map_or(Some(hit.at()), |span| window.passage_at(span));
-        let source = passage.and_then(|passage| Hit::new(&hit.document, passage, hit.score));
-        if let Some(source) = source.filter(|_| margin > MIN_MARGIN && text.contains(char::is_alphanumeric)) {
-            let (text, window) = (hit.document.excerpt(text), Some(hit.document.excerpt(&window.text)));
-            answers[*at].push(Answer {
-                text,
-                confidence: Some(confidence),
-                margin: Some(margin),
-                quote: Some(source.quote()),
-                window,
-            });
-        }
-    };
     let pairs: Vec<_> =
-        open.iter().map(|(at, _, window)| (asked[*at].question.to_owned(), window.text.clone())).collect();
-    for (one, extract) in open.iter().zip(models.reader.read(&pairs)?) {
-        let (_, _, window) = one;
+        windows.iter().map(|(at, _, window)| (asked[*at].question.to_owned(), window.text.clone())).collect();
+    for ((at, hit, window), extract) in windows.iter().zip(models.reader.read(&pairs)?) {
         let span = balanced(&window.text, extract.span);
-        keep(one, span.of(&window.text), Some(span), extract.confidence, extract.margin);
-    }
-    let pairs: Vec<_> =
-        polar.iter().map(|(at, _, window)| (window.text.clone(), statement(asked[*at].question, "yes"))).collect();
-    for (one, scores) in polar.iter().zip(models.nli.infer(&pairs)?) {
-        let (text, confidence) = if scores.entailment > scores.contradiction {
-            ("yes", scores.entailment)
-        } else {
-            ("no", scores.contradiction)
-        };
-        if confidence > 0.5 {
-            keep(one, text, None, confidence, crate::strength::logit(confidence));
+        let text = span.of(&window.text);
+        let source = window.passage_at(span).and_then(|passage| Hit::new(&hit.document, passage, hit.score));
+        if let Some(source) = source.filter(|_| extract.margin > MIN_MARGIN && text.contains(char::is_alphanumeric)) {
+            answers[*at].push(Answer {
+                text: hit.document.excerpt(text),
+                confidence: Some(extract.confidence),
+                margin: Some(extract.margin),
+                quote: Some(source.quote()),
+                window: Some(hit.document.excerpt(&window.text)),
+            });
         }
     }
     Ok(answers)

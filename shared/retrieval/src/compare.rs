@@ -5,14 +5,14 @@ use factwarden_core::{
     Result,
     decision::{Answer, Comparison, Features, Sameness, Style},
     pattern,
-    pinned::Pinned,
     text::{Statement, Term, lexicon},
     values::{ExactKind, Relation, Value},
 };
 use factwarden_models::{Models, NliScores, dot};
 
 use crate::{
-    question::{is_polar, statement},
+    polar::is_polar,
+    question::statement,
     strength::{self, features, logit, rounded},
 };
 
@@ -95,10 +95,9 @@ impl AnswerPair<'_> {
         3 * new.content().filter(|term| known.mentions(term)).count() >= 2 * new.content().count()
     }
 
-    /// Returns the judge's probability for a pinned statement, which serves as the strength without further scoring.
+    /// Returns the probability of a yes or no that the judge gave, which serves as the strength without further scoring.
     fn judged_strength(&self) -> Option<f64> {
-        let is_judged = self.new.margin.is_some() && Pinned::of(self.question).is_some();
-        self.new.confidence.filter(|_| is_judged)
+        self.new.confidence.filter(|_| self.new.is_by_judge())
     }
 
     /// Returns the text to compare the new answer with: the trusted known answer, or else the first expected one.

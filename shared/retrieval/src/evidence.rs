@@ -15,7 +15,6 @@ use factwarden_store::{Scope, Scored};
 use crate::{
     Corpus, Hit,
     indexing::{CONTEXT_WEIGHT, weighted},
-    typed,
 };
 
 /// The most hits that each search returns, and that are kept after fusion.
@@ -61,13 +60,6 @@ impl<'a> Query<'a> {
 }
 
 impl Corpus<'_> {
-    /// The live passages that may answer a question, the likeliest first.
-    pub fn find_for_question(&self, question: &str) -> Result<Vec<Hit>> {
-        let parsed = typed(None, &[question]);
-        let query = Sentence::all(&parsed).last().map(|asked| Query::of(&parsed, asked));
-        Ok(self.find_evidence(query.as_slice(), &[])?.concat())
-    }
-
     /// For each claim, the live passages that may bear on it, the likeliest first.
     /// A hit's score is its cosine with the claim in its context.
     pub fn find_evidence(&self, queries: &[Query<'_>], masked: &[VersionId]) -> Result<Vec<Vec<Hit>>> {

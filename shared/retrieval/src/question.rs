@@ -2,7 +2,10 @@
 
 use factwarden_core::{pattern, pinned::Pinned};
 
-use crate::Hit;
+use crate::{
+    Hit,
+    polar::{is_polar, polar_clause},
+};
 
 /// A question, and the passages that its answer is to be read from.
 pub struct QuestionWithHits<'a> {
@@ -15,19 +18,11 @@ pub fn searched_for(question: &str) -> String {
     Pinned::of(question).map_or_else(|| question.to_owned(), |pinned| pinned.in_context())
 }
 
-/// Whether the question is answered with a yes or a no, rather than with a span of text.
-pub fn is_polar(question: &str) -> bool {
-    let opens_with_a_verb =
-        pattern!(r"(?i)^(?:is|are|was|were|do|does|did|can|could|has|have|had|will|would|should|must|may) ");
-    let offers_a_choice = pattern!(r"(?i) or |\b(?:what|which)\b");
-    opens_with_a_verb.is_match(question) && !offers_a_choice.is_match(question) || Pinned::of(question).is_some()
-}
-
 pub fn statement(question: &str, answer: &str) -> String {
     let question = question.trim_end_matches(['?', '.', '!', ' ']);
     let answer = answer.trim_end_matches(['.', ',', '!', ' ']);
     if is_polar(question) {
-        let claim = affirmed(question);
+        let claim = affirmed(polar_clause(question).unwrap_or(question).trim_end_matches('?'));
         return if answer.eq_ignore_ascii_case("no") { format!("It is not true that {claim}") } else { claim };
     }
     let words =

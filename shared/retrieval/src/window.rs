@@ -51,6 +51,11 @@ impl Hit {
         Window::reach(self)
     }
 
+    /// Returns the passages in this hit's window, each with the hit's score.
+    pub fn sentences(&self) -> impl Iterator<Item = Self> {
+        self.reach().filter_map(|at| Self::new(&self.document, at, self.score))
+    }
+
     /// Whether a passage lies in this hit's window.
     pub fn shows(&self, passage: &Self) -> bool {
         self.version().id == passage.version().id && self.reach().contains(&passage.at())

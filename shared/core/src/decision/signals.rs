@@ -210,6 +210,13 @@ pub struct Answer {
     pub window: Option<Excerpt>,
 }
 
+impl Answer {
+    /// Whether this is a yes or no from the judge, which has a margin like the reader's answers, but reads no window.
+    pub fn is_by_judge(&self) -> bool {
+        self.margin.is_some() && self.window.is_none()
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Sameness {
