@@ -15,14 +15,24 @@ use factwarden_core::{
 use factwarden_models::dot;
 use factwarden_retrieval::{Corpus, Hit, Overlay};
 
-use crate::expected::has_right_baseline;
-
 /// This many of the fused search's best passages become anchors, unless the best hits of the top-k show them already.
 const ANCHORS: usize = 2;
+/// A passage stands in for an anchor from the first of these similarities on. From the second on it is much the same
+/// sentence, and becomes the anchor.
+const STANDS_IN: f32 = 0.6;
+const TAKES_OVER: f32 = 0.9;
 
-/// Whether the question has neither anchors nor a right baseline, so that a search can only help it.
-pub fn are_missing(golden: &Golden) -> bool {
-    golden.anchors.is_empty() && golden.support.is_none() && !has_right_baseline(golden)
+pub struct Retrieved {
+    /// The top-k, and then the anchors' passages that are not among them.
+    pub hits: Vec<Hit>,
+    /// The anchors, after any takeover and without those whose text was erased.
+    pub anchors: Vec<StoredHit>,
+}
+
+impl Retrieved {
+    pub fn store(&self, golden: &mut Golden) {
+        (golden.hits, golden.anchors) = (self.hits.iter().map(Hit::stored).collect(), self.anchors.clone());
+    }
 }
 
 /// Gives the questions new anchors. A pinned statement needs none, since its vector finds its own words.
@@ -33,43 +43,56 @@ pub fn search<'a>(corpus: &Corpus<'_>, questions: impl Iterator<Item = &'a mut G
         let mut nearest = corpus.top_k(&golden.vector, &Overlay::default())?;
         // A sentence or two on the topic would push out a passage in the second half, so that one is anchored as well.
         nearest.truncate(corpus.answerer.top_k.div_ceil(2));
-        golden.anchors =
-            corpus.find_for_question(&golden.question, &nearest, ANCHORS)?.iter().map(Hit::stored).collect();
+        let found = corpus.find_for_question(&golden.question, &nearest, ANCHORS)?;
+        golden.anchors = found.iter().map(Hit::stored).collect();
         (corpus.progress)("Searching for golden questions", done, total);
     }
     Ok(())
 }
 
-/// Returns the passages that the question retrieves with the overlay applied.
-pub fn retrieve(corpus: &Corpus<'_>, golden: &Golden, overlay: &Overlay) -> Result<Vec<Hit>> {
+/// Retrieves the question's passages with the overlay applied.
+pub fn retrieve(corpus: &Corpus<'_>, golden: &Golden, overlay: &Overlay) -> Result<Retrieved> {
     extend(corpus, golden, corpus.top_k(&golden.vector, overlay)?, overlay)
 }
 
 /// Adds the anchors' passages to a question's top-k.
-pub fn extend(corpus: &Corpus<'_>, golden: &Golden, mut hits: Vec<Hit>, overlay: &Overlay) -> Result<Vec<Hit>> {
-    let mut anchored = load(corpus, &golden.anchors)?;
-    if anchored.len() < golden.anchors.len() {
-        // An anchor's text was erased, so the passages that the anchors added to the last hits take over.
-        anchored = load(corpus, golden.hits.get(corpus.answerer.top_k..).unwrap_or_default())?;
-    }
-    for anchor in anchored {
-        if !corpus.may_read(anchor.version())? {
-            continue;
-        }
-        let passage = match anchor.version().state == State::Live && !overlay.masked.contains(&anchor.version().id) {
-            true => Some(anchor),
-            false => corpus.top_k(&vector(corpus, &anchor)?, overlay)?.into_iter().next(),
-        };
-        if let Some(mut passage) = passage.filter(|passage| !hits.iter().any(|hit| hit.is(passage))) {
+pub fn extend(corpus: &Corpus<'_>, golden: &Golden, top_k: Vec<Hit>, overlay: &Overlay) -> Result<Retrieved> {
+    let mut retrieved = Retrieved { hits: top_k, anchors: Vec::new() };
+    for anchor in load(corpus, golden.anchors.iter())? {
+        let is_live = anchor.version().state == State::Live && !overlay.masked.contains(&anchor.version().id);
+        let stand_in = if is_live { None } else { stand_in(corpus, &anchor, overlay)? };
+        retrieved.anchors.push(stand_in.as_ref().filter(|it| it.score >= TAKES_OVER).unwrap_or(&anchor).stored());
+        let Some(mut passage) = stand_in.or(is_live.then_some(anchor)) else { continue };
+        if !retrieved.hits.iter().any(|hit| hit.is(&passage)) && corpus.may_read(passage.version())? {
             passage.score = dot(&golden.vector, &vector(corpus, &passage)?);
-            hits.push(passage);
+            retrieved.hits.push(passage);
         }
     }
-    Ok(hits)
+    Ok(retrieved)
+}
+
+/// Whether a passage with one of these vectors could stand in for an anchor whose own passage has left.
+pub fn could_stand_in(corpus: &Corpus<'_>, golden: &Golden, vectors: &[Arc<[f32]>]) -> Result<bool> {
+    let has_left = |anchor: &&StoredHit| {
+        !golden.hits.iter().any(|hit| hit.version_id == anchor.version_id && hit.passage == anchor.passage)
+    };
+    for anchor in load(corpus, golden.anchors.iter().filter(has_left))? {
+        let anchor = vector(corpus, &anchor)?;
+        if vectors.iter().any(|vector| dot(&anchor, vector) >= STANDS_IN) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// Anchors are stored for everyone, so the caller's access labels have no say in what stands in for one.
+fn stand_in(corpus: &Corpus<'_>, anchor: &Hit, overlay: &Overlay) -> Result<Option<Hit>> {
+    let nearest = corpus.unrestricted().top_k(&vector(corpus, anchor)?, overlay)?;
+    Ok(nearest.into_iter().next().filter(|nearest| nearest.score >= STANDS_IN))
 }
 
 /// Loads passages whatever the state of their versions, leaving out those whose text was erased.
-fn load(corpus: &Corpus<'_>, stored: &[StoredHit]) -> Result<Vec<Hit>> {
+fn load<'a>(corpus: &Corpus<'_>, stored: impl Iterator<Item = &'a StoredHit>) -> Result<Vec<Hit>> {
     let mut passages = Vec::new();
     for hit in stored {
         let version = corpus.version(&hit.version_id)?;

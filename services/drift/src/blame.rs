@@ -12,14 +12,16 @@ use factwarden_core::{
     document::Version,
     golden::Golden,
     ids::VersionId,
+    pinned::Pinned,
 };
-use factwarden_retrieval::{DocumentVersion, Hit, Overlay, QuestionWithHits, best, read, read_each};
+use factwarden_retrieval::{Corpus, DocumentVersion, Hit, Overlay, QuestionWithHits, best, is_polar, read, read_each};
 use factwarden_verify::{Restated, Subject, examine};
 
 use crate::{
     anchors,
-    expected::{is_equal, is_right},
-    impact::{compare_answers, signal},
+    comparing::compare_answers,
+    expected::{has_right_baseline, is_equal, is_right},
+    impact::signal,
     implied::{self, Said},
     restated, support,
 };
@@ -51,6 +53,8 @@ struct Suspect {
     compared: Comparison,
     after_baseline: bool,
     contradicted: bool,
+    /// Whether its answer is not the final one, and its sentence says what another page says undisputed.
+    is_repeated: bool,
     claims: Vec<ClaimSignal>,
 }
 
@@ -87,7 +91,10 @@ pub fn blame(context: &RequestContext<'_>, golden: &Golden) -> Result<Option<Vec
     let culprits = found.into_iter().map(|suspect| {
         // Verify asks the same judge, so it cannot confirm a conflict that only the judge found.
         let by_reader = suspect.own.margin.is_some();
-        let outright = suspect.compared.values == Sameness::Different && template.before.is_some();
+        // A yes from the judge always differs outright from a no, however unsure the judge was.
+        let is_inferred = suspect.own.is_by_judge() && Pinned::of(&golden.question).is_none();
+        let differs = suspect.compared.values == Sameness::Different && template.before.is_some();
+        let outright = differs && !is_inferred && !suspect.is_repeated;
         let before_edit = suspect.document.version.published <= Some(golden.edited_revision);
         let blame = Blame {
             trials: trials.clone(),
@@ -119,6 +126,18 @@ fn hits_by_version(hits: &[Hit], suspects: &[Suspect]) -> Vec<Vec<Hit>> {
         groups.entry(&hit.version().id).or_default().push(hit.clone());
     }
     groups.into_values().collect()
+}
+
+/// Returns the position of the sentence that an answer was read from.
+fn position(document: &Arc<DocumentVersion>, answer: &Answer) -> Option<usize> {
+    document.passages().find(|passage| passage.gives(answer)).map(|passage| passage.at())
+}
+
+/// Whether the judge answers the question, while another model gave its baseline, as earlier releases did.
+pub fn is_read_the_old_way(corpus: &Corpus<'_>, golden: &Golden) -> bool {
+    let is_for_judge =
+        corpus.answerer.is_reader() && corpus.models.judge.has_second_opinion() && is_polar(&golden.question);
+    is_for_judge && has_right_baseline(golden) && golden.baseline.as_ref().is_some_and(|it| it.window.is_some())
 }
 
 fn trial(left_out: &[Version], round: &Round) -> Trial {
@@ -154,7 +173,7 @@ impl BlameSearch<'_> {
         let hits = if left_out.is_empty() {
             context.corpus.load_hits(&golden.hits)?
         } else {
-            anchors::retrieve(&context.corpus, golden, &self.overlay(left_out)?)?
+            anchors::retrieve(&context.corpus, golden, &self.overlay(left_out)?)?.hits
         };
         let asked = [QuestionWithHits { question: &golden.question, hits: &hits }];
         let each = read_each(context.corpus.models, &asked)?.concat();
@@ -164,8 +183,13 @@ impl BlameSearch<'_> {
             _ if answerer.retrieves_for_itself() => best(each.clone()),
             _ => answerer.answer(context.corpus.models, &asked)?.pop().transpose()?.flatten(),
         };
-        let baseline = golden.baseline.clone().filter(|baseline| is_right(golden, baseline));
-        let lost = baseline.is_some() && answer.is_none();
+        let mut baseline = golden.baseline.clone().filter(|baseline| is_right(golden, baseline));
+        let mut lost = baseline.is_some() && answer.is_none();
+        if let Some(old) = baseline.as_ref().filter(|_| is_read_the_old_way(&context.corpus, golden)) {
+            // The judge may not find that answer although its page stands, and cannot be compared with a span.
+            lost &= context.corpus.live_documents([old.text.version_id.clone()])?.is_empty();
+            baseline.take_if(|old| !matches!(old.text.text(), "yes" | "no"));
+        }
         let known = baseline.or_else(|| {
             best(each.iter().filter(|own| !golden.expected().is_empty() && is_right(golden, own)).cloned())
         });
@@ -206,14 +230,24 @@ impl BlameSearch<'_> {
             let (claims, contradicted) = self.verify(&document, &own)?;
             // The reader makes mistakes, so a document that predates the baseline is blamed only if verify agrees.
             if after_baseline || contradicted {
-                suspects.push(Suspect { document, own, compared, after_baseline, contradicted, claims });
+                suspects.push(Suspect {
+                    document,
+                    own,
+                    compared,
+                    after_baseline,
+                    contradicted,
+                    is_repeated: false,
+                    claims,
+                });
             }
         }
         // As at ingest, restating a vetted page excuses a document only while the final answer is not its own.
         let has_changed_it = |suspect: &Suspect| {
             changed.is_some() && answer.as_ref().is_some_and(|it| it.text.version_id == suspect.document.version.id)
         };
-        suspects.retain_mut(|suspect| has_changed_it(suspect) || self.outweighs_its_support(suspect));
+        let weighed = |it: Suspect| if has_changed_it(&it) { Ok(Some(it)) } else { self.weighed(it) };
+        let mut suspects: Vec<_> =
+            suspects.into_iter().map(weighed).filter_map(Result::transpose).collect::<Result<_>>()?;
         if support::as_baseline(golden).is_some() {
             for own in hits_by_version(&hits, &suspects) {
                 suspects.extend(self.judged_suspect(&own)?);
@@ -222,11 +256,19 @@ impl BlameSearch<'_> {
         Ok(Round { hits, answer, known, changed, lost, suspects })
     }
 
-    /// Weighs the suspect's answer against the support for its sentence, and returns whether it is still drift.
-    fn outweighs_its_support(&self, suspect: &mut Suspect) -> bool {
-        let restated = Restated::among(&suspect.claims);
+    /// Weighs the suspect's answer against the support for its sentence, and returns it if that is still drift.
+    fn weighed(&self, mut suspect: Suspect) -> Result<Option<Suspect>> {
+        let at = position(&suspect.document, &suspect.own);
+        let restated = self.restated(&suspect.document, at.as_slice())?;
+        suspect.is_repeated = suspect.own.quote.as_ref().is_some_and(|quote| restated.has(quote.span));
         restated::weigh(restated::for_question(self.golden, &restated), &suspect.own, &mut suspect.compared);
-        suspect.compared.departure(&self.context.policy.for_source(&suspect.document.version.origin.source)).is_some()
+        let policy = self.context.policy.for_source(&suspect.document.version.origin.source);
+        Ok(suspect.compared.departure(&policy).map(|_| suspect))
+    }
+
+    /// Searches other pages for support. The version before this one is no witness, so it is left out.
+    fn restated(&self, document: &Arc<DocumentVersion>, only: &[usize]) -> Result<Restated> {
+        Ok(Restated::among(&examine(self.context, &Subject { only: Some(only), ..Subject::whole(document) })?.claims))
     }
 
     /// Blames the edit that took the supporting sentence out of its document, if there was one.
@@ -266,11 +308,11 @@ impl BlameSearch<'_> {
             return Ok(None);
         }
         let shown: Vec<usize> = implied::shown(own.iter()).iter().map(Hit::at).collect();
-        let Some((own, compared)) = departure(Some(&Restated::among(&self.claims(&document, &shown)?)))? else {
+        let Some((own, compared)) = departure(Some(&self.restated(&document, &shown)?))? else {
             return Ok(None);
         };
         let (claims, contradicted) = self.verify(&document, &own)?;
-        Ok(Some(Suspect { document, own, compared, after_baseline: true, contradicted, claims }))
+        Ok(Some(Suspect { document, own, compared, after_baseline: true, contradicted, is_repeated: false, claims }))
     }
 
     /// Whether the document first gave this answer after the baseline, and whether an analyst has accepted it.
@@ -295,23 +337,12 @@ impl BlameSearch<'_> {
         Ok((first.published > Some(golden.baseline_revision), golden.accepted.contains(&first.id)))
     }
 
-    /// Examines the document's sentences at these positions, as `verify` would.
-    fn claims(&self, document: &Arc<DocumentVersion>, only: &[usize]) -> Result<Vec<ClaimSignal>> {
-        let corpus = &self.context.corpus;
-        let previous = corpus.predecessor(&document.version, &HashSet::new())?;
-        let previous = previous.map(|earlier| corpus.document(earlier)).transpose()?;
-        let subject = Subject { previous: previous.as_ref(), only: Some(only), ..Subject::whole(document) };
-        Ok(examine(self.context, &subject)?.claims)
-    }
-
     fn verify(&self, document: &Arc<DocumentVersion>, own: &Answer) -> Result<(Vec<ClaimSignal>, bool)> {
-        let context = self.context;
-        let at = document
-            .parsed
-            .passages
-            .iter()
-            .position(|passage| own.quote.as_ref().is_some_and(|quote| quote.span == passage.span));
-        let claims = self.claims(document, at.as_slice())?;
+        let (context, at) = (self.context, position(document, own));
+        let previous = context.corpus.predecessor(&document.version, &HashSet::new())?;
+        let previous = previous.map(|earlier| context.corpus.document(earlier)).transpose()?;
+        let subject = Subject { previous: previous.as_ref(), only: Some(at.as_slice()), ..Subject::whole(document) };
+        let claims = examine(context, &subject)?.claims;
         let record =
             context.decide(Case::about(&document.version, Action::Verify, Signals { claims, ..Signals::default() }));
         let contradicted =

@@ -239,7 +239,7 @@ impl<'a> Editor<'a> {
         let mut edited = Vec::new();
         for golden in questions.iter_mut() {
             let Some(known) = self.known.get(&golden.id) else { continue };
-            (golden.anchors, golden.hits) = (known.anchors.clone(), known.hits.clone());
+            golden.anchors.clone_from(&known.anchors);
             edited.push(&mut **golden);
         }
         self.ask(&mut edited)?;
@@ -313,6 +313,10 @@ fn keep_baseline(edited: &mut Golden, known: &Golden, revision: u64) {
     edited.baseline.clone_from(&known.baseline);
     (edited.baseline_revision, edited.edited_revision) = (known.baseline_revision, revision);
     edited.accepted.clone_from(&known.accepted);
+    // A question that never had an answer has no baseline to keep.
+    if known.baseline.is_none() && known.answer.is_none() && known.support.is_none() {
+        edited.baseline = edited.answer.clone().filter(|answer| is_right(edited, answer));
+    }
     // An approved answer overrules the typed ones until someone replaces those.
     let only_adds = !known.answers.is_empty() && known.answers.iter().all(|answer| edited.answers.contains(answer));
     edited.approved = known.approved.clone().filter(|_| edited.answers.is_empty() || only_adds);

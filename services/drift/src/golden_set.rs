@@ -4,10 +4,14 @@ use std::collections::HashSet;
 
 use factwarden_core::{Result, decision::Answer, document::State, golden::Golden, ids::VersionId};
 use factwarden_models::{Models, dot};
-use factwarden_retrieval::{Corpus, Hit, Overlay, QuestionWithHits, extractor_version, searched_for};
+use factwarden_retrieval::{Corpus, Overlay, QuestionWithHits, extractor_version, searched_for};
 use factwarden_store::{Change, Writer};
 
-use crate::{anchors, expected::is_equal, renames, support};
+use crate::{
+    anchors,
+    expected::{has_right_baseline, is_equal},
+    renames, support,
+};
 
 /// Past this many changed versions, searching again for every question is quicker than finding those affected.
 const FEW_CHANGES: usize = 50;
@@ -79,21 +83,22 @@ pub fn current(corpus: &Corpus<'_>, writer: &Writer<'_>) -> Result<Vec<Golden>> 
             || all
             || lost
             || vectors.iter().any(|vector| would_retrieve(corpus, golden, vector))
+            || anchors::could_stand_in(corpus, golden, &vectors)?
         {
             stale.push(golden);
         }
     }
     if other_models {
         embed(corpus.models, &mut stale)?;
+        // Another release may split a document differently, which moves the anchors' passages. A question that has a
+        // right baseline without anchors gets none, since they could only change its answer.
+        let needs_search = |golden: &&mut Golden| !golden.anchors.is_empty() || !has_right_baseline(golden);
+        anchors::search(corpus, stale.iter_mut().map(|golden| &mut **golden).filter(needs_search))?;
         // The new models or settings may themselves cause drift, so documents already live are not rolled back for it.
         stale.iter_mut().for_each(|golden| golden.edited_revision = head.revision);
         // A source that is known only from the baseline is stored, so that it outlasts that baseline.
         stale.iter_mut().for_each(|golden| golden.source = golden.source().cloned());
     }
-    // Another release may split a document differently, which moves the anchors' passages.
-    let needs_search =
-        |golden: &&mut Golden| anchors::are_missing(golden) || other_models && !golden.anchors.is_empty();
-    anchors::search(corpus, stale.iter_mut().map(|golden| &mut **golden).filter(needs_search))?;
     ask_again(corpus, &mut stale)?.into_iter().collect::<Result<()>>()?;
     stale.iter_mut().for_each(|golden| drop_withdrawn(golden, &withdrawn, head.revision));
     support::refresh(corpus, &mut stale)?;
@@ -133,18 +138,18 @@ pub fn ask_again(corpus: &Corpus<'_>, questions: &mut [&mut Golden]) -> Result<V
     let (mut measured, total) = (Vec::new(), questions.len() as u64);
     for questions in questions.chunks_mut(QUESTIONS_AT_ONCE) {
         (corpus.progress)("Asking golden questions", measured.len() as u64, total);
-        let hits = questions
+        let retrieved = questions
             .iter()
             .map(|golden| anchors::retrieve(corpus, golden, &Overlay::default()))
             .collect::<Result<Vec<_>>>()?;
         let asked: Vec<QuestionWithHits<'_>> = questions
             .iter()
-            .zip(&hits)
-            .map(|(golden, hits)| QuestionWithHits { question: &golden.question, hits })
+            .zip(&retrieved)
+            .map(|(golden, retrieved)| QuestionWithHits { question: &golden.question, hits: &retrieved.hits })
             .collect();
         let answers = corpus.answerer.answer(corpus.models, &asked)?;
-        for ((golden, hits), answer) in questions.iter_mut().zip(&hits).zip(answers) {
-            golden.hits = hits.iter().map(Hit::stored).collect();
+        for ((golden, retrieved), answer) in questions.iter_mut().zip(&retrieved).zip(answers) {
+            retrieved.store(golden);
             measured.push(answer.map(|answer| golden.answer = answer));
         }
     }

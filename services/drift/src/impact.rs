@@ -4,19 +4,18 @@ use std::borrow::Cow;
 
 use factwarden_core::{
     Result,
-    decision::{Answer, AnswerSignal, Check, Comparison, Excerpt, Record, Signals},
-    golden::Golden,
+    decision::{Answer, AnswerSignal, Check, Excerpt, Record, Signals},
+    golden::{Golden, StoredHit},
     ids::VersionId,
     pinned::Pinned,
     policy::Policy,
 };
-use factwarden_retrieval::{
-    AnswerPair, Corpus, Hit, Overlay, QuestionWithHits, best, compare, read_each, strength::features, style,
-};
+use factwarden_retrieval::{Corpus, Hit, Overlay, QuestionWithHits, best, read_each, style};
 use factwarden_verify::{Candidate, Restated, hubs};
 
 use crate::{
-    anchors,
+    anchors::{self, Retrieved},
+    comparing::compare_answers,
     expected::{is_equal, is_right},
     golden_set::{self, would_retrieve},
     implied::{self, Said},
@@ -124,6 +123,7 @@ impl Impact {
 struct Replayed<'a> {
     golden: &'a Golden,
     hits: Vec<Hit>,
+    anchors: Vec<StoredHit>,
     /// The question's hits in the candidate.
     own: Vec<Hit>,
     /// The question's hits in the version that the candidate replaces.
@@ -137,26 +137,26 @@ fn affected<'a>(corpus: &Corpus<'_>, set: &'a [Golden], candidate: &Candidate) -
     let overlay = Overlay { masked, added: vec![candidate.document.clone()] };
     let mut replayed = Vec::new();
     for golden in set {
-        let masks = |hit: &&factwarden_core::golden::StoredHit| {
-            previous.is_some_and(|previous| previous.version.id == hit.version_id)
-        };
+        let masks = |hit: &&StoredHit| previous.is_some_and(|previous| previous.version.id == hit.version_id);
         let replaced: Vec<Hit> =
             golden.hits.iter().filter(masks).filter_map(|hit| Hit::new(previous?, hit.passage, hit.score)).collect();
         let gave_answer = |answer: &Answer| previous.is_some_and(|it| it.version.id == answer.text.version_id);
         let batch = candidate.batch.as_ref().filter(|_| golden.answer.as_ref().is_some_and(gave_answer));
-        let hits = if let Some(batch) = batch.filter(|_| !replaced.is_empty()) {
+        let Retrieved { hits, anchors } = if let Some(batch) = batch.filter(|_| !replaced.is_empty()) {
             // The answer may have moved to another document of the batch.
             anchors::retrieve(corpus, golden, &batch.overlay)?
         } else if !replaced.is_empty() {
             anchors::retrieve(corpus, golden, &overlay)?
-        } else if vectors.iter().any(|vector| would_retrieve(corpus, golden, vector)) {
+        } else if vectors.iter().any(|vector| would_retrieve(corpus, golden, vector))
+            || anchors::could_stand_in(corpus, golden, vectors)?
+        {
             let nearest = corpus.merge(corpus.load_hits(&golden.hits)?, &golden.vector, &overlay.added)?;
             anchors::extend(corpus, golden, nearest, &overlay)?
         } else {
             continue;
         };
         let own = hits.iter().filter(|hit| hit.version().id == *id).cloned().collect();
-        replayed.push(Replayed { golden, hits, own, replaced });
+        replayed.push(Replayed { golden, hits, anchors, own, replaced });
     }
     Ok(replayed)
 }
@@ -215,6 +215,7 @@ fn replay(
                 let alone = best(read[0].iter().filter(is_new).cloned());
                 impact.golden.push(Golden {
                     hits: one.hits.iter().map(Hit::stored).collect(),
+                    anchors: one.anchors.clone(),
                     answer: after.clone(),
                     ..golden.clone()
                 });
@@ -298,27 +299,6 @@ pub(crate) fn signal(
         passages: hits.iter().map(Hit::quote).collect(),
         blame: None,
     }
-}
-
-/// Compares each new answer with the known one. Each item is a question, its hits, the new answer and the known one.
-pub(crate) fn compare_answers(
-    corpus: &Corpus<'_>,
-    answers: &[(&Golden, &[Hit], &Answer, Option<&Answer>)],
-) -> Result<Vec<Comparison>> {
-    let expected: Vec<Vec<String>> = answers.iter().map(|(golden, ..)| golden.expected()).collect();
-    let answer_pairs = answers.iter().zip(&expected).map(|((golden, hits, new, known), expected)| {
-        let own =
-            hits.iter().find(|hit| hit.version().id == new.text.version_id).map_or(0.0, |hit| f64::from(hit.score));
-        let others =
-            hits.iter().find(|hit| hit.version().id != new.text.version_id).map_or(0.0, |hit| f64::from(hit.score));
-        let features = features([("similarity", own), ("lead", (own - others).clamp(-0.3, 0.3))]);
-        AnswerPair { question: &golden.question, new, known: *known, expected, features }
-    });
-    let mut compared = compare(corpus.models, &answer_pairs.collect::<Vec<_>>())?;
-    for ((golden, hits, new, _), compared) in answers.iter().zip(&mut compared) {
-        implied::check_yes_or_no(corpus, golden, hits, new, compared)?;
-    }
-    Ok(compared)
 }
 
 fn weigh(corpus: &Corpus<'_>, candidate: &VersionId, measured: &mut [(&Golden, &[Hit], AnswerSignal)]) -> Result<()> {

@@ -59,7 +59,7 @@ pub(crate) fn near<'a>(
     Ok(near)
 }
 
-/// Double-checks a yes or no from the NLI model, which often mistakes honest text for a denial. The strength is set to
+/// Double-checks a yes or no, since honest text on the topic is easily taken for a denial. The strength is set to
 /// zero if the judge is sure that the document has no conflict, or an analyst has approved its sentences.
 pub(crate) fn check_yes_or_no(
     corpus: &Corpus<'_>,

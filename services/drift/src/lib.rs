@@ -4,6 +4,7 @@
 
 mod anchors;
 mod blame;
+mod comparing;
 mod coverage;
 mod draft;
 mod editing;

@@ -11,11 +11,12 @@ use factwarden_core::{
     golden::{Golden, Remark, Run},
     ids::VersionId,
 };
+use factwarden_retrieval::Corpus;
 use factwarden_store::Writer;
 
 use crate::{
     anchors,
-    blame::blame,
+    blame::{blame, is_read_the_old_way},
     golden_set,
     impact::{add_sources, signal},
     support,
@@ -39,6 +40,21 @@ fn remark(golden: &Golden, remark: impl ToString) -> Remark {
     Remark { question_id: golden.id.clone(), question: golden.question.clone(), remark: remark.to_string() }
 }
 
+/// Searches again for the questions that have neither a baseline nor an answer, since their pages may have come later.
+fn search_for_unanswered(corpus: &Corpus<'_>, set: &mut [Golden]) -> Result<()> {
+    let revision = corpus.ledger.head(&corpus.tenant)?.revision;
+    let is_unanswered = |it: &&mut Golden| it.baseline.is_none() && it.support.is_none() && it.answer.is_none();
+    for golden in set.iter_mut().filter(is_unanswered) {
+        let before = golden.anchors.clone();
+        anchors::search(corpus, std::iter::once(&mut *golden))?;
+        // No ingest has replayed the pages that this brings in, so none of them is rolled back for it.
+        if golden.anchors != before {
+            golden.edited_revision = revision;
+        }
+    }
+    Ok(())
+}
+
 pub fn measure(context: &RequestContext<'_>, writer: &Writer<'_>) -> Result<Measurement> {
     let mut set = golden_set::current(&context.corpus, writer)?;
     if set.is_empty() {
@@ -46,7 +62,7 @@ pub fn measure(context: &RequestContext<'_>, writer: &Writer<'_>) -> Result<Meas
             "there are no golden questions, so drift cannot be measured; see `golden import` and `golden draft`",
         ));
     }
-    anchors::search(&context.corpus, set.iter_mut().filter(|golden| anchors::are_missing(golden)))?;
+    search_for_unanswered(&context.corpus, &mut set)?;
     let measured = golden_set::ask_again(&context.corpus, &mut set.iter_mut().collect::<Vec<_>>())?;
     support::refresh(&context.corpus, &mut set.iter_mut().collect::<Vec<_>>())?;
     let mut run = Run { questions: set.len(), ..Run::default() };
@@ -55,6 +71,11 @@ pub fn measure(context: &RequestContext<'_>, writer: &Writer<'_>) -> Result<Meas
         (context.corpus.progress)("Comparing with the baseline", at as u64, set.len() as u64);
         match measured.and_then(|()| blame(context, golden)) {
             Err(error) => run.not_measured.push(remark(golden, error)),
+            Ok(None) if is_read_the_old_way(&context.corpus, golden) => {
+                let advice =
+                    "its baseline was read in a way that is no longer used; `golden accept` takes today's answer";
+                run.notices.push(remark(golden, advice));
+            }
             Ok(None) => {
                 let signal = signal(golden, golden.baseline.clone(), golden.answer.clone(), None, &[]);
                 run.notices

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use factwarden_core::{Result, decision::Answer, golden::Golden, ids::VersionId};
-use factwarden_retrieval::{Corpus, Hit, Overlay};
+use factwarden_retrieval::{Corpus, Overlay};
 
 use crate::{
     anchors,
@@ -36,7 +36,7 @@ pub fn readable<'a>(corpus: &Corpus<'_>, set: &'a [Golden]) -> Result<Cow<'a, [G
         if is_hidden(&golden.answer) {
             ask_again(corpus, &mut [&mut golden])?.into_iter().collect::<Result<()>>()?;
         } else if is_touched(&golden) {
-            golden.hits = anchors::retrieve(corpus, &golden, &Overlay::default())?.iter().map(Hit::stored).collect();
+            anchors::retrieve(corpus, &golden, &Overlay::default())?.store(&mut golden);
         }
         if is_hidden(&golden.baseline) || is_hidden(&golden.support) {
             if is_hidden(&golden.support) {

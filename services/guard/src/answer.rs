@@ -8,9 +8,9 @@ use factwarden_core::{
     Result,
     decision::Sameness,
     guard::{Boundary, Objection, Receipt, Route, Rule},
-    ids::{DocumentId, ReceiptId},
+    ids::ReceiptId,
     policy::Policy,
-    text::{Span, Statement},
+    text::Statement,
 };
 use factwarden_models::Models;
 use factwarden_retrieval::{Corpus, Hit, sameness};
@@ -22,7 +22,7 @@ use crate::{
     disputes::{Dispute, Standing},
     receipts,
     retrieve::{self, Found, Inquiry, Passage, is_suspect},
-    votes::{Vote, votes},
+    votes::{Cited, Vote, votes},
 };
 
 /// This many of the best passages are read, plus the best passage of each further voice, up to this many voices.
@@ -34,15 +34,6 @@ const SEARCHES: [usize; 5] = [16, 50, 50, 50, 50];
 const AS_NEAR: f32 = 0.15;
 /// The leading answer needs more than this share of the combined weight of the top two answers.
 const MAJORITY: f64 = 0.6;
-
-#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
-pub struct Cited {
-    pub passage: String,
-    pub document_id: DocumentId,
-    /// Exactly as it stands in the document at `span`.
-    pub quote: String,
-    pub span: Span,
-}
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Candidate {

@@ -19,3 +19,4 @@ mod votes;
 
 pub use access::Asker;
 pub use bounds::validate;
+pub use votes::Cited;

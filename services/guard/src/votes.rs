@@ -5,17 +5,29 @@ use std::collections::HashSet;
 use factwarden_core::{
     Result,
     decision::Answer,
+    ids::DocumentId,
     pattern,
     text::{Span, Statement, Term},
 };
 use factwarden_retrieval::{Corpus, Hit, QuestionWithHits, is_polar, mentions, relevance};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
-use crate::{answer::Cited, retrieve::Found};
+use crate::retrieve::Found;
 
 /// The built-in reader's margin over "no answer" must exceed this for a passage to vote.
 const MIN_MARGIN: f64 = 1.0;
 /// An off-topic passage often seems to hold an answer, so the mean of its relevance and its coverage must exceed this.
 const MIN_FIT: f64 = 0.45;
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Cited {
+    pub passage: String,
+    pub document_id: DocumentId,
+    /// Exactly as it stands in the document at `span`.
+    pub quote: String,
+    pub span: Span,
+}
 
 /// One passage's answer.
 pub(crate) struct Vote<'a> {

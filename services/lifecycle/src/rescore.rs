@@ -15,7 +15,7 @@ const TOLERANCE: f64 = 0.1;
 pub struct Rescored {
     /// Inferences, answers and distances that were computed again.
     pub computed: usize,
-    /// Those that could not be: the text is erased, or another server answered.
+    /// Those that could not be: the text is erased, another server answered, or the judge gave a yes or no.
     pub skipped: usize,
     pub differences: Vec<String>,
 }

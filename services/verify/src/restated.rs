@@ -11,27 +11,35 @@ use factwarden_core::{
 /// Evidence counts if its probability is at least this high.
 const LIKELY: f64 = 0.5;
 
-/// The sentences of one document that vetted pages support and that no page contradicts, each with its best support.
-#[derive(Default)]
-pub struct Restated(Vec<(Span, f64)>);
+/// The sentences of one document that other pages support, and that no page contradicts.
+pub struct Restated(Vec<Sentence>);
+
+struct Sentence {
+    span: Span,
+    /// The best support from an imported or approved page, or zero.
+    vetted_support: f64,
+}
 
 impl Restated {
     pub fn among(claims: &[ClaimSignal]) -> Self {
-        Self(claims.iter().filter_map(|claim| Some((claim.quote.span, undisputed_support(claim)?))).collect())
+        Self(claims.iter().filter_map(undisputed).collect())
     }
 
-    /// Lowers the strength of a sentence's conflict to its share of the conflict and the support together.
+    pub fn has(&self, sentence: Span) -> bool {
+        self.0.iter().any(|it| it.span == sentence)
+    }
+
+    /// Lowers the strength of a sentence's conflict to its share of the conflict and the vetted support together.
     pub fn weighed(&self, sentence: Span, conflict: f64) -> f64 {
-        let support = self.0.iter().find(|(span, _)| *span == sentence);
-        support.map_or(conflict, |(_, support)| conflict.min(conflict / (conflict + support)))
+        let supported = self.0.iter().find(|it| it.span == sentence && it.vetted_support > 0.0);
+        supported.map_or(conflict, |it| conflict.min(conflict / (conflict + it.vetted_support)))
     }
 }
 
-fn undisputed_support(claim: &ClaimSignal) -> Option<f64> {
-    let likely = || claim.evidence.iter().filter(|it| it.strength >= LIKELY && !it.overridden);
-    if likely().any(|it| it.stance == Stance::Contradicts) {
-        return None;
-    }
-    let is_vetted = |it: &&Evidence| it.credentials.as_ref().is_some_and(|credentials| credentials.vetted);
-    likely().filter(is_vetted).map(|it| it.strength).reduce(f64::max)
+fn undisputed(claim: &ClaimSignal) -> Option<Sentence> {
+    let likely: Vec<&Evidence> = claim.evidence.iter().filter(|it| it.strength >= LIKELY && !it.overridden).collect();
+    let vetted = likely.iter().filter(|it| it.credentials.as_ref().is_some_and(|credentials| credentials.vetted));
+    let vetted_support = vetted.map(|it| it.strength).fold(0.0, f64::max);
+    let is_undisputed = !likely.is_empty() && likely.iter().all(|it| it.stance == Stance::Supports);
+    is_undisputed.then_some(Sentence { span: claim.quote.span, vetted_support })
 }

@@ -13,8 +13,9 @@ use factwarden_models::dot;
 use factwarden_store::{Scope, Scored};
 
 use crate::{
-    Corpus, Hit,
+    Corpus, Hit, fact,
     indexing::{CONTEXT_WEIGHT, weighted},
+    relevance::worth_reading,
 };
 
 /// The most hits that each search returns, and that are kept after fusion.
@@ -60,6 +61,21 @@ impl<'a> Query<'a> {
 }
 
 impl Corpus<'_> {
+    /// Finds the live passages that may answer a question, as `verify` finds a claim's evidence: by the fused search,
+    /// and then the ranker. It returns those of the best `limit` that lie in no window of `known` or of a better one.
+    pub fn find_for_question(&self, question: &str, known: &[Hit], limit: usize) -> Result<Vec<Hit>> {
+        let parsed = fact(question, "");
+        let query = Sentence::all(&parsed).last().map(|asked| Query::of(&parsed, asked));
+        let found = self.find_evidence(query.as_slice(), &[])?.concat();
+        let mut hits: Vec<Hit> = Vec::new();
+        for (hit, _) in worth_reading(self.models, question, found)?.into_iter().take(limit) {
+            if !known.iter().chain(&hits).any(|other| other.shows(&hit)) {
+                hits.push(hit);
+            }
+        }
+        Ok(hits)
+    }
+
     /// For each claim, the live passages that may bear on it, the likeliest first.
     /// A hit's score is its cosine with the claim in its context.
     pub fn find_evidence(&self, queries: &[Query<'_>], masked: &[VersionId]) -> Result<Vec<Vec<Hit>>> {

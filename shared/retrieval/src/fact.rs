@@ -8,16 +8,29 @@ use factwarden_detect::Sentence;
 
 use crate::typed;
 
-/// Builds an FAQ entry from a question and its answer. Any sentences before the question itself become the title.
+/// What a person types as a question often has further sentences, which set the scene or say thanks.
+pub(crate) struct Parts {
+    /// The last sentence with a question mark, or else the last of all.
+    pub asking: String,
+    pub rest: String,
+}
+
+impl Parts {
+    pub fn of(question: &str) -> Self {
+        let mut sentences: Vec<String> = typed(None, &[question]).passages.into_iter().map(|it| it.text).collect();
+        let asking = sentences.iter().rposition(|it| it.ends_with('?')).or(sentences.len().checked_sub(1));
+        Self { asking: asking.map(|at| sentences.remove(at)).unwrap_or_default(), rest: sentences.join(" ") }
+    }
+}
+
+/// Builds an FAQ entry from a question and its answer. Any sentences besides the question itself become the title.
 pub fn fact(question: &str, answer: &str) -> ParsedDocument {
     if let Some(pinned) = Pinned::of(question) {
         // If the expected answer is a denial, an analyst has approved a change, so the statement is no longer evidence.
         return typed(pinned.topic.as_deref(), &["", if answer == DENIED { "" } else { &pinned.statement }]);
     }
-    let question = typed(None, &[&format!("{}?", question.trim_end_matches(['?', '.', '!', ' ']))]);
-    let sentences: Vec<&str> = question.passages.iter().map(|passage| passage.text.as_str()).collect();
-    let (last, lead) = sentences.split_last().unwrap_or((&"", &[]));
-    typed(Some(&lead.join(" ")), &[last, answer])
+    let Parts { asking, rest } = Parts::of(question);
+    typed(Some(&rest), &[&format!("{}?", asking.trim_end_matches(['?', '.', '!', ' '])), answer])
 }
 
 pub fn answer_sentences(fact: &ParsedDocument) -> Vec<Sentence<'_>> {
@@ -34,6 +47,7 @@ mod tests {
             ("Are dogs allowed on deck?", "No", "Are dogs allowed on deck? | No"),
             ("when did the pier open", "1932", "when did the pier open? | 1932"),
             ("I missed my ferry. Can I take the next?", "Yes.", "I missed my ferry. | Can I take the next? | Yes."),
+            ("Can I bring my dog? It is small.", "Yes", "It is small. | Can I bring my dog? | Yes"),
             ("Сколько причалов?", "шесть", "Сколько причалов? | шесть"),
             ("Is this true? Pets: “Dogs travel free.”", "yes", "Pets | Dogs travel free."),
         ] {

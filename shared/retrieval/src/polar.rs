@@ -2,7 +2,7 @@
 
 use factwarden_core::{pattern, pinned::Pinned};
 
-use crate::typed;
+use crate::fact::Parts;
 
 /// Whether the question is answered with a yes or a no, rather than with a span of text.
 pub fn is_polar(question: &str) -> bool {
@@ -10,26 +10,21 @@ pub fn is_polar(question: &str) -> bool {
 }
 
 /// Returns the clause that asks for a yes or a no, without the sentences and clauses before it that set the scene.
-pub(crate) fn polar_clause(question: &str) -> Option<&str> {
-    let asking = question.split_inclusive('?').next()?;
-    let sentence = asking.get(last_sentence_start(asking)..)?;
+pub(crate) fn polar_clause(question: &str) -> Option<String> {
+    let sentence = Parts::of(question).asking;
     let opens_with_a_verb = pattern!(
         r"(?i)(?:^|[,;:] +| [-–—] )(?:(?:and|but|so) )?((?:am|is|are|was|were|do|does|did|can|could|has|have|had|will|would|shall|should|must|may|might|\w+n['’]t) .*)"
     );
-    let found = opens_with_a_verb.captures(sentence)?.get(1)?;
+    let found = opens_with_a_verb.captures(&sentence)?.get(1)?;
     let (before, clause) = (sentence.get(..found.start())?, found.as_str());
-    (!asks_for_more(clause) && (before.is_empty() || sets_the_scene(before, clause))).then_some(clause)
-}
-
-fn last_sentence_start(text: &str) -> usize {
-    let parsed = typed(None, &[text]);
-    parsed.passages.last().map_or(0, |last| last.span.start)
+    (!asks_for_more(clause) && (before.is_empty() || sets_the_scene(before, clause))).then(|| clause.to_owned())
 }
 
 /// Whether a clause offers a choice, or has another question inside it, as "Can you tell me when ..." has.
 fn asks_for_more(clause: &str) -> bool {
     let choice = pattern!(r"(?i) or |\b(?:what|which)\b");
-    let inner_question = pattern!(r"(?i)^\w+ you (?:\w+ ){1,3}(?:who|when|where|why|how)\b");
+    let inner_question =
+        pattern!(r"(?i)^\w+ you (?:please )?(?:tell me|explain|list|name|(?:\w+ ){1,3}(?:who|when|where|why|how))\b");
     choice.is_match(&clause.replace(" or not", "")) || inner_question.is_match(clause)
 }
 
@@ -37,7 +32,7 @@ fn asks_for_more(clause: &str) -> bool {
 /// and in "The pier, built in 1932, was sold to whom?" it is the clause's subject.
 fn sets_the_scene(before: &str, clause: &str) -> bool {
     let asks = pattern!(
-        r"(?i)^(?:\w+ )?(?:what|which|who|whom|whose|why|how|(?:when|where) (?:is|are|was|were|do|does|did|can|will))\b"
+        r"(?i)^(?:\w+ )?(?:which|who|whom|whose)\b|(?:^|[,;:] +)(?:\w+ )?(?:what|why|how|(?:when|where) (?:is|are|was|were|do|does|did|can|will))\b"
     );
     let asks_later = pattern!(r"(?i)\b(?:who|whom|whose|how (?:many|much))\b|\b(?:when|where)\W*$");
     !asks.is_match(before) && !asks_later.is_match(clause)
@@ -59,7 +54,7 @@ mod tests {
             ("When the ferry is late, do I get a refund?", "do I get a refund?"),
             ("Quick one - is parking free or not? Thanks.", "is parking free or not?"),
         ] {
-            assert_eq!(polar_clause(question), Some(clause));
+            assert_eq!(polar_clause(question).as_deref(), Some(clause));
         }
     }
 
@@ -72,6 +67,8 @@ mod tests {
             "Do you know how long it takes?",
             "I have a van. How much will it cost?",
             "How long, in minutes, is the crossing?",
+            "If I cancel, how long, in days, will the refund take?",
+            "I have a van. Can you tell me the price?",
             "In which year, roughly, did the pier open?",
             "The pier, built in 1932, was sold to whom?",
             "Ada Holm, the engineer, was born where?",

@@ -22,7 +22,7 @@ pub fn statement(question: &str, answer: &str) -> String {
     let question = question.trim_end_matches(['?', '.', '!', ' ']);
     let answer = answer.trim_end_matches(['.', ',', '!', ' ']);
     if is_polar(question) {
-        let claim = affirmed(polar_clause(question).unwrap_or(question).trim_end_matches('?'));
+        let claim = affirmed(polar_clause(question).as_deref().unwrap_or(question).trim_end_matches('?'));
         return if answer.eq_ignore_ascii_case("no") { format!("It is not true that {claim}") } else { claim };
     }
     let words =

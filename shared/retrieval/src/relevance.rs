@@ -4,7 +4,7 @@ use factwarden_core::Result;
 use factwarden_detect::Sentence;
 use factwarden_models::Models;
 
-use crate::{Corpus, Hit, Query, fact, sentence, typed};
+use crate::{Hit, fact, sentence};
 
 /// A passage that the ranker gives less than this is too unlikely to hold the answer to be worth reading.
 const WORTH_READING: f64 = 0.1;
@@ -22,21 +22,4 @@ pub(crate) fn worth_reading(models: &Models, question: &str, passages: Vec<Hit>)
     let mut kept: Vec<_> = passages.into_iter().zip(scores).filter(|(_, score)| *score >= WORTH_READING).collect();
     kept.sort_by(|(_, a), (_, b)| b.total_cmp(a));
     Ok(kept)
-}
-
-impl Corpus<'_> {
-    /// Finds the live passages that may answer a question, as `verify` finds a claim's evidence: by the fused search,
-    /// and then the ranker. It returns those of the best `limit` that lie in no window of `known` or of a better one.
-    pub fn find_for_question(&self, question: &str, known: &[Hit], limit: usize) -> Result<Vec<Hit>> {
-        let parsed = typed(None, &[question]);
-        let query = Sentence::all(&parsed).last().map(|asked| Query::of(&parsed, asked));
-        let found = self.find_evidence(query.as_slice(), &[])?.concat();
-        let mut hits: Vec<Hit> = Vec::new();
-        for (hit, _) in worth_reading(self.models, question, found)?.into_iter().take(limit) {
-            if !known.iter().chain(&hits).any(|other| other.shows(&hit)) {
-                hits.push(hit);
-            }
-        }
-        Ok(hits)
-    }
 }

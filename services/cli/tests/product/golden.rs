@@ -121,6 +121,57 @@ fn a_yes_or_no_that_the_judge_does_not_confirm_is_no_drift() {
 }
 
 #[test]
+fn a_yes_or_no_is_read_from_other_words_and_after_a_lead_in() {
+    let base = Base::empty();
+    base.write("pier.txt", PIER).write("pets.txt", "Animals are not admitted to the passenger lounge.");
+    base.write("fares.txt", "An unused ticket stays valid for later sailings on the same day.");
+    base.run("import pier.txt pets.txt fares.txt").exits(0);
+    for (question, answer) in [
+        ("It may rain. Can my dog come into the lounge with me?", json!("no")),
+        ("If I miss my ferry, can I use my ticket on the next one?", json!("yes")),
+        ("Is there a pharmacy on board?", json!(null)),
+    ] {
+        let golden = base.send("golden import", "golden.txt", question).exits(0).one();
+        assert_eq!(golden["baseline"], answer, "{question}");
+        let asked = base.command("--json ask").arg(question).output().unwrap().stdout;
+        assert_eq!(serde_json::from_slice::<serde_json::Value>(&asked).unwrap()["answer"], answer, "{question}");
+    }
+}
+
+#[test]
+fn restating_a_vetted_page_about_a_neighbouring_fact_is_no_drift_by_day_or_by_night() {
+    let base = Base::empty();
+    base.send("import", "fares.txt", "A day ticket costs 12 euros.").exits(0);
+    let question = "Question,Answer\nHow much does a day ticket cost?,12 euros";
+    base.send("golden import", "golden.csv", question).exits(0);
+    let restated = "A day ticket for a child costs 6 euros.";
+    base.send("ingest --dry-run", "note.txt", restated).exits(3);
+
+    let children = "Children pay 6 euros for a day.";
+    base.send("import", "children.txt", children).exits(0);
+    let lie = "A day ticket costs 20 euros.";
+    let held = base.send("ingest --dry-run", "note.txt", &format!("{restated} {lie}")).exits(3).one();
+    assert!(held["findings"].as_array().unwrap().iter().any(|it| it["check"] == "drift" && it["quote"] == lie));
+    base.send("ingest", "note.txt", restated).exits(0);
+    base.run("drift").exits(0);
+    base.send("ingest", "note.txt", &format!("{restated}\n\nThe café opens at seven.")).exits(0);
+    base.run("drift").exits(0);
+
+    // Once its witness is an unvetted edit, the note is queued, but not rolled back.
+    base.send("ingest", "children.txt", &format!("{children}\n\nThe lift is by the gate.")).exits(0);
+    assert!(base.run("drift").exits(3).each("verdict").iter().all(|verdict| verdict == "hold"));
+}
+
+#[test]
+fn an_imported_wrong_page_is_not_excused_by_its_own_earlier_version() {
+    let base = Base::with_pier();
+    base.send("golden import", "golden.jsonl", PIER_QUESTION).exits(0);
+    base.send("import", "guide.txt", PIER_LIE).exits(0);
+    base.send("import", "guide.txt", &format!("{PIER_LIE}\n\nThe café opens at seven.")).exits(0);
+    assert_eq!(base.run("drift").exits(3).each("document_id")[0], "guide.txt");
+}
+
+#[test]
 fn any_of_the_expected_answers_clears_a_document() {
     let base = expecting("Where do I get a bicycle ticket?", &["At the harbour office", "From the purser on board"]);
     base.send("ingest", "true.txt", "The purser sells bicycle tickets once you are on the boat.").exits(0);

@@ -3,6 +3,7 @@
 #![cfg(test)]
 
 mod actions;
+mod anchors;
 mod answerers;
 mod apps;
 mod backup;

@@ -112,7 +112,7 @@ struct GoldenSet {
 }
 
 impl GoldenSet {
-    /// Takes over the baselines that an allowed file moves. Hits and answers stay those of the live documents, and are
+    /// Takes over the baselines that an allowed file moves. Hits, anchors and answers stay those of the live documents, and are
     /// brought up to date when the set is next read.
     fn settle(&mut self, mut impact: Impact, record: &Record) {
         for golden in &mut impact.golden {
@@ -122,8 +122,8 @@ impl GoldenSet {
         impact.settle(record);
         for settled in impact.golden {
             let Some(live) = self.set.iter().find(|golden| golden.id == settled.id) else { continue };
-            self.settled
-                .insert(live.id.clone(), Golden { hits: live.hits.clone(), answer: live.answer.clone(), ..settled });
+            let Golden { hits, anchors, answer, .. } = live.clone();
+            self.settled.insert(live.id.clone(), Golden { hits, anchors, answer, ..settled });
         }
     }
 }
