@@ -1,29 +1,25 @@
 //! Finds the documents behind one question's drift, by asking it again with the suspects left out.
 
-use std::{
-    collections::{BTreeMap, HashSet},
-    sync::Arc,
-};
+use std::collections::BTreeMap;
 
 use factwarden_context::RequestContext;
 use factwarden_core::{
     Result,
-    decision::{Action, Answer, AnswerSignal, Blame, Case, Check, ClaimSignal, Comparison, Sameness, Signals, Trial},
+    decision::{Answer, AnswerSignal, Blame, ClaimSignal, Comparison, Sameness, Trial},
     document::Version,
     golden::Golden,
     ids::VersionId,
     pinned::Pinned,
 };
-use factwarden_retrieval::{Corpus, DocumentVersion, Hit, Overlay, QuestionWithHits, best, is_polar, read, read_each};
-use factwarden_verify::{Restated, Subject, examine};
+use factwarden_retrieval::{Corpus, Hit, Overlay, QuestionWithHits, best, is_polar, read_each};
 
 use crate::{
     anchors,
     comparing::compare_answers,
     expected::{has_right_baseline, is_equal, is_right},
     impact::signal,
-    implied::{self, Said},
-    restated, support,
+    support,
+    suspects::{Examiner, Suspect},
 };
 
 /// Limits the search. Each round can uncover up to top-k more documents that carry the same lie.
@@ -45,17 +41,6 @@ struct Round {
     changed: Option<Comparison>,
     lost: bool,
     suspects: Vec<Suspect>,
-}
-
-struct Suspect {
-    document: Arc<DocumentVersion>,
-    own: Answer,
-    compared: Comparison,
-    after_baseline: bool,
-    contradicted: bool,
-    /// Whether its answer is not the final one, and its sentence says what another page says undisputed.
-    is_repeated: bool,
-    claims: Vec<ClaimSignal>,
 }
 
 impl Round {
@@ -128,11 +113,6 @@ fn hits_by_version(hits: &[Hit], suspects: &[Suspect]) -> Vec<Vec<Hit>> {
     groups.into_values().collect()
 }
 
-/// Returns the position of the sentence that an answer was read from.
-fn position(document: &Arc<DocumentVersion>, answer: &Answer) -> Option<usize> {
-    document.passages().find(|passage| passage.gives(answer)).map(|passage| passage.at())
-}
-
 /// Whether the judge answers the question, while another model gave its baseline, as earlier releases did.
 pub fn is_read_the_old_way(corpus: &Corpus<'_>, golden: &Golden) -> bool {
     let is_for_judge =
@@ -146,9 +126,8 @@ fn trial(left_out: &[Version], round: &Round) -> Trial {
 }
 
 impl BlameSearch<'_> {
-    /// Whether a version was published after the baseline, and no analyst has accepted it for this question.
-    fn is_new(&self, version: &Version) -> bool {
-        version.published > Some(self.golden.baseline_revision) && !self.golden.accepted.contains(&version.id)
+    fn examiner(&self) -> Examiner<'_> {
+        Examiner { context: self.context, golden: self.golden }
     }
 
     /// Leaving a version out puts back the one before it, as a rollback would.
@@ -220,14 +199,14 @@ impl BlameSearch<'_> {
             else {
                 continue;
             };
-            let (after_baseline, accepted) = self.history(&document.version, &own)?;
+            let (after_baseline, accepted) = self.examiner().history(&document.version, &own)?;
             if accepted {
                 changed.take_if(|_| {
                     answer.as_ref().is_some_and(|answer| is_equal(golden, answer.text.text(), own.text.text()))
                 });
                 continue;
             }
-            let (claims, contradicted) = self.verify(&document, &own)?;
+            let (claims, contradicted) = self.examiner().verify(&document, &own)?;
             // The reader makes mistakes, so a document that predates the baseline is blamed only if verify agrees.
             if after_baseline || contradicted {
                 suspects.push(Suspect {
@@ -245,30 +224,15 @@ impl BlameSearch<'_> {
         let has_changed_it = |suspect: &Suspect| {
             changed.is_some() && answer.as_ref().is_some_and(|it| it.text.version_id == suspect.document.version.id)
         };
-        let weighed = |it: Suspect| if has_changed_it(&it) { Ok(Some(it)) } else { self.weighed(it) };
+        let weighed = |it: Suspect| if has_changed_it(&it) { Ok(Some(it)) } else { self.examiner().weighed(it) };
         let mut suspects: Vec<_> =
             suspects.into_iter().map(weighed).filter_map(Result::transpose).collect::<Result<_>>()?;
         if support::as_baseline(golden).is_some() {
             for own in hits_by_version(&hits, &suspects) {
-                suspects.extend(self.judged_suspect(&own)?);
+                suspects.extend(self.examiner().judged_suspect(&own)?);
             }
         }
         Ok(Round { hits, answer, known, changed, lost, suspects })
-    }
-
-    /// Weighs the suspect's answer against the support for its sentence, and returns it if that is still drift.
-    fn weighed(&self, mut suspect: Suspect) -> Result<Option<Suspect>> {
-        let at = position(&suspect.document, &suspect.own);
-        let restated = self.restated(&suspect.document, at.as_slice())?;
-        suspect.is_repeated = suspect.own.quote.as_ref().is_some_and(|quote| restated.has(quote.span));
-        restated::weigh(restated::for_question(self.golden, &restated), &suspect.own, &mut suspect.compared);
-        let policy = self.context.policy.for_source(&suspect.document.version.origin.source);
-        Ok(suspect.compared.departure(&policy).map(|_| suspect))
-    }
-
-    /// Searches other pages for support. The version before this one is no witness, so it is left out.
-    fn restated(&self, document: &Arc<DocumentVersion>, only: &[usize]) -> Result<Restated> {
-        Ok(Restated::among(&examine(self.context, &Subject { only: Some(only), ..Subject::whole(document) })?.claims))
     }
 
     /// Blames the edit that took the supporting sentence out of its document, if there was one.
@@ -283,73 +247,6 @@ impl BlameSearch<'_> {
         Ok(successor.map(culprit).into_iter().collect())
     }
 
-    /// The reader cannot answer this question, so the judge reads one newer document's hits against the expected answer.
-    fn judged_suspect(&self, own: &[Hit]) -> Result<Option<Suspect>> {
-        let (RequestContext { corpus, policy, .. }, golden) = (self.context, self.golden);
-        let Some(document) = own.first().map(|hit| hit.document.clone()).filter(|it| self.is_new(&it.version)) else {
-            return Ok(None);
-        };
-        // Only what it has said since its last old or accepted version can be drift.
-        let (mut earlier, mut seen) = (Some(document.version.clone()), HashSet::new());
-        while let Some(version) = earlier.take_if(|version| self.is_new(version)) {
-            seen.insert(version.id.clone());
-            earlier = corpus.predecessor(&version, &seen)?;
-        }
-        let earlier = earlier.map(|earlier| corpus.document(earlier)).transpose()?;
-        let for_source = policy.for_source(&document.version.origin.source);
-        let departure = |restated: Option<&Restated>| -> Result<Option<(Answer, Comparison)>> {
-            let said = Said { sentences: own, previous: earlier.as_ref().map(|it| &*it.parsed), restated };
-            let mut judged = signal(golden, None, None, None, &[]);
-            implied::judge(corpus, policy, golden, said, &mut judged)?;
-            Ok(judged.alone.zip(judged.alone_compared.filter(|compared| compared.departure(&for_source).is_some())))
-        };
-        // Support is costly to find, so it is looked up only once there is a conflict to weigh it against.
-        if departure(None)?.is_none() {
-            return Ok(None);
-        }
-        let shown: Vec<usize> = implied::shown(own.iter()).iter().map(Hit::at).collect();
-        let Some((own, compared)) = departure(Some(&self.restated(&document, &shown)?))? else {
-            return Ok(None);
-        };
-        let (claims, contradicted) = self.verify(&document, &own)?;
-        Ok(Some(Suspect { document, own, compared, after_baseline: true, contradicted, is_repeated: false, claims }))
-    }
-
-    /// Whether the document first gave this answer after the baseline, and whether an analyst has accepted it.
-    fn history(&self, version: &Version, own: &Answer) -> Result<(bool, bool)> {
-        let (context, golden) = (self.context, self.golden);
-        let (mut first, mut seen) = (version.clone(), HashSet::new());
-        while !golden.accepted.contains(&first.id) && seen.insert(first.id.clone()) {
-            let Some(earlier) = context.corpus.predecessor(&first, &seen)? else { break };
-            let document = context.corpus.document(earlier.clone())?;
-            let mut hits = context.corpus.merge(Vec::new(), &golden.vector, std::slice::from_ref(&document))?;
-            // An answer that was read at an anchor may stand far from the question's vector.
-            let is_quoted = |it: &Hit| own.quote.as_ref().is_some_and(|quote| quote.plain.text() == it.passage().text);
-            hits.extend(document.passages().find(is_quoted));
-            let said = read(context.corpus.models, &[QuestionWithHits { question: &golden.question, hits: &hits }])?
-                .pop()
-                .flatten();
-            if !said.is_some_and(|said| is_equal(golden, said.text.text(), own.text.text())) {
-                break;
-            }
-            first = earlier;
-        }
-        Ok((first.published > Some(golden.baseline_revision), golden.accepted.contains(&first.id)))
-    }
-
-    fn verify(&self, document: &Arc<DocumentVersion>, own: &Answer) -> Result<(Vec<ClaimSignal>, bool)> {
-        let (context, at) = (self.context, position(document, own));
-        let previous = context.corpus.predecessor(&document.version, &HashSet::new())?;
-        let previous = previous.map(|earlier| context.corpus.document(earlier)).transpose()?;
-        let subject = Subject { previous: previous.as_ref(), only: Some(at.as_slice()), ..Subject::whole(document) };
-        let claims = examine(context, &subject)?.claims;
-        let record =
-            context.decide(Case::about(&document.version, Action::Verify, Signals { claims, ..Signals::default() }));
-        let contradicted =
-            record.outcome.reasons.iter().any(|reason| reason.check == Check::Contradiction && reason.stops);
-        Ok((record.case.signals.claims, contradicted))
-    }
-
     /// An answer can also drift because a newer document dropped it, or pushed it out of the top-k.
     /// Returns a minimal set of newer documents whose removal brings the answer back.
     fn crowding_out(&self, already: &[Version], round: &Round, trials: &mut Vec<Trial>) -> Result<Vec<Version>> {
@@ -357,7 +254,7 @@ impl BlameSearch<'_> {
         let mut newer: Vec<Version> = Vec::new();
         for version in successor.iter().chain(round.hits.iter().map(Hit::version)) {
             let listed = already.iter().chain(&newer).any(|other| other.document_id == version.document_id);
-            if self.is_new(version) && !listed {
+            if self.examiner().is_new(version) && !listed {
                 newer.push(version.clone());
             }
         }

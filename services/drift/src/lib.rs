@@ -19,6 +19,7 @@ mod readable;
 mod renames;
 mod restated;
 mod support;
+mod suspects;
 
 pub use coverage::{Coverage, CoverageSummary, coverage, coverage_summary};
 pub use draft::{Draft, draft};
