@@ -1,6 +1,6 @@
 //! The golden set, brought up to the present revision before anything is compared with it.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, sync::Arc};
 
 use factwarden_core::{Result, decision::Answer, document::State, golden::Golden, ids::VersionId};
 use factwarden_models::{Models, dot};
@@ -40,9 +40,11 @@ pub fn last_score(corpus: &Corpus<'_>, golden: &Golden) -> Option<f32> {
     golden.hits.iter().take(corpus.answerer.top_k).next_back().map(|hit| hit.score)
 }
 
-/// Whether a passage with this vector would be retrieved for the question.
-pub fn would_retrieve(corpus: &Corpus<'_>, golden: &Golden, vector: &[f32]) -> bool {
-    golden.hits.get(corpus.answerer.top_k - 1).is_none_or(|last| dot(&golden.vector, vector) >= last.score)
+/// Whether a passage with one of these vectors would enter the question's top-k, or could stand in for an anchor.
+pub fn would_retrieve(corpus: &Corpus<'_>, golden: &Golden, vectors: &[Arc<[f32]>]) -> Result<bool> {
+    let last = golden.hits.get(corpus.answerer.top_k - 1);
+    let enters_top_k = vectors.iter().any(|vector| last.is_none_or(|last| dot(&golden.vector, vector) >= last.score));
+    Ok(enters_top_k || anchors::could_stand_in(corpus, golden, vectors)?)
 }
 
 /// Returns the up-to-date golden set. It takes the tenant's write lock only if the stored set is stale.
@@ -79,12 +81,7 @@ pub fn current(corpus: &Corpus<'_>, writer: &Writer<'_>) -> Result<Vec<Golden>> 
         let lost = golden.hits.iter().chain(&golden.anchors).any(|hit| changed.contains(&hit.version_id))
             || golden.support.as_ref().is_some_and(|support| changed.contains(&support.text.version_id))
             || golden.quoted().any(|version| withdrawn.contains(version));
-        if renames::follow(golden, &renames)
-            || all
-            || lost
-            || vectors.iter().any(|vector| would_retrieve(corpus, golden, vector))
-            || anchors::could_stand_in(corpus, golden, &vectors)?
-        {
+        if renames::follow(golden, &renames) || all || lost || would_retrieve(corpus, golden, &vectors)? {
             stale.push(golden);
         }
     }

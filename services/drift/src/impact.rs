@@ -147,9 +147,7 @@ fn affected<'a>(corpus: &Corpus<'_>, set: &'a [Golden], candidate: &Candidate) -
             anchors::retrieve(corpus, golden, &batch.overlay)?
         } else if !replaced.is_empty() {
             anchors::retrieve(corpus, golden, &overlay)?
-        } else if vectors.iter().any(|vector| would_retrieve(corpus, golden, vector))
-            || anchors::could_stand_in(corpus, golden, vectors)?
-        {
+        } else if would_retrieve(corpus, golden, vectors)? {
             let nearest = corpus.merge(corpus.load_hits(&golden.hits)?, &golden.vector, &overlay.added)?;
             anchors::extend(corpus, golden, nearest, &overlay)?
         } else {

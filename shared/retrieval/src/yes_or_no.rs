@@ -26,8 +26,8 @@ pub fn answers(models: &Models, question: &str, hits: &[Hit]) -> Result<Vec<Answ
 /// Takes the answer from the most relevant sentence that gives one. The judge reads no window, so the answer has none.
 fn by_judge(models: &Models, question: &str, hit: &Hit) -> Result<Option<Answer>> {
     let Some(yes) = answer_sentences(&fact(question, "Yes")).first().map(|it| it.input().text) else { return Ok(None) };
-    let asserts = |it: &Hit| it.passage().asserts() && sentence(it).is_some_and(|it| !it.is_question());
-    for (source, _) in worth_reading(models, question, hit.sentences().filter(asserts).collect())?.iter().take(JUDGED) {
+    let assertions = hit.sentences().filter(|it| it.passage().asserts()).collect();
+    for (source, _) in worth_reading(models, question, assertions)?.iter().take(JUDGED) {
         let pair = sentence(source).map(|evidence| (evidence.input().text, yes.clone()));
         let judged = models.judge.judge_closely(pair.as_slice())?;
         if let Some(answer) = judged.first().and_then(|judgment| answer(source, judgment.scores)) {
